@@ -8,10 +8,10 @@ from typer.main import get_command
 
 import offchart as oc
 from offchart._cli.app import app
-from offchart._fixes.protocol import Fix
+from offchart._core.records import Result
+from offchart._core.written import Written
 from offchart._render.kinds import TITLES, result_class
-from offchart._results.base import Result
-from offchart._results.written import Written
+from offchart._rerankers.protocol import Fix
 from offchart._web import admin, joining, listening
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")

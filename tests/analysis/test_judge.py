@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import offchart as oc
-from offchart._analysis.bootstrap import paired_interval, relative_interval
-from offchart._analysis.groups import Tastes
-from offchart._analysis.judge import Judge
+from offchart._evaluate.intervals import paired_interval, relative_interval
+from offchart._evaluate.judge import Judge
+from offchart._evaluate.tastes import Tastes
 from offchart._ranking.ranker import Ranker
 from tests.logs import listed, log_from, skewed_log
 

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import offchart as oc
-from offchart._analysis.exposure import entropy, evenness
-from offchart._analysis.long_tail import fit_long_tail, rank_items
 from offchart._core.ids import Ids
+from offchart._evaluate.exposure import entropy, evenness
+from offchart._evaluate.long_tail import fit_long_tail, rank_items
 
 counts = st.lists(st.integers(0, 1000), min_size=2, max_size=60).filter(any)
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import offchart as oc
-from offchart._analysis.long_tail import rank_items
 from offchart._analysis.neighborhoods import bias_notes, neighborhood_bias
 from offchart._analysis.network import audit_network
 from offchart._core.interactions import popularity
+from offchart._evaluate.long_tail import rank_items
 
 
 @pytest.mark.parametrize(

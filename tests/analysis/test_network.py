@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 
 from offchart import InputError
-from offchart._analysis.long_tail import rank_items
 from offchart._analysis.network import audit_network
 from offchart._core.ids import Ids
+from offchart._evaluate.long_tail import rank_items
 from offchart._render.network.sections import network_sections
 from offchart._render.network.summary import network_findings
 from tests.graphs import digraphs, graph_of

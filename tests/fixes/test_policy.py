@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._fixes.policy import as_policy
-from offchart._fixes.spec import parse_fix
+from offchart._core.records import provenance
 from offchart._ranking.ranker import Ranker
-from offchart._results.base import provenance
+from offchart._rerankers.policy import as_policy
+from offchart._rerankers.spec import parse_fix
 from tests.logs import listed, log_from, skewed_log
 from tests.scores import Dense, dense_for
 

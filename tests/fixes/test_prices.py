@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import offchart as oc
-from offchart._analysis.exposure import evenness
-from offchart._fixes import candidates as sampling
-from offchart._fixes import prices as module
+from offchart._evaluate.exposure import evenness
 from offchart._ranking.ranker import Ranker
+from offchart._rerankers import candidates as sampling
+from offchart._rerankers import prices as module
 from tests.logs import listed, logs, skewed_log, tie
 from tests.scores import Dense, candidates, dense_for
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import jensenshannon
 
 import offchart as oc
-from offchart._fixes.spec import FIXES, parse_fix
+from offchart._rerankers.spec import FIXES, parse_fix
 from tests.logs import listed, logs, skewed_log, tie
 from tests.scores import candidates, dense_for, histories
 

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._fixes.policy import as_policy
+from offchart._core.records import provenance
 from offchart._ranking.ranker import Ranker
-from offchart._results.base import provenance
+from offchart._rerankers.policy import as_policy
 from tests.logs import links, listed, log_from, skewed_log
 from tests.scores import candidates, dense_for, histories
 

@@ -1,22 +1,21 @@
 """Run an audit, one recommender at a time, so that only one model is in memory."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import chain, count
 from typing import NamedTuple
 
 from offchart._analysis.comparison import PerUser, compare, per_user
 from offchart._analysis.experiments import k_range, trade_offs
 from offchart._analysis.gains import Grouping, item_extremes, lorenz
-from offchart._analysis.groups import Tastes
-from offchart._analysis.held_out import check_test, hold_out
-from offchart._analysis.judge import Judge
-from offchart._analysis.long_tail import Popularity
 from offchart._analysis.neighborhoods import bias_notes
 from offchart._analysis.network import audit_network
-from offchart._base.words import counted
+from offchart._base.words import counted, free_name
 from offchart._core.interactions import Interactions, PopularityBy
 from offchart._core.neighbors import Neighbors
+from offchart._evaluate.held_out import check_test, hold_out
+from offchart._evaluate.judge import Judge
+from offchart._evaluate.long_tail import Popularity
+from offchart._evaluate.tastes import Tastes
 from offchart._inputs.items import ItemTable
 from offchart._ranking.ranker import Ranker
 from offchart._results.audit import AuditedRecommender, Comparison, NeighborhoodSize
@@ -33,12 +32,6 @@ _NO_ACCURACY = (
     "Precision, recall and nDCG need --test. Recommenders that were fitted elsewhere may have seen "
     "any row of the log, so they are judged on all of it, for exposure only."
 )
-
-
-def free_name(name: str, taken: Collection[str]) -> str:
-    """Return a name, with a number after it if it is taken."""
-    numbered = (f"{name} ({number})" for number in count(2))
-    return next(each for each in chain([name], numbered) if each not in taken)
 
 
 class Settings(NamedTuple):

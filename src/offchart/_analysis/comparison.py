@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._analysis.bootstrap import paired_interval
-from offchart._analysis.judge import Judge, Tally
+from offchart._evaluate.intervals import paired_interval
+from offchart._evaluate.judge import Judge, Tally
 from offchart._kernels.tally import EPC, NDCG
 from offchart._results.audit import Comparison
 

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from offchart._analysis.exposure import correlation
-from offchart._analysis.judge import Judge, Tally
 from offchart._analysis.neighborhoods import Side, neighborhood_bias
 from offchart._base.errors import InputError
 from offchart._base.progress import track
-from offchart._fixes.bayes import Bayes, check_signs
-from offchart._fixes.novelty import Novelty
-from offchart._fixes.protocol import Fix
+from offchart._evaluate.exposure import correlation
+from offchart._evaluate.judge import Judge, Tally
+from offchart._evaluate.records import Setting
 from offchart._ranking.ranker import Ranker
+from offchart._rerankers.bayes import Bayes, check_signs
+from offchart._rerankers.novelty import Novelty
+from offchart._rerankers.protocol import Fix
 from offchart._results.audit import NeighborhoodSize
 from offchart._results.neighbors import NeighborhoodBias
-from offchart._results.recommender import Setting
 from offchart._scorers.baselines import Ordered
 from offchart._scorers.exported import Exported
 from offchart._scorers.models import Models

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._analysis.exposure import evenness
-from offchart._analysis.judge import Judge, Tally
 from offchart._base.errors import InputError
-from offchart._fixes.bayes import Bayes, check_signs
-from offchart._fixes.calibrated import Calibrated
-from offchart._fixes.exclusivity import Exclusivity
-from offchart._fixes.novelty import Novelty
-from offchart._fixes.prices import Prices
-from offchart._fixes.protocol import Fix
-from offchart._fixes.spec import knob_of, turned
-from offchart._fixes.threshold import Threshold
-from offchart._fixes.xquad import XQuad
+from offchart._evaluate.exposure import evenness
+from offchart._evaluate.judge import Judge, Tally
 from offchart._ranking.ranker import Ranker
+from offchart._rerankers.bayes import Bayes, check_signs
+from offchart._rerankers.calibrated import Calibrated
+from offchart._rerankers.exclusivity import Exclusivity
+from offchart._rerankers.novelty import Novelty
+from offchart._rerankers.prices import Prices
+from offchart._rerankers.protocol import Fix
+from offchart._rerankers.spec import knob_of, turned
+from offchart._rerankers.threshold import Threshold
+from offchart._rerankers.xquad import XQuad
 from offchart._results.tune import Point, aim, within
 
 _STEPS = 0.1, 0.02, 0.004

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._analysis.exposure import cumulative_shares, evenness
-from offchart._analysis.judge import Judge, Tally
-from offchart._analysis.long_tail import Popularity
 from offchart._base.errors import InputError
 from offchart._base.words import counted
 from offchart._core.ids import Ids
 from offchart._core.sparse import csr, row_pointers
+from offchart._evaluate.exposure import cumulative_shares, evenness
+from offchart._evaluate.judge import Judge, Tally
+from offchart._evaluate.long_tail import Popularity
 from offchart._results.audit import Exposed, Extremes, Lorenz, Rollup
 from offchart._results.tail import PopularItem
 

@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from offchart._analysis.exposure import correlation, evenness
 from offchart._core.interactions import Interactions, activity, popularity
 from offchart._core.neighbors import Neighbors
 from offchart._core.sparse import csr
+from offchart._evaluate.exposure import correlation, evenness
 from offchart._results.neighbors import NeighborhoodBias
 
 Side = Literal["items", "users"]

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._analysis import degrees, navigation, surfing
-from offchart._analysis.exposure import correlation, share
-from offchart._analysis.long_tail import HEAD, TAIL, Popularity
 from offchart._analysis.power_law import FEWEST_DEGREES, FEWEST_NODES, fit_power_law
 from offchart._base.words import counted
 from offchart._core.ids import Ids, match
 from offchart._core.neighbors import Neighbors
 from offchart._core.sparse import column_sums, csr
+from offchart._evaluate.exposure import correlation, share
+from offchart._evaluate.long_tail import HEAD, TAIL, Popularity
 from offchart._results.network import Hub, Network, Surfing
 
 Naming = Callable[[Ids], Sequence[str]]

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from offchart._analysis.long_tail import HEAD
+from offchart._evaluate.long_tail import HEAD
 from offchart._results.network import Shares
 
 _CHAIN_CLICKS = 1000

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._analysis.bootstrap import relative_interval
-from offchart._analysis.judge import Judge, Tally
 from offchart._base.errors import InputError
+from offchart._evaluate.intervals import relative_interval
+from offchart._evaluate.judge import Judge, Tally
 from offchart._ranking.ranker import Ranker
 from offchart._results.tune import Cost, Mover
 from offchart._scorers.baselines import popular

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._api.models import as_scorer
-from offchart._api.reading import read_interactions
 from offchart._base.errors import InputError, check_count
 from offchart._base.words import counted, sample
 from offchart._core.ids import Ids, match
+from offchart._core.records import distinct
+from offchart._inputs.api import read_interactions
 from offchart._inputs.items import read_id_list
 from offchart._ranking.audience import Audience, find_audience
 from offchart._ranking.ranker import Ranker
-from offchart._results.base import distinct
+from offchart._scorers.api import as_scorer
 
 
 def audience(

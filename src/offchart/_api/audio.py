@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from offchart._api.reading import read_network
 from offchart._audio.cache import default_folder, is_writable
 from offchart._audio.library import Library, encode_artists, related_artists
 from offchart._audio.similar_artists import similar_artists
@@ -17,6 +16,7 @@ from offchart._base.errors import InputError, check_choice, check_count, check_e
 from offchart._base.files import PathLike
 from offchart._base.words import counted, sample
 from offchart._core.neighbors import Neighbors
+from offchart._inputs.api import read_network
 from offchart._inputs.embeddings import Embeddings, read_embeddings
 from offchart._inputs.tracks import Tracks, read_tracks
 

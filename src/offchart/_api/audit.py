@@ -5,16 +5,16 @@ from typing import Any
 
 from offchart._analysis.auditor import Auditor, Settings
 from offchart._analysis.gains import Grouping, most_popular
-from offchart._analysis.held_out import size_of
-from offchart._analysis.long_tail import rank_items
-from offchart._analysis.requirements import apply_rules, check_names, parse_rule
 from offchart._api.lineup import line_up_models, line_up_networks
-from offchart._api.reading import read_interactions, read_test
 from offchart._base.errors import InputError, check_count
 from offchart._core.interactions import PopularityBy, popularity
+from offchart._core.records import distinct, provenance
+from offchart._evaluate.gates import apply_rules, check_names, parse_rule
+from offchart._evaluate.held_out import size_of
+from offchart._evaluate.long_tail import rank_items
+from offchart._inputs.api import read_interactions, read_test
 from offchart._inputs.items import read_items
 from offchart._results.audit import Audit
-from offchart._results.base import distinct, provenance
 from offchart._scorers.exported import Exported
 
 # Table 8 of Vargas & Castells (2014), with the baseline that each model is compared with.

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from offchart._analysis.auditor import free_name
-from offchart._api.models import is_spec
-from offchart._api.reading import read_network
 from offchart._base.errors import InputError
+from offchart._base.words import free_name
 from offchart._core.neighbors import Neighbors
+from offchart._inputs.api import read_network
 from offchart._inputs.export import named_exports, read_exports
+from offchart._scorers.api import is_spec
 from offchart._scorers.exported import Exported
 from offchart._scorers.protocol import Scorer
 

@@ -3,17 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
-from offchart._analysis.long_tail import rank_items
 from offchart._analysis.neighborhoods import Side, bias_notes, neighborhood_bias
 from offchart._analysis.network import audit_network
-from offchart._api.reading import read_interactions
 from offchart._base.errors import InputError, check_choice, check_count
 from offchart._base.spec import parse_spec
 from offchart._core.interactions import Interactions, activity, popularity
 from offchart._core.neighbors import Neighbors
-from offchart._fixes.bayes import Bayes
+from offchart._core.records import distinct, provenance
+from offchart._evaluate.long_tail import rank_items
+from offchart._inputs.api import read_interactions
 from offchart._inputs.items import read_items
-from offchart._results.base import distinct, provenance
+from offchart._rerankers.bayes import Bayes
 from offchart._results.neighbors import NeighborsAudit
 from offchart._scorers.rescored import bayes_neighbors
 from offchart._scorers.similarity import cosine_neighbors

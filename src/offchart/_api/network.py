@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from offchart._analysis.auditor import free_name
-from offchart._analysis.long_tail import TAIL, Popularity, rank_items
 from offchart._analysis.neighborhoods import Side
 from offchart._analysis.network import PARTS, PROBABILITY, audit_network
 from offchart._api.lineup import line_up_networks
-from offchart._api.reading import read_interactions
 from offchart._base.errors import InputError, check_choice, check_count, check_fraction
 from offchart._base.files import PathLike
+from offchart._base.words import free_name
 from offchart._core.interactions import PopularityBy, activity
 from offchart._core.neighbors import Neighbors
+from offchart._core.records import distinct, provenance
+from offchart._evaluate.long_tail import TAIL, Popularity, rank_items
+from offchart._inputs.api import read_interactions
 from offchart._inputs.counts import Counts, read_counts
 from offchart._inputs.items import ItemTable, read_items
-from offchart._results.base import distinct, provenance
 from offchart._results.network import NetworkAudit
 
 

@@ -5,23 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from offchart._api.models import as_scorer, is_spec
-from offchart._api.reading import read_interactions
 from offchart._base.errors import InputError, check_count
 from offchart._base.memory import check_memory
 from offchart._base.words import counted
 from offchart._core.interactions import Interactions
 from offchart._core.neighbors import Neighbors
-from offchart._fixes.policy import Policy
-from offchart._fixes.prices import Prices
-from offchart._fixes.protocol import Fix, Top
-from offchart._fixes.spec import parse_fix
+from offchart._core.records import distinct
+from offchart._inputs.api import read_interactions
 from offchart._inputs.items import read_items
 from offchart._ranking.dial import dialed_top, dials_of
 from offchart._ranking.lists import Lists
 from offchart._ranking.ranker import Ranker
 from offchart._ranking.sources import AnnotatedLists, Draft, cold_top, network_scorer, union
-from offchart._results.base import distinct
+from offchart._rerankers.policy import Policy
+from offchart._rerankers.prices import Prices
+from offchart._rerankers.protocol import Fix, Top
+from offchart._rerankers.spec import parse_fix
+from offchart._scorers.api import as_scorer, is_spec
 from offchart._scorers.baselines import popular
 from offchart._scorers.exported import Exported
 from offchart._scorers.knn import Knn

@@ -9,9 +9,9 @@ from pydantic import ValidationError
 
 from offchart._base.errors import InputError, check_version
 from offchart._base.files import PathLike, atomic
+from offchart._core.records import SCHEMA_VERSION, Result
 from offchart._render.document import Figure
 from offchart._render.kinds import TITLES, result_class, sections_of
-from offchart._results.base import SCHEMA_VERSION, Result
 
 HTML_SUFFIXES = ".html", ".htm"
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from offchart._api.reading import read_interactions
 from offchart._core.holdout import SplitBy, check_split, split_log
 from offchart._core.interactions import Interactions
+from offchart._inputs.api import read_interactions
 
 
 def split(

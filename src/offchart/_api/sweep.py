@@ -4,19 +4,19 @@ from collections.abc import Iterable
 from typing import Any
 
 from offchart._analysis.experiments import sweep_fixes
-from offchart._analysis.held_out import check_test, hold_out, size_of
-from offchart._analysis.judge import Judge
-from offchart._analysis.long_tail import rank_items
 from offchart._api.lineup import name_of
-from offchart._api.models import as_model, as_scorer
-from offchart._api.reading import read_interactions, read_test
 from offchart._base.errors import InputError, check_count
 from offchart._core.interactions import PopularityBy, popularity
-from offchart._fixes.protocol import Fix
-from offchart._fixes.spec import parse_fix
+from offchart._core.records import distinct, provenance
+from offchart._evaluate.held_out import check_test, hold_out, size_of
+from offchart._evaluate.judge import Judge
+from offchart._evaluate.long_tail import rank_items
+from offchart._inputs.api import read_interactions, read_test
 from offchart._ranking.ranker import Ranker
-from offchart._results.base import distinct, provenance
+from offchart._rerankers.protocol import Fix
+from offchart._rerankers.spec import parse_fix
 from offchart._results.sweep import Sweep
+from offchart._scorers.api import as_model, as_scorer
 from offchart._scorers.exported import Exported
 
 

@@ -3,11 +3,11 @@
 from typing import Any
 
 from offchart._analysis.gains import most_popular
-from offchart._analysis.long_tail import fit_long_tail, rank_items
 from offchart._core.interactions import PopularityBy
+from offchart._core.records import distinct, provenance
+from offchart._evaluate.long_tail import fit_long_tail, rank_items
 from offchart._inputs.counts import read_counts
 from offchart._inputs.items import read_items
-from offchart._results.base import distinct, provenance
 from offchart._results.tail import PopularItem, Tail
 
 

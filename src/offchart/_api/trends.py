@@ -4,11 +4,11 @@ from typing import Any
 
 from offchart._analysis.trends import even_cuts, rising_items, timeline
 from offchart._analysis.trendsetters import trendsetters
-from offchart._api.reading import read_interactions
 from offchart._base.errors import InputError, check_count
 from offchart._core.holdout import times_of
+from offchart._core.records import distinct, provenance
+from offchart._inputs.api import read_interactions
 from offchart._inputs.items import read_items
-from offchart._results.base import distinct, provenance
 from offchart._results.trends import Trends
 
 _MOST_PERIODS = 100

@@ -7,23 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._analysis.frontier import Frontier, best_of, families_for
-from offchart._analysis.groups import Tastes
-from offchart._analysis.held_out import check_test, hold_out, size_of
-from offchart._analysis.judge import Judge, Tally
 from offchart._analysis.tradeoff import check_depth, cost_to, halves, leak_notes, movers
-from offchart._api.models import as_model, as_scorer
-from offchart._api.reading import read_interactions, read_test
 from offchart._base.errors import InputError, check_choice, check_count, check_fraction
 from offchart._core.interactions import Interactions, PopularityBy
-from offchart._fixes.policy import as_policy
-from offchart._fixes.policy import read_policy as read_policy
-from offchart._fixes.prices import owners_of
-from offchart._fixes.protocol import Fix
-from offchart._fixes.spec import FIXES
+from offchart._core.records import distinct, provenance
+from offchart._evaluate.held_out import check_test, hold_out, size_of
+from offchart._evaluate.judge import Judge, Tally
+from offchart._evaluate.tastes import Tastes
+from offchart._inputs.api import read_interactions, read_test
 from offchart._inputs.items import read_items
 from offchart._ranking.ranker import Ranker
-from offchart._results.base import distinct, provenance
+from offchart._rerankers.policy import as_policy
+from offchart._rerankers.policy import read_policy as read_policy
+from offchart._rerankers.prices import owners_of
+from offchart._rerankers.protocol import Fix
+from offchart._rerankers.spec import FIXES
 from offchart._results.tune import Tuning, aim
+from offchart._scorers.api import as_model, as_scorer
 from offchart._scorers.exported import Exported
 from offchart._scorers.protocol import Scorer
 

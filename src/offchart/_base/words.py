@@ -1,8 +1,8 @@
 """Wording that messages and reports share."""
 
 import re
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Collection, Iterable
+from itertools import chain, count, islice
 from typing import SupportsIndex
 
 
@@ -14,6 +14,12 @@ def counted(number: SupportsIndex, noun: str, plural: str | None = None) -> str:
 def sample(texts: Iterable[str], most: int = 3) -> str:
     """Return the first few texts, quoted, as examples in a message."""
     return ", ".join(f'"{text[:60]}"' for text in islice(texts, most))
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """Return a name, with a number after it if it is taken."""
+    numbered = (f"{name} ({number})" for number in count(2))
+    return next(each for each in chain([name], numbered) if each not in taken)
 
 
 def printable(text: str) -> str:

@@ -48,8 +48,8 @@ def similar(
     running: Running,
 ) -> None:
     """Link each track or artist to those that sound most like it."""
-    from offchart._results.base import provenance
-    from offchart._results.written import WrittenNetwork
+    from offchart._core.records import provenance
+    from offchart._core.written import WrittenNetwork
 
     check_network_output(output)
     settings: dict[str, Any] = {

@@ -10,7 +10,7 @@ from offchart._base.words import counted
 from offchart._cli.console import say, show_notes
 
 if TYPE_CHECKING:
-    from offchart._results.base import Record, Result
+    from offchart._core.records import Record, Result
 
 
 def report_path(output: Path | None, *, as_json: bool) -> Path | None:

@@ -51,7 +51,7 @@ def recommend(
     as_json: options.Json = False,
 ) -> None:
     """Write each user's top N, from a model or your own export, under a fix or a policy."""
-    from offchart._fixes.spec import parse_fix
+    from offchart._rerankers.spec import parse_fix
     from offchart._tables.writing import check_output
 
     check_one(model, recs)

@@ -39,8 +39,8 @@ def deliver(
     """Write lists or an audience, and say what was written."""
     import numpy as np
 
-    from offchart._results.base import provenance
-    from offchart._results.written import WrittenLists
+    from offchart._core.records import provenance
+    from offchart._core.written import WrittenLists
 
     show_notes(table.notes)
     table.write(output)

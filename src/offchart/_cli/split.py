@@ -26,10 +26,10 @@ def split(
 ) -> None:
     """Write a log's rows to a train and a test file, keeping each pair on one side."""
     from offchart._core.holdout import check_split
+    from offchart._core.records import provenance
+    from offchart._core.written import WrittenSplit
     from offchart._inputs.log import LogFlags
     from offchart._inputs.split_rows import split_rows
-    from offchart._results.base import provenance
-    from offchart._results.written import WrittenSplit
     from offchart._tables.writing import check_folder
 
     share = options.share_of("--test-share", test_share)

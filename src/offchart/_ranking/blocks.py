@@ -9,9 +9,9 @@ from scipy.sparse import csr_array, issparse
 
 from offchart._core.sparse import csr, row_pointers
 from offchart._engine.blocks import map_blocks, spans
-from offchart._fixes.transforms import transformed
 from offchart._kernels.block_top import Scored, survey_block
 from offchart._kernels.rows import Rows
+from offchart._rerankers.transforms import transformed
 from offchart._scorers.baselines import Ordered
 from offchart._scorers.exported import Exported
 from offchart._scorers.product import SparseProduct

@@ -10,14 +10,14 @@ from offchart._base.errors import InputError, check_fraction
 from offchart._base.words import counted, sample
 from offchart._core.ids import Ids, match
 from offchart._core.interactions import activity, popularity
-from offchart._fixes.policy import as_policy, dialed
-from offchart._fixes.protocol import Fix, Top
-from offchart._fixes.spec import knob_of, turned
+from offchart._core.records import provenance
 from offchart._inputs.columns import Choice, read_table
 from offchart._inputs.headings import KEY, USER
 from offchart._kernels.rows import rows_of, times_vector
 from offchart._ranking.ranker import Ranker
-from offchart._results.base import provenance
+from offchart._rerankers.policy import as_policy, dialed
+from offchart._rerankers.protocol import Fix, Top
+from offchart._rerankers.spec import knob_of, turned
 
 STEPS = 20
 _DIAL_WORDS = "dial", "discovery", "strength"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from offchart._core.ids import Ids
-from offchart._fixes.protocol import Top
+from offchart._rerankers.protocol import Top
 from offchart._tables.output import Coded, Columns, Tabular
 
 

@@ -14,12 +14,12 @@ from offchart._base.words import counted
 from offchart._core.ids import match
 from offchart._core.interactions import Interactions, popularity
 from offchart._core.sparse import reindex, shared_entries
-from offchart._fixes.candidates import note_once
-from offchart._fixes.protocol import Fix, Rule, Top
 from offchart._kernels.rows import Rows, rows_of
 from offchart._ranking.blocks import Blocks, Survey, Users, on_entries, survey
 from offchart._ranking.lists import Lists
 from offchart._ranking.pickers import first, rank
+from offchart._rerankers.candidates import note_once
+from offchart._rerankers.protocol import Fix, Rule, Top
 from offchart._scorers.exported import Exported
 from offchart._scorers.product import SparseProduct
 from offchart._scorers.protocol import Scorer, ids_of

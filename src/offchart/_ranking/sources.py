@@ -11,13 +11,13 @@ from offchart._core.ids import Ids, match
 from offchart._core.interactions import Interactions
 from offchart._core.neighbors import Neighbors
 from offchart._core.sparse import csr, reindex
-from offchart._fixes.protocol import Top
 from offchart._kernels.merge import free_slots
 from offchart._kernels.rows import rows_of
 from offchart._ranking.blocks import Blocks, entries
 from offchart._ranking.explain import reasons
 from offchart._ranking.lists import Lists
 from offchart._ranking.ranker import Ranker
+from offchart._rerankers.protocol import Top
 from offchart._scorers.knn import Knn
 from offchart._scorers.product import SparseProduct
 from offchart._tables.output import Coded, Columns

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from offchart._base.words import counted
+from offchart._core.records import Result
 from offchart._results.audit import Audit
-from offchart._results.base import Result
 
 
 def brief_notes(result: Result) -> list[str]:

@@ -2,11 +2,13 @@
 
 from typing import Literal
 
-from offchart._results.base import Record, Result, columns_of
+from offchart._core.records import Record, Result, columns_of
+from offchart._evaluate.gates import Requirement
+from offchart._evaluate.long_tail import LongTail
+from offchart._evaluate.records import DataSize, Interval, Recommender, Setting, UserGroup
 from offchart._results.neighbors import NeighborhoodBias
 from offchart._results.network import Network
-from offchart._results.recommender import DataSize, Interval, Recommender, Setting, UserGroup
-from offchart._results.tail import LongTail, PopularItem
+from offchart._results.tail import PopularItem
 from offchart._tables.output import Columns
 
 
@@ -77,15 +79,6 @@ class NeighborhoodSize(Recommender):
     of: Literal["items", "users"]
     k: int
     inverted: bool
-
-
-class Requirement(Record):
-    """A rule, as it was written, checked on one recommender."""
-
-    rule: str
-    name: str
-    value: float | None
-    met: bool
 
 
 class Audit(Result):

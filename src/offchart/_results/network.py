@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from offchart._results.base import Record, Result, columns_of
-from offchart._results.tail import LongTail
+from offchart._core.records import Record, Result, columns_of
+from offchart._evaluate.long_tail import LongTail
 from offchart._tables.output import Columns
 
 Shares = tuple[float, float, float]  # Head, mid, tail.

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from offchart._results.base import Record, Result, columns_of
+from offchart._core.records import Record, Result, columns_of
 from offchart._tables.output import Columns
 
 

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from offchart._results.base import Result, columns_of
-from offchart._results.recommender import DataSize, Setting
+from offchart._core.records import Result, columns_of
+from offchart._evaluate.records import DataSize, Setting
 from offchart._tables.output import Columns
 
 

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import PrivateAttr
 
-from offchart._results.base import Record, Result, columns_of
-from offchart._results.recommender import DataSize, Interval, Recommender
+from offchart._core.records import Record, Result, columns_of
+from offchart._evaluate.records import DataSize, Interval, Recommender
 from offchart._tables.output import Columns
 
 

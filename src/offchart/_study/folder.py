@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError, check_version
+from offchart._core.records import Record
 from offchart._core.sparse import csr
-from offchart._results.base import Record
 from offchart._study.catalog import Catalog, Item
 
 VERSION = 1

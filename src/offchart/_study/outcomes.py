@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
 from offchart._base.words import counted
-from offchart._results.base import provenance
+from offchart._core.records import provenance
 from offchart._results.study import Box, Case, Comparison, Outcomes, StudyResults
 from offchart._study.answers import FAMILIARITIES, UNKNOWN, Answers
 from offchart._study.statistics import compare

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from offchart._base.words import counted
+from offchart._evaluate.records import Recommender, Setting
 from offchart._render.document import Summary
 from offchart._render.metrics import metric_table
 from offchart._render.style import number, percent
-from offchart._results.recommender import Recommender, Setting
 from offchart._results.sweep import Sweep
 
 PLAIN = "none"

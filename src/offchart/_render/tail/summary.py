@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from offchart._base.words import counted
+from offchart._evaluate.long_tail import LongTail
 from offchart._render.document import Column, Summary, Table
 from offchart._render.style import PARTS, UNDEFINED, count, number, percent
-from offchart._results.tail import LongTail, PopularItem, Tail
+from offchart._results.tail import PopularItem, Tail
 
 
 def summary(result: Tail) -> Summary:

@@ -8,10 +8,10 @@ the rest.
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._analysis.judge import Judge, Tally
 from offchart._core.interactions import activity
+from offchart._evaluate.judge import Judge, Tally
+from offchart._evaluate.records import Mix, UserGroup
 from offchart._kernels.tally import HEAD, sum_rows
-from offchart._results.recommender import Mix, UserGroup
 
 GROUPS = "niche", "middle", "mainstream"
 

@@ -21,10 +21,10 @@ from offchart._base.words import counted
 from offchart._core.ids import Ids
 from offchart._core.interactions import popularity
 from offchart._engine.blocks import map_threads, spans
-from offchart._fixes.candidates import fitting_sample, note_once, winners
-from offchart._fixes.protocol import Evidence, Fix, Reranker, Top
 from offchart._kernels.heap import empty_heaps
 from offchart._kernels.prices import count_winners, top_of_priced
+from offchart._rerankers.candidates import fitting_sample, note_once, winners
+from offchart._rerankers.protocol import Evidence, Fix, Reranker, Top
 
 GAP_DEPTH = 100
 # One for each round, in typical gaps. Without it, users stampede between whatever is cheapest.

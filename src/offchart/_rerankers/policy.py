@@ -19,11 +19,11 @@ from offchart._base.errors import InputError, check_count, check_fraction, check
 from offchart._base.files import PathLike, atomic
 from offchart._base.words import counted
 from offchart._core.ids import Ids, match
-from offchart._fixes.candidates import note_once
-from offchart._fixes.manifest import POLICY_VERSION, Manifest, PriceRule, WeightRule, query
-from offchart._fixes.prices import Priced
-from offchart._fixes.protocol import Evidence, Fix, Rule, Weights
-from offchart._results.base import Provenance
+from offchart._core.records import Provenance
+from offchart._rerankers.candidates import note_once
+from offchart._rerankers.manifest import POLICY_VERSION, Manifest, PriceRule, WeightRule, query
+from offchart._rerankers.prices import Priced
+from offchart._rerankers.protocol import Evidence, Fix, Rule, Weights
 from offchart._tables.output import Coded
 from offchart._tables.writing import write_table
 

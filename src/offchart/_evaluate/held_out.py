@@ -6,7 +6,7 @@ from offchart._core.ids import match
 from offchart._core.interactions import Interactions
 from offchart._core.sparse import reindex, shared_entries
 from offchart._engine.blocks import spans
-from offchart._results.recommender import DataSize
+from offchart._evaluate.records import DataSize
 
 _BLOCK_USERS = 1 << 15
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import check_count, check_fraction
-from offchart._fixes.candidates import winners
-from offchart._fixes.protocol import Evidence, Fix, Reranker, Top
 from offchart._kernels.heap import empty_heaps
 from offchart._kernels.rivals import rarest_above
+from offchart._rerankers.candidates import winners
+from offchart._rerankers.protocol import Evidence, Fix, Reranker, Top
 
 
 @dataclass(frozen=True)

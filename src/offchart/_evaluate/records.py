@@ -1,6 +1,6 @@
 """What is measured of one set of lists. docs/metrics.md defines each metric."""
 
-from offchart._results.base import Record
+from offchart._core.records import Record
 
 
 class DataSize(Record):

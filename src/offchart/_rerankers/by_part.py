@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._core.interactions import popularity
-from offchart._fixes.candidates import winners
-from offchart._fixes.protocol import Evidence, Reranker, Top
 from offchart._kernels.rivals import greedy_by_part
 from offchart._kernels.rows import rows_of, times_vector
+from offchart._rerankers.candidates import winners
+from offchart._rerankers.protocol import Evidence, Reranker, Top
 
 
 @dataclass

@@ -14,11 +14,11 @@ from scipy.sparse import csr_array
 from offchart._base.errors import check_choice, check_count, check_fraction
 from offchart._core.sparse import csr, row_pointers
 from offchart._engine.blocks import map_threads, spans
-from offchart._fixes.bayes import check_signs
-from offchart._fixes.candidates import fitting_sample, winners
-from offchart._fixes.protocol import Evidence, Fix, Reranker, Rule, Top, Weights
 from offchart._kernels.heap import empty_heaps
 from offchart._kernels.rivals import nth_largest, top_of_admitted
+from offchart._rerankers.bayes import check_signs
+from offchart._rerankers.candidates import fitting_sample, winners
+from offchart._rerankers.protocol import Evidence, Fix, Reranker, Rule, Top, Weights
 
 _USERS_PER_BLOCK = 4096
 

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from scipy.optimize import leastsq
 from scipy.special import expit
 
-from offchart._analysis.exposure import cumulative_shares, evenness
 from offchart._base.errors import InputError
 from offchart._base.words import counted
 from offchart._core.ids import Ids, inverse
-from offchart._results.tail import LongTail, RankCurve
+from offchart._core.records import Record
+from offchart._evaluate.exposure import cumulative_shares, evenness
 
 HEAD, MID, TAIL = 0, 1, 2
 
@@ -21,6 +21,43 @@ _FEWEST_ITEMS = 4  # the model has three parameters
 _FARTHEST_N50 = 1000  # times the number of items: past it, the fit is running away
 _FALLBACK_CUTS = 0.2, 0.8
 _ROUNDING = 1e-12
+
+
+class RankCurve(Record):
+    """Popularity at a sample of ranks, from 1 to the last: enough to draw it."""
+
+    ranks: tuple[int, ...]
+    counts: tuple[float, ...]
+    cumulative_shares: tuple[float, ...]
+
+
+class LongTail(Record):
+    """Celma's long-tail model, and the head, mid and tail into which it cuts a catalogue.
+
+    Attributes:
+        n50: With `alpha` and `beta`, the fitted model. None where no fit exists.
+        observed_n50: The fewest items that hold half of the total.
+        head_end: The rank of the last item of the head. `mid_end` is that of the mid.
+        model_holds: If not, the cuts are where the cumulative share passes 20% and 80%.
+        top_items: The size of the top 1%, rounded up. `top_share` is their share of the total.
+    """
+
+    n50: float | None
+    alpha: float | None
+    beta: float | None
+    observed_n50: int
+    head_end: int
+    mid_end: int
+    gini: float | None
+    model_holds: bool
+    items: int
+    total: float
+    head_share: float
+    mid_share: float
+    tail_share: float
+    top_items: int
+    top_share: float
+    curve: RankCurve
 
 
 class Model(NamedTuple):

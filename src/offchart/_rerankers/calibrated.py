@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from offchart._fixes.by_part import ByPart
-from offchart._fixes.candidates import Blended
-from offchart._fixes.protocol import Evidence, Reranker
+from offchart._rerankers.by_part import ByPart
+from offchart._rerankers.candidates import Blended
+from offchart._rerankers.protocol import Evidence, Reranker
 
 
 @dataclass(frozen=True)

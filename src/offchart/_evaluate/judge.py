@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._analysis.exposure import entropy, evenness, share
-from offchart._analysis.long_tail import TAIL, Popularity, parts_of, rank_items
 from offchart._base.words import counted
 from offchart._core.ids import match
 from offchart._core.interactions import Interactions, PopularityBy
 from offchart._core.interactions import popularity as popularity_of
-from offchart._fixes.protocol import Fix
+from offchart._evaluate.exposure import entropy, evenness, share
+from offchart._evaluate.long_tail import TAIL, Popularity, parts_of, rank_items
+from offchart._evaluate.records import Recommender
 from offchart._kernels.tally import EFD, EPC, FULL, HEAD, MEASURES, NDCG, SERVED, tally_lists
 from offchart._ranking.ranker import Ranker
-from offchart._results.recommender import Recommender
+from offchart._rerankers.protocol import Fix
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from offchart._results.base import Provenance, Record
+from offchart._core.records import Provenance, Record
 
 POLICY_VERSION = 1
 

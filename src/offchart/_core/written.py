@@ -1,6 +1,6 @@
 """What `--json` prints of a command whose answer is a file."""
 
-from offchart._results.base import SCHEMA_VERSION, Provenance, Record
+from offchart._core.records import SCHEMA_VERSION, Provenance, Record
 
 
 class Written(Record):

@@ -4,14 +4,14 @@ from dataclasses import fields, replace
 from typing import Any
 
 from offchart._base.spec import parse_spec
-from offchart._fixes.bayes import Bayes
-from offchart._fixes.calibrated import Calibrated
-from offchart._fixes.exclusivity import Exclusivity
-from offchart._fixes.novelty import Novelty
-from offchart._fixes.prices import Prices
-from offchart._fixes.protocol import Fix
-from offchart._fixes.threshold import Threshold
-from offchart._fixes.xquad import XQuad
+from offchart._rerankers.bayes import Bayes
+from offchart._rerankers.calibrated import Calibrated
+from offchart._rerankers.exclusivity import Exclusivity
+from offchart._rerankers.novelty import Novelty
+from offchart._rerankers.prices import Prices
+from offchart._rerankers.protocol import Fix
+from offchart._rerankers.threshold import Threshold
+from offchart._rerankers.xquad import XQuad
 
 FIXES = {
     each._name: each for each in (Prices, Bayes, Novelty, Exclusivity, Threshold, XQuad, Calibrated)

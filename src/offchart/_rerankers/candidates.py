@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import check_count, check_fraction
 from offchart._base.words import counted
-from offchart._fixes.protocol import Evidence, Fix, Top
+from offchart._rerankers.protocol import Evidence, Fix, Top
 
 MOST_FITTED_USERS = 200_000
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._results.recommender import Interval
+from offchart._evaluate.records import Interval
 
 _RESAMPLES = 2000
 _BINS = 256

@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from offchart._base.errors import InputError, check_choice, check_fraction
-from offchart._fixes.protocol import Evidence, Fix, Weights
-from offchart._fixes.transforms import TRANSFORMS
+from offchart._rerankers.protocol import Evidence, Fix, Weights
+from offchart._rerankers.transforms import TRANSFORMS
 
 _MOST_NEGATIVE_SLOTS = 0.1
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offchart._api.reading import read_interactions, read_network
 from offchart._base.errors import InputError
 from offchart._core.interactions import Interactions
+from offchart._inputs.api import read_interactions, read_network
 from offchart._inputs.export import only_export, read_exports
 from offchart._scorers import baselines
 from offchart._scorers.ease import ease as fit_ease

@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from offchart._base.errors import InputError, check_choice
-from offchart._results.audit import Requirement
-from offchart._results.recommender import Recommender
+from offchart._core.records import Record
+from offchart._evaluate.records import Recommender
 
 _TESTS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _METRICS = [key for key in Recommender.model_fields if key != "name"]
@@ -16,6 +16,15 @@ _RULE = re.compile(
     r"(?P<bound>-?(?:\d+(?:\.\d*)?|\.\d+)(?:e-?\d+)?)\s*(?P<percent>%?)",
     re.IGNORECASE,
 )
+
+
+class Requirement(Record):
+    """A rule, as it was written, checked on one recommender."""
+
+    rule: str
+    name: str
+    value: float | None
+    met: bool
 
 
 class Rule(NamedTuple):

@@ -6,10 +6,10 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._fixes.candidates import Blended, winners
-from offchart._fixes.protocol import Evidence, Reranker, Top
 from offchart._kernels.blend import top_of_blend
 from offchart._kernels.heap import empty_heaps
+from offchart._rerankers.candidates import Blended, winners
+from offchart._rerankers.protocol import Evidence, Reranker, Top
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The one place where lists meet a test set: metrics, groups and intervals."""

@@ -1,1 +1,0 @@
-"""Re-scorings that trade accuracy for a wider catalogue."""

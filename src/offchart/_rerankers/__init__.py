@@ -1,0 +1,1 @@
+"""The fixes: one file each. A fix re-scores or re-orders a recommender's candidates."""
