@@ -8,9 +8,9 @@ from typer.main import get_command
 
 import offchart as oc
 from offchart._cli.app import app
-from offchart._core.records import Result
 from offchart._core.written import Written
-from offchart._render.kinds import TITLES, result_class
+from offchart._report.kinds import TITLES, result_class
+from offchart._report.result import Result
 from offchart._rerankers.protocol import Fix
 from offchart._web import admin, joining, listening
 

@@ -5,9 +5,6 @@ from ._api.demo import demo as demo
 from ._api.neighbors import neighbors as neighbors
 from ._api.network import network as network
 from ._api.recommend import recommend as recommend
-from ._api.report import Report as Report
-from ._api.report import read_results as read_results
-from ._api.report import report as report
 from ._api.split import split as split
 from ._api.study_results import study_results as study_results
 from ._api.sweep import sweep as sweep
@@ -22,6 +19,9 @@ from ._engine.blocks import workers as workers
 from ._inputs.api import read_interactions as read_interactions
 from ._inputs.api import read_network as read_network
 from ._ranking.lists import Lists as Lists
+from ._report.api import Report as Report
+from ._report.api import read_results as read_results
+from ._report.api import report as report
 from ._rerankers.bayes import Bayes as Bayes
 from ._rerankers.calibrated import Calibrated as Calibrated
 from ._rerankers.exclusivity import Exclusivity as Exclusivity

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import offchart as oc
-from offchart._render.kinds import sections_of, summary_of
+from offchart._report.kinds import sections_of, summary_of
 from tests.logs import log_from, skewed_log
 
 TRAIN = log_from(u1="x", u2="x", u3="a b c d")

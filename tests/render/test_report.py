@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._render.document import Figure
-from offchart._render.kinds import sections_of
-from offchart._render.style import percent
+from offchart._base.numerals import percent
+from offchart._report.document import Figure
+from offchart._report.kinds import sections_of
 from tests.logs import skewed_log
 
 SAMPLES = Path(__file__).parents[1] / "samples"

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from offchart._api.audit import audit
-from offchart._api.report import report
 from offchart._base.errors import InputError, check_count
 from offchart._base.files import PathLike, atomic
 from offchart._base.source import Source
@@ -14,6 +13,7 @@ from offchart._core.demo_catalogue import simulate_service
 from offchart._core.holdout import split_log
 from offchart._core.interactions import Interactions
 from offchart._ranking.ranker import Ranker
+from offchart._report.api import report
 from offchart._results.audit import Audit
 from offchart._scorers.models import Models
 from offchart._tables.output import Columns

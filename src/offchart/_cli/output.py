@@ -10,7 +10,8 @@ from offchart._base.words import counted
 from offchart._cli.console import say, show_notes
 
 if TYPE_CHECKING:
-    from offchart._core.records import Record, Result
+    from offchart._core.records import Record
+    from offchart._report.result import Result
 
 
 def report_path(output: Path | None, *, as_json: bool) -> Path | None:
@@ -38,9 +39,9 @@ def present(
     result: "Result", *, as_json: bool, report: Path | None = None, charts: Path | None = None
 ) -> None:
     """Show a result, and write it to `report` in the format of that file's extension."""
-    from offchart._render.kinds import summary_of
-    from offchart._render.notes import brief_notes
-    from offchart._render.terminal import print_summary
+    from offchart._report.kinds import summary_of
+    from offchart._report.notes import brief_notes
+    from offchart._report.terminal import print_summary
 
     # Files come first, since a reader such as `head` may close stdout and so end the program.
     if report:
@@ -80,12 +81,12 @@ def check_network_output(path: Path) -> None:
 
 def announce(message: str, *, as_json: bool) -> None:
     """Say what was written: on stdout, unless that is kept for JSON."""
-    from offchart._render.terminal import print_line
+    from offchart._report.terminal import print_line
 
     (say if as_json else print_line)(message)
 
 
 def _is_page(path: Path) -> bool:
-    from offchart._api.report import HTML_SUFFIXES
+    from offchart._report.api import HTML_SUFFIXES
 
     return path.suffix.lower() in HTML_SUFFIXES

@@ -102,7 +102,7 @@ def _read_consent(path: Path) -> str:
 
 
 def _describe(created: "Created", folder: Path, effect: float) -> None:
-    from offchart._render.terminal import print_line
+    from offchart._report.terminal import print_line
     from offchart._study.folder import INVITATIONS
 
     manifest = created.manifest

@@ -1,15 +1,13 @@
-"""What all results share: a format version, notes, provenance, and a main table."""
+"""Frozen data that is stored as JSON, and the provenance that says how it was made."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from offchart._base.files import PathLike, atomic
 from offchart._base.source import Source
 from offchart._base.version import __version__
-from offchart._tables.output import Columns, Tabular
+from offchart._tables.output import Columns
 
 SCHEMA_VERSION = 1
 
@@ -45,40 +43,6 @@ def provenance(inputs: Mapping[str, Source], *, seed: int | None, **settings: An
 def distinct(*notes: Iterable[str]) -> tuple[str, ...]:
     """Join lists of notes, keeping the first of any that repeat."""
     return tuple(dict.fromkeys(note for some in notes for note in some))
-
-
-class Result(Record, Tabular):
-    """The whole answer of a command. Each subclass fixes `kind` to one word."""
-
-    schema_version: int = SCHEMA_VERSION
-    kind: str
-    notes: tuple[str, ...]
-    provenance: Provenance
-
-    def __repr__(self) -> str:
-        """Name the fields but not their contents, which would fill many screens."""
-        fields = (f"{name}={_outline(getattr(self, name))}" for name in type(self).model_fields)
-        return f"{type(self).__name__}({', '.join(fields)})"
-
-    __str__ = __repr__
-
-    def to_json(self) -> str:
-        """Return the result as `--json` prints it."""
-        return self.model_dump_json(indent=2)
-
-    def write(self, path: PathLike) -> None:
-        """Write the whole result as `.json`, or its main table in any table format."""
-        if Path(path).suffix.lower() != ".json":
-            return super().write(path)
-        with atomic(path) as draft:
-            draft.write_text(self.to_json() + "\n", encoding="utf-8")
-        return None
-
-
-def _outline(value: Any) -> str:
-    if isinstance(value, Record):
-        return f"{type(value).__name__}(...)"
-    return f"({len(value):,} in all)" if isinstance(value, tuple) and value else repr(value)
 
 
 def columns_of(records: Sequence[Record]) -> Columns:

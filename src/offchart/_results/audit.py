@@ -2,10 +2,11 @@
 
 from typing import Literal
 
-from offchart._core.records import Record, Result, columns_of
+from offchart._core.records import Record, columns_of
 from offchart._evaluate.gates import Requirement
 from offchart._evaluate.long_tail import LongTail
 from offchart._evaluate.records import DataSize, Interval, Recommender, Setting, UserGroup
+from offchart._report.result import Result
 from offchart._results.neighbors import NeighborhoodBias
 from offchart._results.network import Network
 from offchart._results.tail import PopularItem

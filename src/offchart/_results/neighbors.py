@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from offchart._core.records import Record, Result, columns_of
+from offchart._core.records import Record, columns_of
+from offchart._report.result import Result
 from offchart._results.network import Network
 from offchart._tables.output import Columns
 

@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from offchart._core.records import Result, columns_of
+from offchart._core.records import columns_of
 from offchart._evaluate.records import DataSize, Setting
+from offchart._report.result import Result
 from offchart._tables.output import Columns
 
 

@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from offchart._core.records import Record, Result, columns_of
+from offchart._core.records import Record, columns_of
 from offchart._evaluate.long_tail import LongTail
+from offchart._report.result import Result
 from offchart._tables.output import Columns
 
 

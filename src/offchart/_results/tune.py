@@ -4,8 +4,9 @@ from typing import Any, Literal
 
 from pydantic import PrivateAttr
 
-from offchart._core.records import Record, Result, columns_of
+from offchart._core.records import Record, columns_of
 from offchart._evaluate.records import DataSize, Interval, Recommender
+from offchart._report.result import Result
 from offchart._tables.output import Columns
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import altair as alt
 
-from offchart._render.charts import chart_of, log_axis, part_bars, series_color
-from offchart._render.metrics import METRICS, metric_tooltips
-from offchart._render.style import ACCENT, FAINT, INK, MUTED, SERIES
+from offchart._report.charts import chart_of, log_axis, part_bars, series_color
+from offchart._report.metrics import METRICS, metric_tooltips
+from offchart._report.style import ACCENT, FAINT, INK, MUTED, SERIES
 from offchart._results.audit import Audit, AuditedRecommender, Exposed, NeighborhoodSize
 
 _LOG = "The log itself"

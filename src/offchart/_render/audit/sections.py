@@ -3,13 +3,13 @@
 from offchart._base.words import counted
 from offchart._render.audit import charts, tables
 from offchart._render.audit.summary import focus, popularity_noun
-from offchart._render.document import Figure, Section
-from offchart._render.metrics import METRICS
 from offchart._render.neighbors.sections import bias_section
 from offchart._render.network.sections import network_sections
 from offchart._render.sweep.sections import trade_off_figures
 from offchart._render.tail.sections import long_tail_section
 from offchart._render.tail.summary import popular_table
+from offchart._report.document import Figure, Section
+from offchart._report.metrics import METRICS
 from offchart._results.audit import Audit, Extremes
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from offchart._base.numerals import count, percent
 from offchart._base.words import counted
 from offchart._render.audit import tables
-from offchart._render.document import Highlight, Summary
 from offchart._render.network.summary import network_findings, network_table
-from offchart._render.style import count, percent
 from offchart._render.sweep.summary import gain, widest_within
 from offchart._render.tail.summary import top_items
+from offchart._report.document import Highlight, Summary
 from offchart._results.audit import Audit, AuditedRecommender, Comparison
 
 _SMALL_LOSS = 0.02

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from offchart._render.document import Column, Table
-from offchart._render.metrics import METRICS, metric_table
-from offchart._render.style import UNDEFINED, count, interval, number, percent, signed
+from offchart._base.numerals import UNDEFINED, count, interval, number, percent, signed
+from offchart._report.document import Column, Table
+from offchart._report.metrics import METRICS, metric_table
 from offchart._results.audit import Audit, Exposed
 
 _RECOMMENDER = Column("Recommender", numeric=False)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from offchart._render.document import Section
 from offchart._render.neighbors.summary import bias_finding, bias_table
 from offchart._render.network.sections import network_sections
+from offchart._report.document import Section
 from offchart._results.neighbors import NeighborhoodBias, NeighborsAudit
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from offchart._render.document import Column, Summary, Table
+from offchart._base.numerals import count, number, percent
 from offchart._render.network.summary import clicks_findings, network_table, transition_tables
-from offchart._render.style import count, number, percent
+from offchart._report.document import Column, Summary, Table
 from offchart._results.neighbors import NeighborhoodBias, NeighborsAudit
 from offchart._results.network import Network
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import altair as alt
 
-from offchart._render.charts import chart_of, series_color
-from offchart._render.style import INK, PARTS, percent
+from offchart._base.numerals import percent
+from offchart._report.charts import chart_of, series_color
+from offchart._report.style import INK, PARTS
 from offchart._results.network import Network
 
 Rows = list[dict[str, Any]]

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from math import ceil
 
-from offchart._render.document import Figure, Section, Table
+from offchart._base.numerals import count, number
 from offchart._render.network import charts
 from offchart._render.network.summary import hub_table, network_table
-from offchart._render.style import count, number
 from offchart._render.tail.sections import long_tail_section
+from offchart._report.document import Figure, Section, Table
 from offchart._results.network import Network, NetworkAudit
 
 _STEEPEST_SCALE_FREE = 3.5

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+from offchart._base.numerals import UNDEFINED, count, number, percent
 from offchart._base.words import counted
-from offchart._render.document import Column, Highlight, Summary, Table
-from offchart._render.style import PARTS, UNDEFINED, count, number, percent
+from offchart._report.document import Column, Highlight, Summary, Table
+from offchart._report.style import PARTS
 from offchart._results.network import Network, NetworkAudit
 
 _HUBS_SHOWN = 5

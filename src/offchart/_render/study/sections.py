@@ -4,10 +4,10 @@ from typing import Any
 
 import altair as alt
 
-from offchart._render.charts import chart_of, series_color
-from offchart._render.document import Figure, Section
 from offchart._render.study.summary import OUTCOMES, anova_table, cases_table, pairs_table
-from offchart._render.style import INK
+from offchart._report.charts import chart_of, series_color
+from offchart._report.document import Figure, Section
+from offchart._report.style import INK
 from offchart._results.study import Comparison, StudyResults
 
 _ARM = alt.Y("arm:N", sort=None, title=None)

@@ -1,8 +1,8 @@
 """A study's verdict and tables."""
 
+from offchart._base.numerals import UNDEFINED, count, interval, number, percent, signed
 from offchart._base.words import counted
-from offchart._render.document import Column, Summary, Table
-from offchart._render.style import UNDEFINED, count, interval, number, percent, signed
+from offchart._report.document import Column, Summary, Table
 from offchart._results.study import Comparison, StudyResults
 
 OUTCOMES = {

@@ -6,11 +6,11 @@ from typing import Any
 import altair as alt
 
 from offchart._evaluate.records import Setting
-from offchart._render.charts import chart_of, series_color
-from offchart._render.document import Figure, Section
-from offchart._render.metrics import MAIN, metric_tooltips
-from offchart._render.style import INK
 from offchart._render.sweep.summary import PLAIN, summary
+from offchart._report.charts import chart_of, series_color
+from offchart._report.document import Figure, Section
+from offchart._report.metrics import MAIN, metric_tooltips
+from offchart._report.style import INK
 from offchart._results.sweep import Sweep
 
 _AXES = {"evenness": "Evenness", "epc": "Novelty (EPC)", "precision": "Precision"}

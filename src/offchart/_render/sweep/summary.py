@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from offchart._base.numerals import number, percent
 from offchart._base.words import counted
 from offchart._evaluate.records import Recommender, Setting
-from offchart._render.document import Summary
-from offchart._render.metrics import metric_table
-from offchart._render.style import number, percent
+from offchart._report.document import Summary
+from offchart._report.metrics import metric_table
 from offchart._results.sweep import Sweep
 
 PLAIN = "none"

@@ -5,10 +5,10 @@ from typing import Any
 import altair as alt
 
 from offchart._evaluate.long_tail import LongTail
-from offchart._render.charts import chart_of, log_axis, series_color
-from offchart._render.document import Figure, Section
-from offchart._render.style import HIGHLIGHT, INK, PART_COLORS, PART_TINTS, PARTS
 from offchart._render.tail.summary import model_table, parts_table, popular_table
+from offchart._report.charts import chart_of, log_axis, series_color
+from offchart._report.document import Figure, Section
+from offchart._report.style import HIGHLIGHT, INK, PART_COLORS, PART_TINTS, PARTS
 from offchart._results.tail import Tail
 
 _SHORT_COUNT = "format(datum.value, datum.value < 1e4 ? ',' : '~s')"

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from offchart._base.numerals import UNDEFINED, count, number, percent
 from offchart._base.words import counted
 from offchart._evaluate.long_tail import LongTail
-from offchart._render.document import Column, Summary, Table
-from offchart._render.style import PARTS, UNDEFINED, count, number, percent
+from offchart._report.document import Column, Summary, Table
+from offchart._report.style import PARTS
 from offchart._results.tail import PopularItem, Tail
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import altair as alt
 
-from offchart._render.charts import chart_of, series_color
-from offchart._render.document import Figure, Section
 from offchart._render.trends.summary import dates, period_table, trend_tables
+from offchart._report.charts import chart_of, series_color
+from offchart._report.document import Figure, Section
 from offchart._results.trends import Trends
 
 _ROWS_SHOWN = 25

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from offchart._base.numerals import count, number, percent
 from offchart._base.words import counted
-from offchart._render.document import Column, Summary, Table
-from offchart._render.style import count, number, percent
+from offchart._report.document import Column, Summary, Table
 from offchart._results.trends import Period, Trends
 
 _ROWS_SHOWN = 10

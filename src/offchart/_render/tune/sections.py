@@ -5,11 +5,12 @@ from typing import Any
 
 import altair as alt
 
+from offchart._base.numerals import change, count, number
 from offchart._base.words import counted
-from offchart._render.charts import chart_of, part_bars, series_color
-from offchart._render.document import Column, Figure, Section, Table
-from offchart._render.style import INK, MUTED, change, count, number
 from offchart._render.tune.summary import aim_name, before_and_after, budget, family_table, span
+from offchart._report.charts import chart_of, part_bars, series_color
+from offchart._report.document import Column, Figure, Section, Table
+from offchart._report.style import INK, MUTED
 from offchart._results.tune import Cost, Mover, Point, Tuning, aim
 
 

@@ -2,11 +2,11 @@
 
 from itertools import groupby
 
+from offchart._base.numerals import UNDEFINED, change, count, number, percent
 from offchart._base.words import counted
 from offchart._evaluate.records import Interval
-from offchart._render.document import Column, Highlight, Summary, Table
-from offchart._render.metrics import METRICS
-from offchart._render.style import UNDEFINED, change, count, number, percent
+from offchart._report.document import Column, Highlight, Summary, Table
+from offchart._report.metrics import METRICS
 from offchart._results.tune import Cost, Point, Tuning, aim, within
 
 _COMPARED = "precision", "ndcg", "evenness", "catalog_coverage", "covered_items", "correct_items"

@@ -7,7 +7,7 @@ from typing import Any
 
 import altair as alt
 
-from offchart._render.style import PART_COLORS, PARTS, SERIES
+from offchart._report.style import PART_COLORS, PARTS, SERIES
 
 
 def chart_of(rows: Iterable[Mapping[str, Any]]) -> Any:

@@ -12,10 +12,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from offchart._base.errors import InputError
 from offchart._base.files import atomic
-from offchart._core.records import Result
-from offchart._render.document import Figure, Section, Table
-from offchart._render.figures import VEGA_LITE, specification
-from offchart._render.kinds import TITLES, sections_of, summary_of
+from offchart._report.document import Figure, Section, Table
+from offchart._report.figures import VEGA_LITE, specification
+from offchart._report.kinds import TITLES, sections_of, summary_of
+from offchart._report.result import Result
 
 
 def page(results: Sequence[Result]) -> str:
@@ -44,7 +44,7 @@ def _blocks(section: Section) -> Iterator[str | Table | list[Figure]]:
 @cache
 def _template() -> Template:
     environment = Environment(
-        loader=PackageLoader("offchart._render", "page"),
+        loader=PackageLoader("offchart._report", "page"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

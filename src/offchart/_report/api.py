@@ -9,9 +9,10 @@ from pydantic import ValidationError
 
 from offchart._base.errors import InputError, check_version
 from offchart._base.files import PathLike, atomic
-from offchart._core.records import SCHEMA_VERSION, Result
-from offchart._render.document import Figure
-from offchart._render.kinds import TITLES, result_class, sections_of
+from offchart._core.records import SCHEMA_VERSION
+from offchart._report.document import Figure
+from offchart._report.kinds import TITLES, result_class, sections_of
+from offchart._report.result import Result
 
 HTML_SUFFIXES = ".html", ".htm"
 
@@ -36,14 +37,14 @@ class Report:
 
     def write_charts(self, folder: PathLike) -> list[Path]:
         """Write each chart to a folder as SVG and PNG, and return the paths."""
-        from offchart._render.figures import write_figures
+        from offchart._report.figures import write_figures
 
         sections = [section for result in self._results for section in sections_of(result)]
         parts = [part for section in sections for part in section.parts]
         return write_figures([part for part in parts if isinstance(part, Figure)], Path(folder))
 
     def _page(self) -> str:
-        from offchart._render.html import page
+        from offchart._report.html import page
 
         return page(self._results)
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from offchart._base.numerals import count, number, percent
 from offchart._evaluate.records import Recommender
-from offchart._render.document import Column, Table
-from offchart._render.style import count, number, percent
+from offchart._report.document import Column, Table
 
 
 class Metric(NamedTuple):

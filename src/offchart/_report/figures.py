@@ -12,8 +12,8 @@ from altair.utils.schemapi import debug_mode
 
 from offchart._base.files import atomic
 from offchart._base.words import printable
-from offchart._render.document import Figure
-from offchart._render.style import THEME
+from offchart._report.document import Figure
+from offchart._report.style import THEME
 
 VEGA_LITE = ".".join(alt.SCHEMA_VERSION.split(".")[:2])
 

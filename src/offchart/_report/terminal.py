@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 
 from offchart._base.words import printable
-from offchart._render.document import Summary, Table
+from offchart._report.document import Summary, Table
 
 _ROOMY = 90
 _UNLIMITED = 10_000

@@ -6,8 +6,8 @@ imported when it is needed, so that the terminal never loads the chart library.
 
 from importlib import import_module
 
-from offchart._core.records import Result
-from offchart._render.document import Section, Summary
+from offchart._report.document import Section, Summary
+from offchart._report.result import Result
 
 TITLES = {
     "audit": "Popularity audit",

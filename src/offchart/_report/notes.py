@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from offchart._base.words import counted
-from offchart._core.records import Result
+from offchart._report.result import Result
 from offchart._results.audit import Audit
 
 

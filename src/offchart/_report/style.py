@@ -1,4 +1,4 @@
-"""The colours and number formats of every report. Nothing here loads the chart library."""
+"""The colours and the chart theme of every report. Nothing here loads the chart library."""
 
 from typing import Any
 
@@ -13,7 +13,6 @@ PARTS = ("Head", "Mid", "Tail")
 PART_COLORS = ("#1d3f66", "#7fa9d1", "#eaa640")
 PART_TINTS = ("#e4e9f0", "#eff5fa", "#fcefdb")
 
-UNDEFINED = "\N{EN DASH}"
 
 FONT = "system-ui, 'Segoe UI', 'Helvetica Neue', Arial, 'Liberation Sans', sans-serif"
 
@@ -51,42 +50,3 @@ THEME: dict[str, Any] = {
         "symbolStrokeWidth": 2.5,
     },
 }
-
-
-def number(value: float | None, digits: int = 3) -> str:
-    """Return "1,234.568"."""
-    return UNDEFINED if value is None else f"{value:z,.{digits}f}"
-
-
-def count(value: float | None) -> str:
-    """Return "1,235"."""
-    return number(value, 0)
-
-
-def signed(value: float | None, digits: int = 3) -> str:
-    """Return "+0.012"."""
-    return UNDEFINED if value is None else f"{value:+z,.{digits}f}"
-
-
-def percent(value: float | None, digits: int = 1) -> str:
-    """Return "31.4%". Rounding never turns some into none, or most into all."""
-    if value is None:
-        return UNDEFINED
-    least = 10.0 ** -(digits + 2)
-    if 1e-12 < value < least / 2:
-        return f"<{least:.{digits}%}"
-    if 1e-12 < 1 - value < least / 2:
-        return f">{1 - least:.{digits}%}"
-    return f"{value:z,.{digits}%}"
-
-
-def change(value: float | None, digits: int = 1) -> str:
-    """Return a relative change as "+3.1%"."""
-    return UNDEFINED if value is None else f"{value:+z,.{digits}%}"
-
-
-def interval(low: float | None, high: float | None, digits: int = 3) -> str:
-    """Return "-0.002 to +0.012"."""
-    if low is None or high is None:
-        return UNDEFINED
-    return f"{signed(low, digits)} to {signed(high, digits)}"

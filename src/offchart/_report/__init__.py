@@ -1,0 +1,1 @@
+"""The page, the charts and the terminal. No feature's words live here."""
