@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import offchart as oc
 from benchmarks.harness import isolated, print_heading, print_row, timed
-from offchart._audio.features import FEATURES
+from offchart._fix.audio.features import FEATURES
 
 PAPER_TRACKS = 1_300_000
 TRACKS_AN_ARTIST = 22  # as in the paper
@@ -33,8 +33,8 @@ def compare_features(paths: list[str]) -> float:
     """Print the cost of a clip on one thread, and return ours in CPU seconds."""
     import librosa
 
-    from offchart._audio.extraction import analyze
-    from offchart._audio.features import describe
+    from offchart._fix.audio.extraction import analyze
+    from offchart._fix.audio.features import describe
 
     def theirs(samples: np.ndarray) -> None:
         librosa.feature.mfcc(y=samples)

@@ -19,11 +19,11 @@ from scipy.sparse import csr_array, vstack
 
 import offchart as oc
 from benchmarks.harness import print_heading, print_row
-from offchart._analysis.frontier import Frontier, best_of, families_for
 from offchart._core.holdout import split_log
 from offchart._core.simulate import Shape, simulate
 from offchart._evaluate.intervals import relative_interval
 from offchart._evaluate.judge import Judge
+from offchart._fix.tune.frontier import Frontier, best_of, families_for
 from offchart._ranking.ranker import Ranker
 from offchart._rerankers.spec import parse_fix
 from offchart._scorers.api import as_scorer

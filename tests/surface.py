@@ -9,10 +9,10 @@ from typer.main import get_command
 import offchart as oc
 from offchart._cli.app import app
 from offchart._core.written import Written
-from offchart._report.kinds import TITLES, result_class
+from offchart._prove.study.web import admin, joining, listening
 from offchart._report.result import Result
 from offchart._rerankers.protocol import Fix
-from offchart._web import admin, joining, listening
+from offchart._stored import KINDS
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 
@@ -85,8 +85,8 @@ def _keys(path, schema, definitions):
 
 
 def _json():
-    for kind in TITLES:
-        schema = result_class(kind).model_json_schema(mode="serialization")
+    for kind in KINDS:
+        schema = KINDS[kind].model_json_schema(mode="serialization")
         yield from _keys(kind, schema, schema.get("$defs", {}))
     for record in Written.__subclasses__():
         schema = record.model_json_schema(mode="serialization")

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 
 import offchart as oc
-from offchart._audio import extraction
-from offchart._audio.cache import FILE_NAME, FileState, open_cache
 from offchart._audio.encode import write_audio
-from offchart._audio.features import describe
 from offchart._audio.synthesis import RATE, synthesize
+from offchart._fix.audio import extraction
+from offchart._fix.audio.cache import FILE_NAME, FileState, open_cache
+from offchart._fix.audio.features import describe
 
 SAMPLE = Path(__file__).parents[1] / "samples/feature-cache-1"
 

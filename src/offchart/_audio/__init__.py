@@ -1,1 +1,1 @@
-"""Similarity from the sound itself."""
+"""Sound files: reading, writing, tags, previews and synthesised tunes."""

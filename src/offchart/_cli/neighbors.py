@@ -33,7 +33,7 @@ def neighbors(
     as_json: Json = False,
 ) -> None:
     """Find each item's or user's nearest neighbours, and measure the bias in who is chosen."""
-    from offchart._api.neighbors import as_graph_fix, audit_neighbors
+    from offchart._measure.neighbors.api import as_graph_fix, audit_neighbors
 
     bayes = as_graph_fix(fix)
     check_outputs(report)

@@ -51,7 +51,7 @@ def network(
     as_json: Json = False,
 ) -> None:
     """Audit a "similar items" network: can a listener get from a hit to the tail?"""
-    from offchart._api.network import read_inputs
+    from offchart._measure.network.api import read_inputs
     from offchart._tables.writing import check_folder
 
     chance = share_of("--probability", probability)

@@ -29,7 +29,7 @@ def split(
     from offchart._core.records import provenance
     from offchart._core.written import WrittenSplit
     from offchart._inputs.log import LogFlags
-    from offchart._inputs.split_rows import split_rows
+    from offchart._prove.split.rows import split_rows
     from offchart._tables.writing import check_folder
 
     share = options.share_of("--test-share", test_share)

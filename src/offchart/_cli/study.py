@@ -36,8 +36,8 @@ def serve(
 ) -> None:
     """Serve a study to its participants, until Ctrl-C."""
     check_extra("study", *_WEB)
-    from offchart._study.folder import TOKEN_FILE
-    from offchart._web import app
+    from offchart._prove.study.folder import TOKEN_FILE
+    from offchart._prove.study.web import app
 
     def ready(url: str) -> None:
         say(f"Participants: {url}")
@@ -72,7 +72,7 @@ def export(
     database: Database = None,
 ) -> None:
     """Write the pseudonymous answers."""
-    from offchart._api.study_results import export_answers
+    from offchart._prove.study.api import export_answers
 
     rows = export_answers(folder, output, database=database)
     say(f"Wrote {counted(rows, 'answer')} to {output}")
@@ -87,9 +87,9 @@ def demo(
 ) -> None:
     """Make and serve a small study of synthesised tunes."""
     check_extra("study", *_WEB, "av", "pyloudnorm", "PIL")
-    from offchart._api.study_demo import create_demo
-    from offchart._study.folder import read_token
-    from offchart._web import app
+    from offchart._prove.study.demo import create_demo
+    from offchart._prove.study.folder import read_token
+    from offchart._prove.study.web import app
 
     def ready(url: str) -> None:
         say(f"Take part at {url} and stop with Ctrl-C.")

@@ -13,8 +13,8 @@ from offchart._cli.console import show_notes
 from offchart._cli.options import Items, Reading, Running, Seed, Threads, named_file
 
 if TYPE_CHECKING:
-    from offchart._api.study_create import Created
     from offchart._inputs.export import Export
+    from offchart._prove.study.create import Created
 
 _LONGEST_CONSENT = 100_000
 
@@ -56,9 +56,9 @@ def create(
 ) -> None:
     """Make a study from two or more arms and a catalogue."""
     check_extra("study", "av", "pyloudnorm", "PIL")
-    from offchart._api.study_create import Settings, check_new_folder, create_study
     from offchart._inputs.items import read_items
-    from offchart._study.assemble import Sources
+    from offchart._prove.study.assemble import Sources
+    from offchart._prove.study.create import Settings, check_new_folder, create_study
 
     catalog = clips or cards
     if not catalog or (clips and cards):
@@ -102,8 +102,8 @@ def _read_consent(path: Path) -> str:
 
 
 def _describe(created: "Created", folder: Path, effect: float) -> None:
+    from offchart._prove.study.folder import INVITATIONS
     from offchart._report.terminal import print_line
-    from offchart._study.folder import INVITATIONS
 
     manifest = created.manifest
     show_notes(created.notes)

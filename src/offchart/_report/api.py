@@ -1,22 +1,16 @@
-"""Reports of results, and results read back from JSON."""
+"""Reports of results."""
 
-import json
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from offchart._base.errors import InputError, check_version
+from offchart._base.errors import InputError
 from offchart._base.files import PathLike, atomic
-from offchart._core.records import SCHEMA_VERSION
 from offchart._report.document import Figure
-from offchart._report.kinds import TITLES, result_class, sections_of
+from offchart._report.kinds import sections_of
 from offchart._report.result import Result
 
 HTML_SUFFIXES = ".html", ".htm"
-
-_LARGEST_RESULTS = 200_000_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,26 +60,3 @@ def report(*results: Result) -> Report:
             f"report takes one or more results, as audit or tune returns them, and got {given}."
         )
     return Report(results)
-
-
-def read_results(path: PathLike) -> Result:
-    """Read a result that `--json` printed or `write` saved."""
-    try:
-        if Path(path).stat().st_size > _LARGEST_RESULTS:
-            raise InputError(f"{path} is over 200 MB, which is too large to be a result.")
-        stored = json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not JSON as --json prints it: {error}.") from error
-    stored = stored if isinstance(stored, dict) else {}
-    check_version(str(path), stored.get("schema_version"), SCHEMA_VERSION)
-    kind = str(stored.get("kind"))
-    if kind not in TITLES:
-        raise InputError(f'{path} is of kind "{kind}", and results are {", ".join(TITLES)}.')
-    try:
-        return result_class(kind).model_validate(stored)
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
-        raise InputError(f"{path} is damaged at {where}: {first['msg']}.") from error

@@ -14,7 +14,7 @@ from offchart._base.errors import InputError
 from offchart._base.files import atomic
 from offchart._report.document import Figure, Section, Table
 from offchart._report.figures import VEGA_LITE, specification
-from offchart._report.kinds import TITLES, sections_of, summary_of
+from offchart._report.kinds import sections_of, summary_of, title_of
 from offchart._report.result import Result
 
 
@@ -22,7 +22,7 @@ def page(results: Sequence[Result]) -> str:
     """Return the report of some results, one chapter each."""
     chapters = [
         {
-            "title": TITLES[result.kind],
+            "title": title_of(result),
             "result": result,
             "summary": summary_of(result),
             "sections": [(each.title, list(_blocks(each))) for each in sections_of(result)],

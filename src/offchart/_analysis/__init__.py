@@ -1,1 +1,0 @@
-"""Measurements of catalogues, lists and networks."""

@@ -1,1 +1,0 @@
-"""The public functions: they check arguments and wire the layers together."""

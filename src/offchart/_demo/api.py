@@ -1,0 +1,79 @@
+"""The main job on a simulated music catalogue."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from offchart._base.errors import InputError, check_count
+from offchart._base.files import PathLike, atomic
+from offchart._base.source import Source
+from offchart._core.holdout import split_log
+from offchart._core.interactions import Interactions
+from offchart._demo.catalogue import simulate_service
+from offchart._measure.audit.api import audit
+from offchart._measure.audit.result import Audit
+from offchart._ranking.ranker import Ranker
+from offchart._report.api import report
+from offchart._scorers.models import Models
+from offchart._tables.output import Columns
+from offchart._tables.writing import check_folder, write_table
+
+_NOTE = "All of this data is simulated: the listeners, the tracks, the artists and the plays."
+_LABEL = "SIMULATED.txt"
+_FILES = {
+    "plays.csv": "who played what, how often and first when",
+    "train.csv": "a random 80% of the plays",
+    "test.csv": "the other 20%",
+    "items.csv": "each track's name, artist and genre",
+    "top200.csv": "each listener's top 200 from user-knn:k=100, fitted on train.csv",
+    "similar.csv": "each track's 20 nearest tracks in train.csv",
+}
+
+
+def demo(folder: PathLike = "offchart-demo", *, seed: int = 0) -> Audit:
+    """Write simulated files and `report.html` to a folder, and return the report's audit."""
+    check_count("seed", seed, least=0)
+    folder = Path(folder)
+    _check_free(folder)
+    log, items = simulate_service(seed)
+    train, test = split_log(log, seed=seed)
+    models = Models(train)
+    _write_label(folder)
+    for name, each in ("plays.csv", log), ("train.csv", train), ("test.csv", test):
+        write_table(folder / name, _plays(each))
+    write_table(folder / "items.csv", items)
+    Ranker(train, models.build("user-knn:k=100"), n=200).lists().write(folder / "top200.csv")
+    models.neighbors("items", 20).write(folder / "similar.csv")
+    labelled = replace(log, notes=(_NOTE,), _source=Source("the simulated music catalogue"))
+    result = audit(labelled, items=folder / "items.csv", by="artist", seed=seed)
+    report(result).write(folder / "report.html")
+    return result
+
+
+def _check_free(folder: Path) -> None:
+    """Refuse to write over files that may be real, since theirs are such common names."""
+    check_folder(folder)
+    taken = [name for name in _FILES if (folder / name).exists()]
+    if taken and not (folder / _LABEL).exists():
+        raise InputError(
+            f"{folder / taken[0]} is there already, and the demo did not write it. "
+            "Choose another folder with -o."
+        )
+
+
+def _write_label(folder: Path) -> None:
+    lines = [_NOTE, "`offchart demo` wrote these files, and will write over them.", ""]
+    lines += [f"{name:<13}{content}" for name, content in _FILES.items()]
+    with atomic(folder / _LABEL) as draft:
+        draft.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _plays(log: Interactions) -> Columns:
+    columns = log._columns()
+    return {
+        "user": columns["user"],
+        "item": columns["item"],
+        "plays": log.matrix.data.astype(np.int64),
+        "timestamp": np.asarray(log._times, np.int64),
+    }

@@ -1,0 +1,1 @@
+"""Features that correct popularity bias."""

@@ -1,0 +1,1 @@
+"""`audience`: the best users for each item."""

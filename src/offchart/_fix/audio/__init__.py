@@ -1,0 +1,1 @@
+"""`audio similar`: networks from the sound itself."""

@@ -1,0 +1,1 @@
+"""A policy: a fitted fix that can be stored and served."""

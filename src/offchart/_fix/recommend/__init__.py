@@ -1,0 +1,1 @@
+"""`recommend`: each user's list, under any fix."""

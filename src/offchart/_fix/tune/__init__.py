@@ -1,0 +1,1 @@
+"""`tune`: the strongest fix that keeps to a budget of accuracy."""

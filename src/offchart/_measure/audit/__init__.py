@@ -1,0 +1,1 @@
+"""`audit`: how far a log and its recommenders lean on hits."""

@@ -1,0 +1,1 @@
+"""`neighbors`: the graph of similar items or users, and its bias."""

@@ -1,0 +1,65 @@
+"""Who gets to be a neighbour: Vargas & Castells (2014), section 6."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from offchart._core.interactions import Interactions, activity, popularity
+from offchart._core.neighbors import Neighbors
+from offchart._core.sparse import csr
+from offchart._evaluate.exposure import correlation, evenness
+from offchart._measure.neighbors.result import NeighborhoodBias
+
+Side = Literal["items", "users"]
+
+
+def neighborhood_bias(
+    log: Interactions, graph: Neighbors, *, of: Side, k: int | None = None, fix: str | None = None
+) -> tuple[NeighborhoodBias, NeighborhoodBias]:
+    """Return S, G and C of a log's neighbourhoods, as they are and inverted.
+
+    Args:
+        k: The size that was asked for. By default, that of the largest neighbourhood.
+        fix: The fix that made the graph, for the names of the rows.
+    """
+    links = csr(graph._starts, graph._targets, np.ones(len(graph._targets), bool), len(graph.ids))
+    k = k or int(np.diff(graph._starts).max(initial=0))
+    names = (fix, f"{fix}, inverted") if fix else ("standard", "inverted")
+    return _bias(names[0], log, links, of, k), _bias(names[1], log, links.T, of, k)
+
+
+def _bias(name: str, log: Interactions, links: csr_array, of: Side, k: int) -> NeighborhoodBias:
+    profiles = popularity(log) if of == "items" else activity(log)
+    ones = np.ones(len(profiles), np.int32)
+    sizes, memberships = links @ ones, links.T @ ones
+    neighbor_profiles = (links @ profiles)[sizes > 0] / sizes[sizes > 0]
+    return NeighborhoodBias(
+        name=name,
+        of=of,
+        k=k,
+        neighbor_profile=neighbor_profiles.mean() if sizes.any() else None,
+        mean_profile=profiles.mean(),
+        evenness=evenness(memberships),
+        correlation=correlation(profiles, memberships),
+        empty=int(np.sum(sizes == 0)),
+    )
+
+
+def bias_notes(rows: tuple[NeighborhoodBias, ...]) -> list[str]:
+    """Say why any of the figures is undefined."""
+    return list(dict.fromkeys(_why_undefined(row) for row in rows if row.correlation is None))
+
+
+def _why_undefined(row: NeighborhoodBias) -> str:
+    subject = f"{row.name} neighbourhoods of {row.of}"
+    if row.neighbor_profile is None:
+        return f"The {subject} are all empty, so S, G and C are undefined."
+    if row.evenness != 1:
+        return f"C is undefined for the {subject}: all have profiles of one size."
+    if not row.name.endswith("inverted"):
+        return f"C is undefined for the {subject}: all belong to the same number of them."
+    return (
+        "Inversion puts each item or user in as many neighbourhoods as it chose neighbours. Where "
+        "all chose equally many, G is 1 by construction and C is undefined."
+    )

@@ -1,0 +1,23 @@
+"""The report's section on neighbourhoods, which `audit` shares."""
+
+from collections.abc import Sequence
+
+from offchart._measure.neighbors.result import NeighborhoodBias, NeighborsAudit
+from offchart._measure.neighbors.summary import bias_finding, bias_table
+from offchart._measure.network.sections import network_sections
+from offchart._report.document import Section
+
+
+def sections(result: NeighborsAudit) -> list[Section]:
+    return [bias_section(result.neighborhoods), *network_sections(result.networks)]
+
+
+def bias_section(rows: Sequence[NeighborhoodBias]) -> Section:
+    """Return the bias table, with what it shows."""
+    text = (
+        "Nearest neighbours favour some and pass over others. An inverted neighbourhood holds "
+        "those who chose you, so that everyone counts about equally often."
+    )
+    return Section(
+        "Who gets to be a neighbour", [f"{bias_finding(rows[0])} {text}", bias_table(rows)]
+    )

@@ -1,0 +1,118 @@
+"""The report's sections on networks, which other kinds of result share."""
+
+from collections.abc import Sequence
+from math import ceil
+
+from offchart._base.numerals import count, number
+from offchart._measure.network import charts
+from offchart._measure.network.result import Network, NetworkAudit
+from offchart._measure.network.summary import hub_table, network_table
+from offchart._measure.tail.sections import long_tail_section
+from offchart._report.document import Figure, Section, Table
+
+_STEEPEST_SCALE_FREE = 3.5
+
+
+def sections(result: NetworkAudit) -> list[Section]:
+    measure = "Popularity" if result.of == "items" else "Activity"
+    tail = [long_tail_section(result.long_tail, measure)] if result.long_tail else []
+    return network_sections(result.networks) + tail
+
+
+def network_sections(networks: Sequence[Network]) -> list[Section]:
+    """Return the sections on some networks side by side, leaving out those with nothing to show."""
+    linked = [network for network in networks if network.edges]
+    found = [_surfing(linked), _navigation(networks), _connectivity(linked), _hubs(linked)]
+    return [section for section in found if section]
+
+
+def _surfing(networks: Sequence[Network]) -> Section | None:
+    figures = [
+        Figure(
+            "transitions",
+            f"Where links lead: {network.name}",
+            "Each row splits the links of a typical node. More at the top right opens the tail.",
+            charts.transition_chart(network),
+        )
+        for network in networks
+        if network.transitions
+    ]
+    if any(network.surfing for network in networks):
+        caption = "A faster rise is better. The flat line is the chance that was asked for."
+        figures.append(
+            Figure("clicks", "Clicks to the tail", caption, charts.click_chart(networks))
+        )
+    text = (
+        "A surfer starts in the head and clicks links at random. The three-state chain knows only "
+        "which part she is in. On the graph she is at a node, and can be caught among hits that "
+        "link only to each other."
+    )
+    return Section("From the hits to the tail", [text, *figures]) if figures else None
+
+
+def _navigation(networks: Sequence[Network]) -> Section | None:
+    text = (
+        "The mean path is the fewest clicks from one node to another, averaged over the pairs that "
+        "are connected, and the diameter is the most. In the giant component every node can reach "
+        "every other. Clustering is the chance that two neighbours of a node are linked. A small "
+        "world has paths nearly as short as a random graph's, and far more clustering."
+    )
+    return (
+        Section("Getting around the network", [text, network_table(networks)]) if networks else None
+    )
+
+
+def _connectivity(networks: Sequence[Network]) -> Section | None:
+    if not networks:
+        return None
+    figures = [
+        Figure(
+            "degrees",
+            "Cumulative degree distribution",
+            "On these log axes a power law is a straight line. A long reach to the right is hubs.",
+            charts.degree_chart(networks),
+        ),
+        Figure(
+            "assortativity",
+            "Do hubs link to hubs?",
+            "A rising curve, and a positive assortativity, keep a surfer among the hubs.",
+            charts.by_in_degree_chart(networks, "neighbor_in_degree", "Neighbours' mean in-degree"),
+        ),
+    ]
+    verdicts = [_power_law(network) for network in networks if network.power_law]
+    return Section("How links are spread", [*verdicts, *(each for each in figures if each.chart)])
+
+
+def _power_law(network: Network) -> str:
+    fit = network.power_law
+    assert fit
+    if fit.better_fit == "lognormal":
+        verdict = "A lognormal fits better, so the network is not scale-free."
+    elif fit.exponent > _STEEPEST_SCALE_FREE:
+        verdict = "That is too steep to call scale-free."
+    elif fit.better_fit:
+        verdict = "It fits better than a lognormal, so the network looks scale-free."
+    else:
+        verdict = "A lognormal fits as well, so this does not show that the network is scale-free."
+    return (
+        f'In "{network.name}", a power law fitted to the {count(fit.nodes)} nodes of in-degree '
+        f"{count(fit.min_degree)} or more has exponent {number(fit.exponent, 2)} ± "
+        f"{number(fit.error, 2)} (cumulative: {number(fit.cumulative_exponent, 2)}). {verdict}"
+    )
+
+
+def _hubs(networks: Sequence[Network]) -> Section | None:
+    figure = Figure(
+        "hubs",
+        "Are the hubs the hits?",
+        "A rising curve means that links go to what is already popular. Flat is unbiased.",
+        charts.by_in_degree_chart(networks, "popularity", "Mean popularity"),
+    )
+    # In an inverted graph nearly every node has K links to it, and none stands out.
+    tables = [
+        hub_table(each)
+        for each in networks
+        if each.hubs and each.hubs[0].in_degree > ceil(each.mean_degree or 0)
+    ]
+    parts: list[Figure | Table] = [figure, *tables] if figure.chart else [*tables]
+    return Section("Hubs", parts) if parts else None

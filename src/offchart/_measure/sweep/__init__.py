@@ -1,0 +1,1 @@
+"""`sweep`: one recommender under several fixes."""

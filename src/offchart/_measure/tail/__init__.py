@@ -1,0 +1,1 @@
+"""`tail`: the long tail of a catalogue."""

@@ -1,0 +1,1 @@
+"""`trends`: rising items, and the users who found them early."""

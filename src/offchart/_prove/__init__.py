@@ -1,0 +1,1 @@
+"""Features that show whether a fix works."""

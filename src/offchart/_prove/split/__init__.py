@@ -1,0 +1,1 @@
+"""`split`: a log's training and test parts."""

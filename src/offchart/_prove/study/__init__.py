@@ -1,0 +1,1 @@
+"""`study`: a blind test with real listeners."""

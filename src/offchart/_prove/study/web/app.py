@@ -1,0 +1,102 @@
+"""The web service: its routes, its error pages, and the server that runs it."""
+
+import socket
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from offchart._base.errors import InputError
+from offchart._base.progress import logger
+from offchart._prove.study.database import open_database
+from offchart._prove.study.favorites import Favorites
+from offchart._prove.study.folder import check_media, read_study, read_token
+from offchart._prove.study.lastfm import LastFm
+from offchart._prove.study.storage import Storage
+from offchart._prove.study.web import admin, joining, listening
+from offchart._prove.study.web.limits import LARGEST_BODY
+from offchart._prove.study.web.pages import HEADERS
+from offchart._prove.study.web.visit import Service, Visit
+
+
+def open_service(folder: Path, database: str | None) -> Service:
+    """Load a study and open its database."""
+    study, token = read_study(folder), read_token(folder)
+    check_media(study, folder)
+    storage = Storage(open_database(folder, database, study.manifest.id, create=True))
+    return Service(folder, study, storage, Favorites(study), token, LastFm.from_environment())
+
+
+def create_app(service: Service) -> ASGIApp:
+    app = FastAPI(openapi_url=None, redirect_slashes=False, max_body_size=LARGEST_BODY)
+    app.state.service = service
+    for module in (joining, listening, admin):
+        app.include_router(module.router)
+    for kind in (HTTPException, RequestValidationError, OperationalError, PoolTimeoutError):
+        app.add_exception_handler(kind, _error_page)
+
+    # Outside the framework, so that its own error responses get the headers too.
+    async def with_headers(scope: Scope, receive: Receive, send: Send) -> None:
+        async def add(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        await app(scope, receive, add)
+
+    return with_headers
+
+
+def serve(
+    folder: Path, *, host: str, port: int, database: str | None, ready: Callable[[str], None]
+) -> None:
+    """Serve a study until interrupted. `ready` gets the address once the port is open."""
+    service = open_service(folder, database)
+    # No access log: it would hold participants' addresses, searches and invitation codes.
+    config = uvicorn.Config(
+        create_app(service),
+        access_log=False,
+        log_level="warning",
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=5,
+    )
+    with closing(service.storage), _listen(host, port) as listener, suppress(KeyboardInterrupt):
+        ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. "
+            "Choose another --host or --port."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
+
+
+async def _error_page(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = HTTPException(400, "Something in that form was missing or not valid.")
+    elif not isinstance(error, HTTPException):
+        logger.warning(f"The database did not answer: {str(error).splitlines()[0]}")
+        error = HTTPException(503, "The study is unavailable just now.", {"Retry-After": "5"})
+    # The way back is a relative link, which leads home only from the top level.
+    back = request.url.path.count("/") == 1
+    heading = "Not found" if error.status_code == 404 else "That did not work"
+    text = "There is nothing at this address." if error.detail == "Not Found" else error.detail
+    response = Visit(request).message(heading, text, status=error.status_code, back=back)
+    response.headers.update(error.headers or {})
+    return response

@@ -1,1 +1,0 @@
-"""The summary and the report of neighbourhoods."""

@@ -1,1 +1,0 @@
-"""The summary and report of a tuning."""

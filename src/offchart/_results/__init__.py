@@ -1,1 +1,0 @@
-"""Frozen, versioned results, which the report, the JSON and the terminal only render."""

@@ -1,1 +1,0 @@
-"""The blind listening study: its plan, storage and statistics."""
