@@ -4,13 +4,16 @@ BIN := .venv/bin
 # Without bytecode, each process that a test starts would compile SciPy and numba again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-quick lint benchmark
 
 demo: .venv/.core
 	$(BIN)/offchart demo
 
 test: .venv/.test
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+test-quick: .venv/.test
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not slow"
 
 lint: .venv/.test
 	$(BIN)/ruff check
@@ -30,7 +33,7 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.test: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile -e ".[als,audio,cluster,study]" --group test --group lint
+	$(BIN)/pip install --quiet --no-compile -e ".[als,audio,cluster,delta,study]" --group test --group lint
 	touch $@
 
 .venv/.benchmarks: pyproject.toml | $(BIN)/pip

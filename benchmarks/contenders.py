@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csr_matrix, diags
 
 import offchart as oc
+from offchart._core.neighbors import links_of
 from offchart._engine.blocks import map_threads, spans, thread_count
 from offchart._ranking.ranker import Ranker
 from offchart._scorers.knn import knn_scorer
@@ -32,7 +33,9 @@ def _vectors(log: oc.Interactions, of: str) -> csr_matrix:
 
 def our_neighbors(log: oc.Interactions, of: str, values: bool, share: float) -> Reader:
     graph = cosine_neighbors(log, of=of, k=K, values=values)
-    return lambda row: graph._similarities[graph._starts[row] : graph._starts[row + 1]]
+    return lambda row: links_of(graph).similarities[
+        links_of(graph).starts[row] : links_of(graph).starts[row + 1]
+    ]
 
 
 def similaripy_neighbors(log: oc.Interactions, of: str, values: bool, share: float) -> Reader:

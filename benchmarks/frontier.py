@@ -23,6 +23,8 @@ from offchart._core.holdout import split_log
 from offchart._core.simulate import Shape, simulate
 from offchart._evaluate.intervals import relative_interval
 from offchart._evaluate.judge import Judge
+from offchart._evaluate.outcome import evaluate
+from offchart._evaluate.records import measure
 from offchart._fix.tune.frontier import Frontier, best_of, families_for
 from offchart._ranking.ranker import Ranker
 from offchart._rerankers.spec import parse_fix
@@ -129,11 +131,11 @@ def carry(label: list[str], tuning: Any, train: Any, scorer: Any, test: Any) -> 
     """Print what a policy does where it was not fitted, beside its fix fitted there."""
     judge = Judge(train, test)
     fixes = [None, tuning.policy, parse_fix(tuning.chosen.fix)]
-    plain, *fixed = judge.evaluate(Ranker(train, scorer), fixes)
-    cells = [f"{judge.metrics('', plain).evenness:.3f}"]
-    for tally in fixed:
-        cost = relative_interval(plain.hits, tally.hits, seed=0)
-        cells.append(f"{judge.metrics('', tally).evenness:.3f}")
+    plain, *fixed = evaluate(judge, Ranker(train, scorer), fixes)
+    cells = [f"{measure('', plain).evenness:.3f}"]
+    for outcome in fixed:
+        cost = relative_interval(plain.hits, outcome.hits, seed=0)
+        cells.append(f"{measure('', outcome).evenness:.3f}")
         cells.append(f"{cost.difference:+.1%} ({cost.low:+.1%} to {cost.high:+.1%})")
     print_row(*label, tuning.chosen.fix, f"{len(test.user_ids):,}", *cells)
 

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
+import offchart as oc
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -16,6 +18,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"data", "demo_files"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data sets."""
@@ -23,6 +31,14 @@ def data():
     if not folder:
         pytest.skip("needs real data: set OFFCHART_TEST_DATA (see docs/development.md)")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def demo_files(tmp_path_factory):
+    """The folder that `offchart demo` writes. Copy it before changing anything in it."""
+    folder = tmp_path_factory.mktemp("demo")
+    oc.demo(folder)
+    return folder
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from offchart._core.ids import Ids
 from offchart._core.interactions import Interactions, select
+from offchart._core.neighbors import links_of
 
 
 def log_of(matrix):
@@ -55,8 +56,8 @@ def links(graph):
     """Return each node's ranked (target, similarity) pairs."""
     return {
         node: [
-            (graph.ids[graph._targets[at]], graph._similarities[at])
-            for at in range(graph._starts[row], graph._starts[row + 1])
+            (graph.ids[links_of(graph).targets[at]], links_of(graph).similarities[at])
+            for at in range(links_of(graph).starts[row], links_of(graph).starts[row + 1])
         ]
         for row, node in enumerate(graph.ids)
     }

@@ -66,7 +66,7 @@ def _python():
         yield f"python {name}"
         yield from _members(name, value)
         # Users construct only the fixes. Functions make everything else.
-        if issubclass(value, Fix) and value is not oc.Policy:
+        if issubclass(value, Fix) and value not in (oc.Policy, Fix):
             yield from _parameters(name, value)
     yield from _members("<result>", Result)
 

@@ -25,13 +25,6 @@ def examples(page):
             yield from (shlex.split(x, comments=True) for x in lines if x.startswith("offchart "))
 
 
-@pytest.fixture(scope="module")
-def demo_files(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    oc.demo(folder)
-    return folder
-
-
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
 def test_the_examples_run(page, cli, demo_files, tmp_path):
     shutil.copytree(demo_files, tmp_path, dirs_exist_ok=True)

@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 import offchart as oc
 from offchart._evaluate.intervals import paired_interval, relative_interval
 from offchart._evaluate.judge import Judge
+from offchart._evaluate.outcome import evaluate
+from offchart._evaluate.records import measure
 from offchart._evaluate.tastes import Tastes
 from offchart._ranking.ranker import Ranker
 from tests.logs import listed, log_from, skewed_log
@@ -41,6 +43,8 @@ def literal_metrics(train, test, lists, n, part):
     right = [item for user, items in lists.items() for item in items if item in truth[user]]
     shown = Counter(item for item in slots if item in listeners)
 
+    worth = test.to_pandas().set_index(["user", "item"])["value"].astype(float).to_dict()
+
     def ndcg(user):
         gain = sum(1 / log2(at + 2) for at, item in enumerate(lists[user]) if item in truth[user])
         return gain / sum(1 / log2(at + 2) for at in range(min(n, len(truth[user]))))
@@ -62,8 +66,11 @@ def literal_metrics(train, test, lists, n, part):
         "mean_popularity": mean(listeners[item] for item in slots),
         "correct_items": len({*right} & {*listeners}),
         "head_share": mean(part.get(item) == 0 for item in slots),
-        "tail_share": mean(part.get(item, 2) == 2 for item in slots),
-        "tail_hit_share": mean(part.get(item, 2) == 2 for item in right) if right else None,
+        "tail_share": mean(part.get(item) == 2 for item in slots),
+        "unknown_share": mean(item not in part for item in slots),
+        "value": sum(worth[user, item] for user in truth for item in truth[user] & {*lists[user]})
+        / len(truth),
+        "tail_hit_share": mean(part.get(item) == 2 for item in right) if right else None,
     }
 
 
@@ -75,7 +82,7 @@ def test_metrics_equal_their_literal_twin(seed, n):
     table = np.where(random.random((28, 24)) < 0.3, random.normal(size=(28, 24)), np.nan)
     scorer = Dense([f"u{at}" for at in range(28, 0, -1)], [f"i{at}" for at in range(24)], table)
     judge, ranker = Judge(train, test, n=n), Ranker(train, scorer, n=n)
-    found = judge.metrics("x", *judge.evaluate(ranker)).model_dump()
+    found = measure("x", *evaluate(judge, ranker)).model_dump()
     part = dict(zip(train.item_ids, judge.parts.tolist(), strict=True))
     expected = literal_metrics(train, test, listed(ranker.lists()), n, part)
     assert {key: found[key] for key in expected} == pytest.approx(expected)
@@ -86,17 +93,17 @@ def test_two_halves_add_up_to_the_whole():
     judge, ranker = Judge(train, test), Ranker(train, oc.item_knn(train))
     half = np.arange(len(judge.user_ids)) % 2 == 0
     (whole,), (first,), (second,) = (
-        each.evaluate(ranker) for each in (judge, judge.only(half), judge.only(~half))
+        evaluate(each, ranker) for each in (judge, judge.only(half), judge.only(~half))
     )
-    assert np.array_equal(first.counts + second.counts, whole.counts)
+    assert np.array_equal(first.slots + second.slots, whole.slots)
     assert np.array_equal(first.hits, whole.hits[half])
 
 
 def test_groups_and_their_mixes():
     train = log_from(u1="a", u2="a b", u3="a b", u4="a b c", u5="d e")
     judge = Judge(train, log_from(u1="b", u5="e", cold="a"), n=1)
-    (tally,) = judge.evaluate(Ranker(train, oc.popular(train), n=1), detail=True)
-    niche, mainstream = Tastes(judge).served(judge, tally)
+    (outcome,) = evaluate(judge, Ranker(train, oc.popular(train), n=1), keep_lists=True)
+    niche, mainstream = Tastes(judge).served(outcome)
     assert (niche.group, niche.users, niche.precision) == ("niche", 1, 0)
     assert (niche.own.head, niche.listed.head, niche.mix_gap) == (0, 1, 1)
     assert (mainstream.group, mainstream.precision, mainstream.own.head) == ("mainstream", 1, 1)

@@ -104,7 +104,7 @@ def test_a_network_serves_items_that_nobody_has_played():
 def test_the_reason_is_the_own_item_that_adds_most_to_the_score(of, inverted):
     model = (oc.item_knn if of == "items" else oc.user_knn)(LOG, k=3, inverted=inverted)
     seen = {user: set(items) for user, items in histories(LOG).items()}
-    standard = {(x, y): weight for x, row in links(model._graph).items() for y, weight in row}
+    standard = {(x, y): weight for x, row in links(model.knn.graph).items() for y, weight in row}
 
     def terms(user, item, weights):
         if of == "items":

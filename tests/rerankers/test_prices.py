@@ -115,7 +115,7 @@ def test_prices_by_artist_even_out_artists():
     by_item = oc.recommend(LOG, scorer, fix=oc.Prices(0.5), n=3)
     assert spread(found, artist) > spread(by_item, artist)
     assert str(oc.Prices(0.5, by="artist", items=table)) == "prices:strength=0.5,by=artist"
-    with pytest.raises(oc.InputError, match="--items"):
+    with pytest.raises(oc.InputError, match="items="):
         oc.recommend(LOG, scorer, fix=oc.Prices(0.5, by="artist"))
 
 

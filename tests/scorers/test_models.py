@@ -51,7 +51,7 @@ def test_the_scorer_contract(scorer):
 def test_lists_hold_the_best_unseen_scores(scorer):
     ranker = Ranker(LOG, scorer, n=3)
     unseen = np.where(ranker.history.toarray() > 0, 0, dense(scorer))
-    top = ranker.lists()._top
+    top = ranker.top()
     assert (np.maximum(top.scores, 0) == -np.sort(-np.maximum(unseen, 0))[:, :3]).all()
     assert (np.take_along_axis(unseen, top.items, 1) == top.scores)[top.items >= 0].all()
 
@@ -146,8 +146,7 @@ def test_popular_counts_listeners_and_not_plays():
 def test_random_is_seeded_and_even():
     log = skewed_log(3000, 12, 0.5)
     first = [
-        Ranker(log, oc.random(log, seed=seed), n=12, repeats=True).lists()._top.items
-        for seed in (0, 0, 1)
+        Ranker(log, oc.random(log, seed=seed), n=12, repeats=True).top().items for seed in (0, 0, 1)
     ]
     assert (first[0] == first[1]).all()
     assert (first[0] != first[2]).any()

@@ -1,6 +1,7 @@
 """The one error that users are meant to see, and the checks that raise it most often."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from importlib.util import find_spec
 from numbers import Integral, Real
 
@@ -9,28 +10,58 @@ class InputError(ValueError):
     """Bad input. The message says what is wrong, where, and what to do."""
 
 
+# The flags of the running command, by keyword. It is empty in a Python program. Threads must see
+# it too, so it is no context variable.
+_flags: dict[str, str] = {}
+
+
+@contextmanager
+def naming_flags(flags: Mapping[str, str]) -> Iterator[None]:
+    """Make errors name these flags in place of their Python keywords."""
+    _flags.update(flags)
+    try:
+        yield
+    finally:
+        _flags.clear()
+
+
+def option(keyword: str, flag: str | None = None) -> str:
+    """Return an option as this user writes it: `user_col=` in Python, `--user-col` in a command.
+
+    Args:
+        flag: The flag, where it is not the keyword with dashes.
+    """
+    if not _flags:
+        return f"{keyword}="
+    return flag or _flags.get(keyword) or f"--{keyword.replace('_', '-')}"
+
+
+def _refusal(name: str, wanted: str, value: object) -> InputError:
+    return InputError(f"{_flags.get(name, name)} must be {wanted}, not {value!r}.")
+
+
 def check_count(name: str, value: object, *, least: int = 1) -> None:
     """Refuse anything but a whole number from `least` up."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        raise _refusal(name, f"a whole number of at least {least}", value)
 
 
 def check_fraction(name: str, value: object) -> None:
     """Refuse anything but a number from 0 to 1."""
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-        raise InputError(f"{name} must be a number from 0 to 1, not {value!r}.")
+        raise _refusal(name, "a number from 0 to 1", value)
 
 
 def check_positive(name: str, value: object) -> None:
     """Refuse anything but a finite number above 0."""
     if not isinstance(value, Real) or not 0 < float(value) < float("inf"):
-        raise InputError(f"{name} must be a number above 0, not {value!r}.")
+        raise _refusal(name, "a number above 0", value)
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     """Refuse anything but one of the choices."""
     if value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+        raise _refusal(name, f"one of {', '.join(choices)}", value)
 
 
 def check_extra(extra: str, *modules: str) -> None:

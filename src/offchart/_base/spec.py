@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -40,7 +40,25 @@ def parse_spec(text: str, factories: Mapping[str, Callable[..., T]]) -> "partial
 
 
 def _convert(spec: str, key: str, value: str, kind: Any) -> Any:
+    if str in get_args(kind):
+        return value
     try:
         return TypeAdapter(kind, config={"arbitrary_types_allowed": True}).validate_python(value)
     except ValidationError as error:
         raise InputError(f'"{spec}": {key} is "{value}". {error.errors()[0]["msg"]}.') from error
+
+
+def spell_spec(name: str, factory: Callable[..., object], **settings: object) -> str:
+    """Return the SPEC of a factory's settings, leaving out those that are at their default."""
+    defaults = inspect.signature(factory).parameters
+    shown = (
+        f"{key}={spell(value)}" for key, value in settings.items() if value != defaults[key].default
+    )
+    return f"{name}:{','.join(shown)}".removesuffix(":")
+
+
+def spell(value: object) -> str:
+    """Return a setting as a SPEC writes it."""
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return str(value).lower() if isinstance(value, bool) else str(value)

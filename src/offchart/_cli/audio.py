@@ -64,14 +64,14 @@ def similar(
         network = oc.audio_similar(clips, cache=cache, **settings)
     network.write(output)
     show_notes(network.notes)
-    links = counted(len(network._targets), "link")
+    links = counted(network.matrix.nnz, "link")
     say(f"Wrote {links} among {counted(len(network.ids), of[:-1])} to {output}")
     if as_json:
         written = WrittenNetwork(
             notes=network.notes,
-            provenance=provenance({"tracks": network._source}, seed=None, **settings),
+            provenance=provenance({"tracks": network.source}, seed=None, **settings),
             output=str(output),
             nodes=len(network.ids),
-            edges=len(network._targets),
+            edges=network.matrix.nnz,
         )
         print_json(written)

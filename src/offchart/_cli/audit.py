@@ -94,11 +94,11 @@ def _lineup(
     flags: list[str], models: list[str], recs: list[str], reading: options.Reading
 ) -> Iterator[Any]:
     """Yield the SPECs and the named exports, in the order of their flags."""
-    from offchart._scorers.exported import Exported
+    from offchart._scorers.exported import exported
 
     specs, files = iter(models), iter(recs)
     for flag in flags:
         if flag == "model":
             yield next(specs)
         elif flag == "recs":
-            yield from ((name, Exported(export)) for name, export in reading.exports(next(files)))
+            yield from ((name, exported(export)) for name, export in reading.exports(next(files)))

@@ -10,7 +10,7 @@ from typing import Any
 
 import typer
 
-from offchart._base.errors import InputError
+from offchart._base.errors import InputError, naming_flags
 from offchart._cli.console import fail, watching
 
 Command = Callable[..., None]
@@ -25,11 +25,12 @@ def command(function: Command) -> Command:
 
     @functools.wraps(function)
     def run(**flags: Any) -> None:
+        given = list(flags)
         for name, group in groups.items():
             flags[name] = group(**{field.name: flags.pop(field.name) for field in fields(group)})
         try:
             _check_inputs_survive(flags)
-            with watching():
+            with watching(), naming_flags({name: _flag(name) for name in given}):
                 function(**flags)
         except (InputError, MemoryError) as error:
             fail(str(error) or "Out of memory. Use less data or a larger machine.")
@@ -42,6 +43,10 @@ def command(function: Command) -> Command:
     run.__signature__ = inspect.Signature(by_name)  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in flat}
     return run
+
+
+def _flag(keyword: str) -> str:
+    return f"-{keyword}" if len(keyword) == 1 else f"--{keyword.replace('_', '-')}"
 
 
 def _check_inputs_survive(flags: dict[str, Any]) -> None:

@@ -39,15 +39,15 @@ def present(
     result: "Result", *, as_json: bool, report: Path | None = None, charts: Path | None = None
 ) -> None:
     """Show a result, and write it to `report` in the format of that file's extension."""
-    from offchart._measure.audit.notes import brief_notes
     from offchart._report.kinds import summary_of
+    from offchart._report.notes import brief_notes
     from offchart._report.terminal import print_summary
 
     # Files come first, since a reader such as `head` may close stdout and so end the program.
     if report:
         (oc.report(result) if _is_page(report) else result).write(report)
     files = oc.report(result).write_charts(charts) if charts else []
-    show_notes(brief_notes(result))
+    show_notes(brief_notes(result.notes))
     if as_json:
         print_json(result)
     else:

@@ -28,9 +28,9 @@ def scorer_of(model: str | None, recs: str | None, reading: Reading) -> "oc.Scor
     if recs is None:
         return model or ""
     from offchart._inputs.export import only_export
-    from offchart._scorers.exported import Exported
+    from offchart._scorers.exported import exported
 
-    return Exported(only_export([export for _, export in reading.exports(recs)]))
+    return exported(only_export([export for _, export in reading.exports(recs)]))
 
 
 def deliver(
@@ -41,18 +41,20 @@ def deliver(
 
     from offchart._core.records import provenance
     from offchart._core.written import WrittenLists
+    from offchart._scorers.fitted import input_sources
+    from offchart._tables.output import table_of
 
     show_notes(table.notes)
     table.write(output)
-    columns = table._columns()
+    columns: dict[str, Any] = table_of(table)
     users, items = (int((np.bincount(columns[key].codes) > 0).sum()) for key in ("user", "item"))
     rows = len(columns["rank"])
     sizes = counted(rows, "row"), counted(users, "user"), counted(items, "item")
     say(f"Wrote {output}: {', '.join(sizes)}")
     if as_json:
         sources: dict[str, Source] = {
-            role: each._source for role, each in inputs.items() if hasattr(each, "_source")
-        }
+            role: each.source for role, each in inputs.items() if hasattr(each, "source")
+        } | input_sources(**inputs)
         written = WrittenLists(
             kind=kind,
             notes=table.notes,

@@ -45,7 +45,7 @@ def split(
         (train, train_rows), (test, test_rows) = files.items()
         written = WrittenSplit(
             notes=whole.notes,
-            provenance=provenance({"log": whole._source}, seed=seed, by=by, test_share=share),
+            provenance=provenance({"log": whole.source}, seed=seed, by=by, test_share=share),
             train=str(train),
             train_rows=train_rows,
             test=str(test),

@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, check_choice, check_count, check_fraction
-from offchart._core.interactions import Interactions, select
+from offchart._core.interactions import Interactions, select, times_of
 
 SplitBy = Literal["random", "time"]
 
-UNREAD_TIMES = "Times were left out. "
 _USERS_A_BLOCK = 4096
 _LOT_BITS = 50
 
@@ -43,24 +42,11 @@ def held_out(log: Interactions, *, by: SplitBy, test_share: float, seed: int) ->
     quotas = _quotas(sizes, test_share, random)
     if not quotas.any():
         raise InputError(
-            f"{log._source.name} cannot be split: no user has two items, one to learn from and "
+            f"{log.source.name} cannot be split: no user has two items, one to learn from and "
             "one to test. Check that the right columns were read."
         )
     blocks = pairwise([*range(0, len(sizes), _USERS_A_BLOCK), len(sizes)])
     return np.concatenate([_draw(sizes[a:b], quotas[a:b], random) for a, b in blocks])
-
-
-def times_of(log: Interactions) -> NDArray[np.float64]:
-    """Return the Unix seconds of each pair's earliest row, or say why the log has none."""
-    if log._times is not None:
-        return log._times
-    for note in log.notes:
-        if note.startswith(UNREAD_TIMES):
-            raise InputError(note.removeprefix(UNREAD_TIMES))
-    raise InputError(
-        f"This needs the time of each row, and no column of {log._source.name} was taken for it. "
-        "Name one with --time-col."
-    )
 
 
 def _quotas(
@@ -91,7 +77,7 @@ def _latest(log: Interactions, share: float) -> NDArray[np.bool_]:
     cuts = [held for held in (times >= cut, times > cut) if held.any() and not held.all()]
     if not cuts:
         raise InputError(
-            f"{log._source.name} cannot be split by time: every pair starts at the same instant. "
+            f"{log.source.name} cannot be split by time: every pair starts at the same instant. "
             "Choose another column with --time-col, or split at random."
         )
     return np.asarray(min(cuts, key=lambda held: abs(held.mean() - share)))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from offchart._base.errors import check_choice
+from offchart._base.errors import InputError, check_choice, option
 from offchart._base.source import Source
 from offchart._core.ids import Ids
 from offchart._core.sparse import column_sums, csr, entry_rows, row_pointers
@@ -30,14 +30,17 @@ class Interactions(Tabular):
         matrix: A SciPy CSR array of float32, with one entry for each distinct pair: its summed
             value, or its number of rows where the log has no values.
         notes: What was assumed or skipped in reading.
+        source: Where the log came from.
     """
 
     user_ids: Ids
     item_ids: Ids
     matrix: csr_array
     notes: tuple[str, ...] = ()
-    _source: Source = Source("the log")
+    source: Source = Source("the log")
     _times: NDArray[np.float64] | None = None  # Unix seconds of each entry's earliest row
+    _why_no_times: str = ""  # where a column of times was found and could not be used
+    _has_values: bool = True  # if not, an entry of the matrix is a number of rows
 
     def __repr__(self) -> str:
         users, items = self.matrix.shape
@@ -67,6 +70,27 @@ def popularity(log: Interactions, by: PopularityBy = "users") -> NDArray[Any]:
     return log._listeners if by == "users" else np.maximum(column_sums(log.matrix), 0)
 
 
+def has_values(log: Interactions) -> bool:
+    """Return whether a log came with a column of values, such as plays or revenue."""
+    return log._has_values
+
+
+def has_times(log: Interactions) -> bool:
+    """Return whether a log knows when each pair began."""
+    return log._times is not None
+
+
+def times_of(log: Interactions) -> NDArray[np.float64]:
+    """Return the Unix seconds of each pair's earliest row, or say why the log has none."""
+    if log._times is not None:
+        return log._times
+    raise InputError(
+        log._why_no_times
+        or f"This needs the time of each row, and no column of {log.source.name} was taken for it. "
+        f"Name one with {option('time_col')}."
+    )
+
+
 def select(log: Interactions, keep: NDArray[np.bool_]) -> Interactions:
     """Return some of a log's pairs, without the users and items that are left with none.
 
@@ -85,6 +109,8 @@ def select(log: Interactions, keep: NDArray[np.bool_]) -> Interactions:
         log.item_ids if in_use.all() else log.item_ids[in_use],
         matrix,
         log.notes,
-        log._source,
+        log.source,
         None if log._times is None else log._times[keep],
+        log._why_no_times,
+        log._has_values,
     )

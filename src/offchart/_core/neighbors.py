@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,14 @@ from offchart._core.sparse import csr, entry_places, entry_rows, row_pointers
 from offchart._tables.output import Coded, Columns, Tabular
 
 
+class Links(NamedTuple):
+    """A graph's links in rank order. Those of node x run from `starts[x]` to `starts[x + 1]`."""
+
+    starts: NDArray[np.int64]
+    targets: NDArray[np.int32]
+    similarities: NDArray[np.float32]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Neighbors(Tabular):
     """A directed, weighted graph in which each node's links are ranked, best first.
@@ -25,6 +33,7 @@ class Neighbors(Tabular):
     Attributes:
         ids: The id of each node.
         notes: What was assumed or skipped in making the graph.
+        source: Where the graph came from.
     """
 
     ids: Ids
@@ -32,7 +41,7 @@ class Neighbors(Tabular):
     _targets: NDArray[np.int32]
     _similarities: NDArray[np.float32]
     notes: tuple[str, ...] = ()
-    _source: Source = Source("the network")
+    source: Source = Source("the network")
 
     def __repr__(self) -> str:
         return f"Neighbors({len(self.ids):,} nodes, {len(self._targets):,} edges)"
@@ -60,7 +69,7 @@ class Neighbors(Tabular):
     def inverted(self) -> "Neighbors":
         """Return the graph with every link reversed: Vargas & Castells (2014), eq. 13."""
         graph = from_edges(self.ids, self._targets, entry_rows(self._starts), self._similarities)
-        return replace(graph, notes=self.notes, _source=self._source)
+        return replace(graph, notes=self.notes, source=self.source)
 
     def write(self, path: PathLike) -> None:
         """Write the edges in the format of the extension: any table format, or `.graphml`."""
@@ -100,3 +109,8 @@ def from_top(ids: Ids, targets: NDArray[np.int32], similarities: NDArray[Any]) -
     kept = slice(None) if found.all() else found
     weights = similarities[kept].astype(np.float32, copy=False).ravel()
     return Neighbors(ids, row_pointers(found.sum(axis=1)), targets[kept].ravel(), weights)
+
+
+def links_of(graph: Neighbors) -> Links:
+    """Return a graph's own arrays, with no copy. They must not be changed."""
+    return Links(graph._starts, graph._targets, graph._similarities)

@@ -1,6 +1,6 @@
 """Frozen data that is stored as JSON, and the provenance that says how it was made."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, JsonValue
@@ -38,11 +38,6 @@ def provenance(inputs: Mapping[str, Source], *, seed: int | None, **settings: An
     """Record this version, the inputs by their role, and the settings."""
     files = {role: Input(name=each.name, sha256=each.sha256) for role, each in inputs.items()}
     return Provenance(version=__version__, seed=seed, settings=settings, inputs=files)
-
-
-def distinct(*notes: Iterable[str]) -> tuple[str, ...]:
-    """Join lists of notes, keeping the first of any that repeat."""
-    return tuple(dict.fromkeys(note for some in notes for note in some))
 
 
 def columns_of(records: Sequence[Record]) -> Columns:

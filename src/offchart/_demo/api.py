@@ -9,14 +9,14 @@ from offchart._base.errors import InputError, check_count
 from offchart._base.files import PathLike, atomic
 from offchart._base.source import Source
 from offchart._core.holdout import split_log
-from offchart._core.interactions import Interactions
+from offchart._core.interactions import Interactions, times_of
 from offchart._demo.catalogue import simulate_service
 from offchart._measure.audit.api import audit
 from offchart._measure.audit.result import Audit
 from offchart._ranking.ranker import Ranker
 from offchart._report.api import report
 from offchart._scorers.models import Models
-from offchart._tables.output import Columns
+from offchart._tables.output import Columns, table_of
 from offchart._tables.writing import check_folder, write_table
 
 _NOTE = "All of this data is simulated: the listeners, the tracks, the artists and the plays."
@@ -45,7 +45,7 @@ def demo(folder: PathLike = "offchart-demo", *, seed: int = 0) -> Audit:
     write_table(folder / "items.csv", items)
     Ranker(train, models.build("user-knn:k=100"), n=200).lists().write(folder / "top200.csv")
     models.neighbors("items", 20).write(folder / "similar.csv")
-    labelled = replace(log, notes=(_NOTE,), _source=Source("the simulated music catalogue"))
+    labelled = replace(log, notes=(_NOTE,), source=Source("the simulated music catalogue"))
     result = audit(labelled, items=folder / "items.csv", by="artist", seed=seed)
     report(result).write(folder / "report.html")
     return result
@@ -70,10 +70,10 @@ def _write_label(folder: Path) -> None:
 
 
 def _plays(log: Interactions) -> Columns:
-    columns = log._columns()
+    columns = table_of(log)
     return {
         "user": columns["user"],
         "item": columns["item"],
         "plays": log.matrix.data.astype(np.int64),
-        "timestamp": np.asarray(log._times, np.int64),
+        "timestamp": np.asarray(times_of(log), np.int64),
     }

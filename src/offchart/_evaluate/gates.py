@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from offchart._base.errors import InputError, check_choice
 from offchart._core.records import Record
-from offchart._evaluate.records import Recommender
+from offchart._evaluate.records import METRICS, Recommender
 
 _TESTS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
-_METRICS = [key for key in Recommender.model_fields if key != "name"]
 _RULE = re.compile(
     r"(?:(?P<name>.+):)?\s*(?P<metric>[\w-]+)\s*(?P<test>[<>]=?)\s*"
     r"(?P<bound>-?(?:\d+(?:\.\d*)?|\.\d+)(?:e-?\d+)?)\s*(?P<percent>%?)",
@@ -46,7 +45,7 @@ def parse_rule(text: str) -> Rule:
             "'live:head_share<50%', in quotes, so that the shell leaves the sign alone."
         )
     metric = found["metric"].lower().replace("-", "_")
-    check_choice(f'The metric of "{text}"', metric, _METRICS)
+    check_choice(f'The metric of "{text}"', metric, METRICS)
     bound = float(found["bound"]) / (100 if found["percent"] else 1)
     return Rule(text, found["name"], metric, found["test"], bound)
 

@@ -20,7 +20,7 @@ def hold_out(log: Interactions, seed: int) -> tuple[Interactions, Interactions, 
     """Return a random 80/20 split, and the note that says so."""
     train, test = split_log(log, seed=seed)
     note = (
-        f"No test file was given, so models were fitted on a random 80% of {log._source.name} "
+        f"No test file was given, so models were fitted on a random 80% of {log.source.name} "
         f"and tested on the other 20% (seed {seed})."
     )
     return train, test, [note]
@@ -28,7 +28,7 @@ def hold_out(log: Interactions, seed: int) -> tuple[Interactions, Interactions, 
 
 def check_test(train: Interactions, test: Interactions) -> list[str]:
     """Refuse a test log that does not go with the training log, and describe how they overlap."""
-    names = train._source.name, test._source.name
+    names = train.source.name, test.source.name
     rows, user_notes = match(train.user_ids, test.user_ids, noun="user", names=names)
     _, item_notes = match(train.item_ids, test.item_ids, noun="item", names=names)
     notes = [*test.notes, *user_notes, *item_notes]

@@ -1,6 +1,10 @@
 """What is measured of one set of lists. docs/metrics.md defines each metric."""
 
+from importlib import import_module
+
 from offchart._core.records import Record
+from offchart._evaluate.metric import Metric
+from offchart._evaluate.outcome import Outcome
 
 
 class DataSize(Record):
@@ -12,7 +16,11 @@ class DataSize(Record):
 
 
 class Recommender(Record):
-    """The metrics of one recommender's lists. Those of accuracy are None without test data."""
+    """The metrics of one recommender's lists. Those of accuracy are None without test data.
+
+    This is the list of metrics: each field after `name` is defined by the file of that name in
+    `metrics/`. A new one needs a default, so that stored results still open.
+    """
 
     name: str
     precision: float | None
@@ -33,6 +41,21 @@ class Recommender(Record):
     mid_share: float | None
     tail_share: float | None
     tail_hit_share: float | None
+    unknown_share: float | None = None
+    value: float | None = None
+
+
+METRICS: dict[str, Metric] = {
+    key: getattr(import_module(f"offchart._evaluate.metrics.{key}"), key)
+    for key in Recommender.model_fields
+    if key != "name"
+}
+
+
+def measure(name: str, outcome: Outcome) -> Recommender:
+    """Return every metric of an outcome. A user with no list counts 0."""
+    values = {key: metric.of(outcome) for key, metric in METRICS.items()}
+    return Recommender.model_validate({"name": name, **values})
 
 
 class Setting(Recommender):

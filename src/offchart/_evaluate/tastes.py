@@ -8,10 +8,12 @@ the rest.
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._core.interactions import activity
-from offchart._evaluate.judge import Judge, Tally
+from offchart._core.interactions import activity, popularity
+from offchart._evaluate.judge import Judge
+from offchart._evaluate.long_tail import HEAD, MID, TAIL
+from offchart._evaluate.outcome import Outcome
 from offchart._evaluate.records import Mix, UserGroup
-from offchart._kernels.tally import HEAD, sum_rows
+from offchart._kernels.tally import sum_rows
 
 GROUPS = "niche", "middle", "mainstream"
 
@@ -26,7 +28,7 @@ class Tastes:
 
     def __init__(self, judge: Judge) -> None:
         train = judge.train
-        traits = np.column_stack([np.eye(3)[judge.parts], train._listeners])
+        traits = np.column_stack([np.eye(3)[judge.parts], popularity(train)])
         starts, items = train.matrix.indptr, train.matrix.indices
         sums = sum_rows(starts.astype(np.int64), items.astype(np.int32, copy=False), traits)
         means = sums / activity(train)[:, None]
@@ -39,18 +41,20 @@ class Tastes:
         groups = np.where(judge.train_rows >= 0, self.groups[judge.train_rows], -1)
         return {name: groups == at for at, name in enumerate(GROUPS) if at in groups}
 
-    def served(self, judge: Judge, tally: Tally) -> tuple[UserGroup, ...]:
-        """Return what each group gets, from a tally with detail."""
-        records = []
+    def served(self, outcome: Outcome) -> tuple[UserGroup, ...]:
+        """Return what each group gets, from an outcome that has kept its lists."""
+        judge, records = outcome.judge, []
+        parts = np.append(judge.parts, [-1, -1])[outcome.lists]
+        by_part = np.column_stack([(parts == part).sum(axis=1) for part in (HEAD, MID, TAIL)])
         for name, members in self.members(judge).items():
-            own, slots = self.mixes[judge.train_rows[members]], tally.measures[members, HEAD:]
+            own, slots = self.mixes[judge.train_rows[members]], by_part[members]
             lengths = slots.sum(axis=1)
             listed = slots[lengths > 0] / lengths[lengths > 0, None]
             gaps = np.abs(listed - own[lengths > 0]).sum(axis=1) / 2
             record = UserGroup(
                 group=name,
                 users=len(own),
-                precision=tally.hits[members].mean() / judge.n if judge.test else None,
+                precision=outcome.hits[members].mean() / judge.n if judge.test else None,
                 own=_mean_mix(own),
                 listed=_mean_mix(listed) if len(listed) else None,
                 mix_gap=gaps.mean() if len(listed) else None,

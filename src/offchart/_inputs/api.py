@@ -47,10 +47,10 @@ def read_interactions(
 def read_test(source: Any) -> Interactions:
     """Read held-out interactions. Those with no file name get one that the log does not have."""
     test = read_interactions(source)
-    if test._source.name != "the log":
+    if test.source.name != "the log":
         return test
     notes = tuple(note.replace("the log", "the test log", 1) for note in test.notes)
-    return replace(test, notes=notes, _source=replace(test._source, name="the test log"))
+    return replace(test, notes=notes, source=replace(test.source, name="the test log"))
 
 
 def read_network(

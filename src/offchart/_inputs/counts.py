@@ -52,7 +52,7 @@ def read_counts(source: Any, *, by: PopularityBy | None = None, **flags: Any) ->
             )
             source = replace(source, notes=(*source.notes, doubt))
     values = popularity(source, by or "users").astype(np.float64)
-    return Counts(source.item_ids, values, source.notes, source._source)
+    return Counts(source.item_ids, values, source.notes, source.source)
 
 
 def _as_columns(source: Any) -> Any:

@@ -81,7 +81,7 @@ def read_edges(
         notes.append(
             f'Every id in one column of {table.name} ends in ".0". They were matched without it.'
         )
-    return replace(graph, notes=(*choice.notes(), *notes), _source=table.source)
+    return replace(graph, notes=(*choice.notes(), *notes), source=table.source)
 
 
 def _float_spelled(column: Coded) -> bool:

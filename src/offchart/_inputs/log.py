@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array, issparse
 
 from offchart._base.errors import InputError
+from offchart._base.notes import Note, of_kind
 from offchart._base.source import Source
 from offchart._base.words import counted
-from offchart._core.holdout import UNREAD_TIMES
 from offchart._core.ids import Ids
 from offchart._core.interactions import Interactions
 from offchart._inputs.columns import (
@@ -72,7 +72,11 @@ class LogRows:
     def summed(self) -> Interactions:
         """Return the log's distinct pairs. This leaves `rows` in another order."""
         matrix, times = sum_pairs(self.rows, (len(self.user_ids), len(self.item_ids)))
-        return Interactions(self.user_ids, self.item_ids, matrix, self.notes, self.source, times)
+        why_no_times = "".join(note.text for note in of_kind(self.notes, "unread times"))
+        ids = self.user_ids, self.item_ids
+        return Interactions(
+            *ids, matrix, self.notes, self.source, times, why_no_times, self.rows.values is not None
+        )
 
 
 def read_log(source: Any, **flags: Any) -> Interactions:
@@ -103,7 +107,7 @@ def read_rows(table: Table, flags: LogFlags) -> LogRows:
         except InputError as error:
             if flags.time_col is not None:
                 raise
-            notes.append(f"{UNREAD_TIMES}{error}")
+            notes.append(Note(str(error), kind="unread times"))
             del choice.taken["time"]
     choice.taken.pop("relevance", None)
     kept = None if keep.all() else keep
@@ -158,7 +162,7 @@ def _choose(table: Table, flags: LogFlags) -> tuple[Choice, list[str]]:
     if "value" in doubts:
         notes.append(f"{choice.doubt('value', doubts['value'])} Until then, each row counts as 1.")
     if "time" in doubts:
-        notes.append(f"{UNREAD_TIMES}{choice.doubt('time', doubts['time'])}")
+        notes.append(Note(str(choice.doubt("time", doubts["time"])), kind="unread times"))
     if flags.min_value is not None and "value" not in choice.taken:
         raise InputError(
             f"--min-value needs a value column, and none of {table.name} is plainly one. "

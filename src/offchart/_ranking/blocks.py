@@ -12,10 +12,8 @@ from offchart._engine.blocks import map_blocks, spans
 from offchart._kernels.block_top import Scored, survey_block
 from offchart._kernels.rows import Rows
 from offchart._rerankers.transforms import transformed
-from offchart._scorers.baselines import Ordered
-from offchart._scorers.exported import Exported
-from offchart._scorers.product import SparseProduct
-from offchart._scorers.protocol import Block, Scorer, checked_scores
+from offchart._scorers.fitted import FittedModel
+from offchart._scorers.protocol import Block
 
 T = TypeVar("T")
 Users = NDArray[np.intp]
@@ -27,26 +25,24 @@ _CELLS = 1 << 22
 class Blocks(NamedTuple):
     """A scorer with the size of its score matrix, which never exists as a whole."""
 
-    scorer: Scorer
+    scorer: FittedModel
     users: int
     items: int
 
     @property
     def rows(self) -> int:
         """The number of users in a block."""
-        width = self.scorer._depth if isinstance(self.scorer, Exported) else self.items
+        width = self.scorer.export.depth if self.scorer.export else self.items
         return int(np.clip(_CELLS // max(width, 1), 1, MOST_ROWS))
 
-    def usable(self, depth: int, n: int) -> int:
-        """Return a depth with no more room than the longest row could fill, but at least `n`."""
-        longest = self.scorer._longest if isinstance(self.scorer, Exported) else self.items
+    def capped_depth(self, depth: int, n: int) -> int:
+        """Cap `depth` at the longest candidate list. Never go below `n`."""
+        longest = self.scorer.export.longest if self.scorer.export else self.items
         return max(min(depth, longest), n)
 
     def score(self, rows: Users) -> Block:
         """Return one block. An export's rows keep their order."""
-        if isinstance(self.scorer, Exported | Ordered | SparseProduct):
-            return self.scorer.scores(rows)
-        return checked_scores(self.scorer, rows, self.items)
+        return self.scorer.scores(rows)
 
     def map(self, task: Callable[[Users, Block], T]) -> Iterator[T]:
         """Yield `task(rows, block)` for all users."""

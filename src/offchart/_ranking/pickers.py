@@ -16,8 +16,6 @@ from offchart._kernels.rows import Rows
 from offchart._ranking.blocks import MOST_ROWS, Blocks, Users, entries, scored
 from offchart._rerankers.protocol import Reranker, Rule, Top, Weights
 from offchart._rerankers.transforms import transformed
-from offchart._scorers.baselines import Ordered
-from offchart._scorers.exported import Exported
 from offchart._scorers.product import SparseProduct
 
 _SLOTS_PER_BLOCK = 1 << 20
@@ -31,10 +29,10 @@ def rank(
     """Yield blocks of users with their top `n` under each rule."""
     weights = [rule for rule in rules if isinstance(rule, Weights)]
     depths = [rule.depth if rule else n for rule in rules if not isinstance(rule, Weights)]
-    depth = blocks.usable(max(depths), n) if depths else 0
+    depth = blocks.capped_depth(max(depths), n) if depths else 0
     picker: _ProductPicker | _BlockPicker
-    if isinstance(blocks.scorer, SparseProduct) and not any(rule.transform for rule in weights):
-        picker = _ProductPicker(blocks.scorer, seen, weights)
+    if blocks.scorer.product and not any(rule.transform for rule in weights):
+        picker = _ProductPicker(blocks.scorer.product, seen, weights)
     else:
         picker = _BlockPicker(blocks, item_ids, seen, weights)
     size = max(1, min(picker.rows, _SLOTS_PER_BLOCK // (depth + n * len(rules) + 1)))
@@ -79,7 +77,7 @@ class _ProductPicker:
     rows = MOST_ROWS
 
     def __init__(self, scorer: SparseProduct, seen: Rows, rules: Sequence[Weights]) -> None:
-        self._product, self._seen = scorer._by_mass(), seen
+        self._product, self._seen = scorer.by_mass(), seen
         self._by_tie_rank = inverse(scorer.item_ids.tie_rank)
         weights = np.empty((len(rules), len(scorer.item_ids)))
         for row, rule in zip(weights, rules, strict=True):
@@ -105,14 +103,14 @@ class _BlockPicker:
         self._blocks, self._seen, self._rules = blocks, seen, rules
         self._tie_rank = item_ids.tie_rank
         self._by_tie_rank = np.append(inverse(item_ids.tie_rank), _PAD)
-        self._ordered = blocks.scorer if isinstance(blocks.scorer, Ordered) and not rules else None
-        self.rows = MOST_ROWS if self._ordered else blocks.rows
+        self._first_items = None if rules else blocks.scorer.first_items
+        self.rows = MOST_ROWS if self._first_items else blocks.rows
 
     def pick(self, rows: Users, depth: int, n: int) -> tuple[Top, list[Top]]:
         """Return the plain top `depth`, and the top `n` under each rule."""
-        if self._ordered:
+        if self._first_items:
             seen = self._seen.starts[rows + 1] - self._seen.starts[rows]
-            block = self._ordered._first(rows, seen + depth)
+            block = self._first_items(rows, seen + depth)
         else:
             block = self._blocks.score(rows)
         names = {rule.transform for rule in self._rules if rule.transform}
@@ -121,7 +119,7 @@ class _BlockPicker:
         return self._select(block, rows if depth else rows[:0], _UNWEIGHTED, depth), weighted
 
     def _select(self, block: Any, rows: Users, weights: NDArray[Any], n: int) -> Top:
-        by_position = isinstance(self._blocks.scorer, Exported)
+        by_position = self._blocks.scorer.export is not None
         scores, ties = empty_heaps(len(rows), n)
         top_of_block(
             scored(block), self._seen, rows, self._tie_rank, by_position, weights, scores, ties

@@ -19,10 +19,9 @@ from offchart._ranking.blocks import Blocks, Survey, Users, on_entries, survey
 from offchart._ranking.lists import Lists
 from offchart._ranking.pickers import first, rank
 from offchart._rerankers.candidates import note_once
-from offchart._rerankers.protocol import Fix, Rule, Top
-from offchart._scorers.exported import Exported
-from offchart._scorers.product import SparseProduct
-from offchart._scorers.protocol import Scorer, ids_of
+from offchart._rerankers.protocol import Fix, Rule, Top, fit
+from offchart._scorers.fitted import ExportedLists, as_fitted
+from offchart._scorers.protocol import Scorer
 
 T = TypeVar("T")
 
@@ -43,24 +42,19 @@ class Ranker:
         check_count("n", n)
         if n > LONGEST_LIST:
             raise InputError(f"n is {n:,}, and a list holds at most {LONGEST_LIST:,} items.")
-        if not isinstance(scorer, Scorer):
-            raise InputError(
-                f"A {type(scorer).__name__} is not a recommender. Give a model, the result of "
-                "read_scores, or an object with user_ids, item_ids and scores(rows)."
-            )
-        self.train, self.scorer, self.n, self.repeats = train, scorer, n, repeats
-        self.user_ids = ids_of(scorer.user_ids, "user_ids")
-        self.item_ids = ids_of(scorer.item_ids, "item_ids")
-        name = scorer._source.name if isinstance(scorer, Exported) else "the recommender"
-        names = train._source.name, name
+        self.train, self.scorer, self.n, self.repeats = train, as_fitted(scorer), n, repeats
+        self.user_ids, self.item_ids = self.scorer.user_ids, self.scorer.item_ids
+        export = self.scorer.export
+        name = export.source.name if export else "the recommender"
+        names = train.source.name, name
         self.train_rows, user_notes = match(train.user_ids, self.user_ids, noun="user", names=names)
         self.train_items, item_notes = match(
             train.item_ids, self.item_ids, noun="item", names=names
         )
-        self.notes = [*getattr(scorer, "notes", ()), *user_notes, *item_notes]
-        if isinstance(scorer, Exported):
-            self.notes += self._export_notes(scorer)
-        self._blocks = Blocks(scorer, len(self.user_ids), len(self.item_ids))
+        self.notes = [*self.scorer.notes, *user_notes, *item_notes]
+        if export:
+            self.notes += self._export_notes(export)
+        self._blocks = Blocks(self.scorer, len(self.user_ids), len(self.item_ids))
         self._surveys: dict[str | None, Survey] = {}
         self._kept: tuple[Users, Top] | None = None
 
@@ -78,27 +72,27 @@ class Ranker:
     @cached_property
     def negative_share(self) -> float:
         """The share of slots in the plain lists whose score is below 0."""
-        if isinstance(self.scorer, SparseProduct):
+        if self.scorer.product:
             return 0.0
         found = self._survey(None)
         return found.negative_slots / max(found.slots, 1)
 
     def mass(self, transform: str | None = None) -> NDArray[np.float64]:
         """Return each item's scores summed over all users, seen items included, negatives as 0."""
-        if isinstance(self.scorer, SparseProduct) and transform is None:
-            return self.scorer._mass
-        if isinstance(self.scorer, Exported):
+        if self.scorer.product and transform is None:
+            return self.scorer.product.mass
+        if export := self.scorer.export:
             note_once(
                 self,
-                f"Item mass covers only the exported rows of {self.scorer._source.name}, its top "
-                f"{self.scorer._depth:,}. A deeper export gives other results.",
+                f"Item mass covers only the exported rows of {export.source.name}, its top "
+                f"{export.depth:,}. A deeper export gives other results.",
             )
         return self._survey(transform).mass
 
     def candidates(self, depth: int, rows: Users | None = None) -> Top:
         """Return the plain top `depth` of some users, or of all. The last answer is kept."""
         rows = self._everyone if rows is None else rows
-        depth = self._blocks.usable(depth, min(depth, self.n))
+        depth = self._blocks.capped_depth(depth, min(depth, self.n))
         if self._kept is None or not _covers(self._kept, rows, depth):
             self._kept = None
             self._kept = rows, self._collect([None], rows, depth)
@@ -116,9 +110,12 @@ class Ranker:
         return rank(self._blocks, self.item_ids, self._seen, self._fit(fixes), rows, self.n)
 
     def lists(self, fix: Fix | None = None) -> Lists:
+        """Return every user's top n, with their text ids."""
+        return Lists(self.user_ids, self.item_ids, self.top(fix), tuple(self.notes))
+
+    def top(self, fix: Fix | None = None) -> Top:
         """Return every user's top n."""
-        top = self._collect(self._fit([fix]), self._everyone, self.n)
-        return Lists(self.user_ids, self.item_ids, top, tuple(self.notes))
+        return self._collect(self._fit([fix]), self._everyone, self.n)
 
     @cached_property
     def _everyone(self) -> Users:
@@ -138,9 +135,9 @@ class Ranker:
         for fix in fixes:
             if not isinstance(fix, Fix | None):
                 raise InputError(f"{fix!r} is not a fix. Give one such as Bayes(alpha=0.3).")
-        rules = [None if fix is None else fix._fit(self) for fix in fixes]
-        if any(rules) and isinstance(self.scorer, Exported) and self.scorer._assumed:
-            note_once(self, self.scorer._assumed)
+        rules = [None if fix is None else fit(fix, self) for fix in fixes]
+        if any(rules) and self.scorer.export and self.scorer.export.assumed:
+            note_once(self, self.scorer.export.assumed)
         return rules
 
     def _collect(self, rules: list[Rule], rows: Users, n: int) -> Top:
@@ -152,9 +149,9 @@ class Ranker:
             done += len(block)
         return whole
 
-    def _export_notes(self, export: Exported) -> list[str]:
-        name, notes = export._source.name, []
-        if seen := shared_entries(export._matrix, self.history):
+    def _export_notes(self, export: ExportedLists) -> list[str]:
+        name, notes = export.source.name, []
+        if seen := shared_entries(export.matrix, self.history):
             fate = (
                 "They were kept." if self.repeats else "They were left out; --repeats keeps them."
             )

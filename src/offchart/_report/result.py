@@ -1,11 +1,19 @@
 """The whole answer of a command."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import WrapValidator
 
 from offchart._base.files import PathLike, atomic
+from offchart._base.notes import Note
 from offchart._core.records import SCHEMA_VERSION, Provenance, Record
 from offchart._tables.output import Tabular
+
+# Pydantic would turn a Note into a bare str, and lose its kind and subject.
+StoredNote = Annotated[
+    str, WrapValidator(lambda note, check: note if isinstance(note, Note) else check(note))
+]
 
 
 class Result(Record, Tabular):
@@ -13,7 +21,7 @@ class Result(Record, Tabular):
 
     schema_version: int = SCHEMA_VERSION
     kind: str
-    notes: tuple[str, ...]
+    notes: tuple[StoredNote, ...]
     provenance: Provenance
 
     def __repr__(self) -> str:

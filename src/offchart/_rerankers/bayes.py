@@ -1,7 +1,8 @@
 """The Bayes re-scoring: Vargas & Castells (2014), eq. 14-18."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -30,6 +31,19 @@ class Bayes(Fix):
         if self.transform is not None:
             check_choice("transform", self.transform, TRANSFORMS)
 
+    def _ships(self) -> bool:
+        return True
+
+    @classmethod
+    def _families(cls, evidence: Evidence) -> Mapping[str, Self]:
+        if not mostly_positive(evidence):
+            evidence.notes.append(
+                "Many scores are negative, so Bayes was tried on their softmax and their sigmoid, "
+                "and exclusivity was not tried."
+            )
+            return {f"bayes, {each}": cls(0.0, transform=each) for each in TRANSFORMS}
+        return {"bayes": cls(0.0)}
+
     def _fit(self, evidence: Evidence) -> Weights | None:
         if self.alpha == 0:
             return None
@@ -39,9 +53,14 @@ class Bayes(Fix):
         return Weights(np.where(mass > 0, mass, 1) ** -float(self.alpha), self.transform)
 
 
+def mostly_positive(evidence: Evidence) -> bool:
+    """Return whether so few listed scores are negative that they can count as 0."""
+    return evidence.negative_share <= _MOST_NEGATIVE_SLOTS
+
+
 def check_signs(evidence: Evidence, fix: Fix) -> None:
     """Refuse a fix that counts negative scores as 0 where that would wipe out much of the lists."""
-    if evidence.negative_share > _MOST_NEGATIVE_SLOTS:
+    if not mostly_positive(evidence):
         raise InputError(
             f"{fix} counts negative scores as 0, and {evidence.negative_share:.0%} of the listed "
             "scores are negative. Use bayes with transform=softmax, or with transform=sigmoid for "

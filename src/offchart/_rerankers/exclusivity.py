@@ -4,8 +4,9 @@ Both forms sharpen the likelihood p(u|i) of eq. 14 and keep the prior. The likel
 users who have the item among their candidates.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from offchart._core.sparse import csr, row_pointers
 from offchart._engine.blocks import map_threads, spans
 from offchart._kernels.heap import empty_heaps
 from offchart._kernels.rivals import nth_largest, top_of_admitted
-from offchart._rerankers.bayes import check_signs
+from offchart._rerankers.bayes import check_signs, mostly_positive
 from offchart._rerankers.candidates import fitting_sample, winners
 from offchart._rerankers.protocol import Evidence, Fix, Reranker, Rule, Top, Weights
 
@@ -43,6 +44,15 @@ class Exclusivity(Fix):
         check_fraction("strength", self.strength)
         check_choice("form", self.form, ("power", "cutoff"))
         check_count("depth", self.depth)
+
+    def _ships(self) -> bool:
+        return self.form == "power"
+
+    @classmethod
+    def _families(cls, evidence: Evidence) -> Mapping[str, Self]:
+        if not mostly_positive(evidence):
+            return {}
+        return {"exclusivity, power": cls(0.0), "exclusivity, cutoff": cls(0.0, form="cutoff")}
 
     def _fit(self, evidence: Evidence) -> Rule:
         if self.strength == 0:

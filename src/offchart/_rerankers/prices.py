@@ -4,26 +4,26 @@ At the fixed point an item that gets e slots, where its popularity would earn it
 
     1.2 * strength**2 * (2 * (share of items with fewer slots) + log(1 + e / d))
 
-The first term is the gradient of the Gini coefficient. The second makes the slots that are least
-likely to be hits, those far past an item's own audience, the first to go.
+The first term is the gradient of the Gini coefficient. The second charges most for items that are
+recommended far more often than their popularity would suggest: those slots are rarely hits.
 """
 
 import os
 from dataclasses import dataclass, field, replace
 from math import fsum, sqrt
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from offchart._base.errors import InputError, check_count, check_fraction
-from offchart._base.words import counted
-from offchart._core.ids import Ids
-from offchart._core.interactions import popularity
+from offchart._base.errors import check_count, check_fraction
+from offchart._core.arguments import ColumnName, TableLike
 from offchart._engine.blocks import map_threads, spans
 from offchart._kernels.heap import empty_heaps
 from offchart._kernels.prices import count_winners, top_of_priced
-from offchart._rerankers.candidates import fitting_sample, note_once, winners
+from offchart._rerankers.candidates import fitting_sample, winners
+from offchart._rerankers.payers import payers_of
 from offchart._rerankers.protocol import Evidence, Fix, Reranker, Top
 
 GAP_DEPTH = 100
@@ -47,8 +47,8 @@ class Prices(Fix):
     _name: ClassVar[str] = "prices"
     strength: float
     depth: int = field(default=400, kw_only=True)
-    by: str | None = field(default=None, kw_only=True)
-    items: Any = field(default=None, kw_only=True, compare=False, repr=False)
+    by: ColumnName | None = field(default=None, kw_only=True)
+    items: TableLike | None = field(default=None, kw_only=True, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         check_fraction("strength", self.strength)
@@ -57,6 +57,9 @@ class Prices(Fix):
     def __str__(self) -> str:
         named = isinstance(self.items, str | os.PathLike)
         return Fix.__str__(self if named else replace(self, items=None))
+
+    def _ships(self) -> bool:
+        return True
 
     def _fit(self, evidence: Evidence) -> "Priced | None":
         if self.strength == 0:
@@ -94,52 +97,31 @@ def score_gaps(candidates: Top) -> NDArray[np.float64]:
     return np.asarray(candidates.scores[:, 0] - candidates.scores[np.arange(len(last)), last])
 
 
-def owners_of(ids: Ids, by: str, items: Any) -> tuple[NDArray[np.intp], list[str]]:
-    """Return a number for each item's value in a column, and one of its own where it has none."""
-    from offchart._inputs.items import read_items
-
-    if items is None:
-        raise InputError(f'Prices by "{by}" need the table that holds that column: give --items.')
-    table = read_items(items)
-    values = table.column_for(by, ids)
-    numbers: dict[str | int, int] = {}
-    owners = [numbers.setdefault(value or at, len(numbers)) for at, value in enumerate(values)]
-    notes = list(table.notes)
-    if missing := values.count(None):
-        notes.append(f'No "{by}" for {counted(missing, "item")}: each stands alone.')
-    return np.array(owners, np.intp), notes
-
-
 @dataclass(frozen=True)
 class _Market:
-    """Who pays for each item's slots, and the share of all slots that each payer would earn."""
+    """Who pays for the slots of each item.
 
-    owners: NDArray[np.intp]
+    Attributes:
+        shares: Shape (items, payers). A payer is an item, or the artist or seller that it has.
+        demand: The share of all slots that each payer's popularity would earn.
+    """
+
+    shares: csr_array
     demand: NDArray[np.float64]
 
     def targets(self, exposure: NDArray[np.int64]) -> NDArray[np.float64]:
-        """Return each owner's price at level 1, from the slots of each item."""
-        slots = np.bincount(self.owners, exposure, len(self.demand)).astype(np.intp)
-        tally = np.bincount(slots)
-        fewer = (np.cumsum(tally) - tally)[slots] / len(slots)
+        """Return each payer's price at level 1, from the slots of each item."""
+        slots = exposure @ self.shares
+        whole = slots.round().astype(np.intp)
+        tally = np.bincount(whole)
+        fewer = (np.cumsum(tally) - tally)[whole] / len(slots)
         return np.asarray(2 * fewer + np.log1p(slots / (self.demand * max(slots.sum(), 1))))
 
 
-def _market(evidence: Evidence, by: str | None, items: Any) -> _Market:
-    """Cover the scorer's items, and after them the rest of the catalogue, which is never shown."""
-    catalogue = evidence.train.item_ids
-    unlisted = evidence.item_ids.find(catalogue) < 0
-    listeners = np.r_[evidence.listeners, popularity(evidence.train)[unlisted]]
-    owners = np.arange(len(listeners))
-    if by is not None:
-        # The catalogue's spelling of an id is the one that the table of items is meant to match.
-        found = catalogue.find(evidence.item_ids)
-        listed = np.where(found < 0, evidence.item_ids.labels, catalogue.labels[found])
-        owners, notes = owners_of(Ids(np.r_[listed, catalogue.labels[unlisted]]), by, items)
-        for note in notes:
-            note_once(evidence, note)
-    demand = np.maximum(np.bincount(owners, listeners), 1) ** _DEMAND_POWER
-    return _Market(owners, demand / fsum(demand))
+def _market(evidence: Evidence, by: ColumnName | None, items: TableLike | None) -> _Market:
+    shares, listeners = payers_of(evidence, by, items)
+    demand = np.maximum(listeners @ shares, 1) ** _DEMAND_POWER
+    return _Market(shares, demand / fsum(demand))
 
 
 def _settle(
@@ -160,7 +142,7 @@ def _settle(
     prices, previous = np.zeros((2, len(market.demand)))
     steps = np.full(len(prices), 0.25)
     for largest in _LARGEST_MOVES * unit:
-        error = level * unit * market.targets(exposure(prices[market.owners])) - prices
+        error = level * unit * market.targets(exposure(market.shares @ prices)) - prices
         steps = np.minimum(steps * np.where(error * previous < 0, 0.5, 1.2), 0.5)
         prices, previous = prices + np.clip(steps * error, -largest, largest), error
-    return np.asarray(prices[market.owners])
+    return np.asarray(market.shares @ prices)

@@ -4,14 +4,15 @@ Rows and items here are positions in the scorer's ids.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from offchart._base.spec import spell
 from offchart._core.ids import Ids
 from offchart._core.interactions import Interactions
 
@@ -90,14 +91,36 @@ class Fix(ABC):
     def _fit(self, evidence: Evidence) -> Rule:
         """Return the rule for one scorer, or None to leave its lists as they are."""
 
+    def _ships(self) -> bool:
+        return False
+
+    @classmethod
+    def _families(cls, evidence: Evidence) -> Mapping[str, Self]:
+        knob: dict[str, Any] = {fields(cls)[0].name: 0.0}
+        return {cls._name: cls(**knob)}
+
     def __str__(self) -> str:
         knob, *others = fields(self)
         shown = [knob, *(each for each in others if getattr(self, each.name) != each.default)]
-        settings = (f"{each.name}={_spell(getattr(self, each.name))}" for each in shown)
+        settings = (f"{each.name}={spell(getattr(self, each.name))}" for each in shown)
         return f"{self._name}:{','.join(settings)}"
 
 
-def _spell(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.12g}"
-    return str(value).lower() if isinstance(value, bool) else str(value)
+def name_of(fix: Fix | type[Fix]) -> str:
+    """Return the word that starts a fix's SPEC."""
+    return fix._name
+
+
+def fit(fix: Fix, evidence: Evidence) -> Rule:
+    """Return a fix's rule for one scorer, or None if it leaves the lists as they are."""
+    return fix._fit(evidence)
+
+
+def ships(fix: Fix) -> bool:
+    """Return whether a fix can be stored as a policy, and served one request at a time."""
+    return fix._ships()
+
+
+def families_of(kind: type[Fix], evidence: Evidence) -> Mapping[str, Fix]:
+    """Return the forms of a fix that suit some scores, by name and at no strength."""
+    return kind._families(evidence)

@@ -9,12 +9,21 @@ from offchart._rerankers.calibrated import Calibrated
 from offchart._rerankers.exclusivity import Exclusivity
 from offchart._rerankers.novelty import Novelty
 from offchart._rerankers.prices import Prices
-from offchart._rerankers.protocol import Fix
+from offchart._rerankers.protocol import Fix, name_of
 from offchart._rerankers.threshold import Threshold
 from offchart._rerankers.xquad import XQuad
 
 FIXES = {
-    each._name: each for each in (Prices, Bayes, Novelty, Exclusivity, Threshold, XQuad, Calibrated)
+    name_of(each): each
+    for each in (
+        Prices,
+        Bayes,
+        Exclusivity,
+        Novelty,
+        Threshold,
+        XQuad,
+        Calibrated,
+    )
 }
 
 

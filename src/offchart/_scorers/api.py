@@ -8,22 +8,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offchart._base.errors import InputError
+from offchart._core.arguments import LogLike, log_or_train
 from offchart._core.interactions import Interactions
 from offchart._inputs.api import read_interactions, read_network
 from offchart._inputs.export import only_export, read_exports
 from offchart._scorers import baselines
 from offchart._scorers.ease import ease as fit_ease
-from offchart._scorers.exported import Exported
+from offchart._scorers.exported import exported
 from offchart._scorers.factors import Factors
 from offchart._scorers.factors import als as fit_als
+from offchart._scorers.fitted import FittedModel, as_fitted
 from offchart._scorers.models import Fallback, Models
 from offchart._scorers.protocol import Scorer, ids_of
 from offchart._scorers.rp3beta import rp3beta as fit_rp3beta
 from offchart._tables.output import Tabular
 
 
+@log_or_train
 def item_knn(
-    train: Any,
+    train: LogLike,
     *,
     k: int | None = None,
     inverted: bool = False,
@@ -47,8 +50,9 @@ def item_knn(
     )
 
 
+@log_or_train
 def user_knn(
-    train: Any,
+    train: LogLike,
     *,
     k: int | None = None,
     inverted: bool = False,
@@ -63,8 +67,9 @@ def user_knn(
     )
 
 
+@log_or_train
 def als(
-    train: Any,
+    train: LogLike,
     *,
     factors: int = 64,
     regularization: float = 10.0,
@@ -88,7 +93,8 @@ def als(
     )
 
 
-def ease(train: Any, *, regularization: float = 100.0, values: bool = False) -> Scorer:
+@log_or_train
+def ease(train: LogLike, *, regularization: float = 100.0, values: bool = False) -> Scorer:
     """Fit EASE (Steck, 2019). It keeps 4 bytes for each pair of items.
 
     With `values`, a pair weighs its summed value, not 1.
@@ -96,8 +102,9 @@ def ease(train: Any, *, regularization: float = 100.0, values: bool = False) -> 
     return fit_ease(read_interactions(train), regularization=regularization, values=values)
 
 
+@log_or_train
 def rp3beta(
-    train: Any, *, k: int = 100, alpha: float = 1.0, beta: float = 0.5, values: bool = False
+    train: LogLike, *, k: int = 100, alpha: float = 1.0, beta: float = 0.5, values: bool = False
 ) -> Scorer:
     """Fit RP3beta (Paudel et al., 2016).
 
@@ -110,12 +117,14 @@ def rp3beta(
     return fit_rp3beta(read_interactions(train), k=k, alpha=alpha, beta=beta, values=values)
 
 
-def popular(train: Any) -> Scorer:
+@log_or_train
+def popular(train: LogLike) -> Scorer:
     """Return the baseline that scores each item by its number of listeners."""
     return baselines.popular(read_interactions(train))
 
 
-def random(train: Any, *, seed: int = 0) -> Scorer:
+@log_or_train
+def random(train: LogLike, *, seed: int = 0) -> Scorer:
     """Return the baseline that gives each user the catalogue in a seeded random order."""
     return baselines.random(read_interactions(train), seed=seed)
 
@@ -157,7 +166,7 @@ def read_scores(
         item_col: The same for the items.
     """
     exports = read_exports(source, user_col=user_col, item_col=item_col)
-    return Exported(only_export([each for each in exports if each.name == name] or exports))
+    return exported(only_export([each for each in exports if each.name == name] or exports))
 
 
 def is_spec(model: Any) -> bool:
@@ -165,14 +174,15 @@ def is_spec(model: Any) -> bool:
     return isinstance(model, str) and not {".", "/"} & set(model.partition(":")[0])
 
 
-def as_model(model: Any) -> Scorer | str:
-    """Read an export that is a path or a table. A scorer or a SPEC passes through."""
+def as_model(model: Any) -> FittedModel | str:
+    """Read an export that is a path or a table. Adapt a scorer, and leave a SPEC."""
     is_table = isinstance(model, str | os.PathLike | Tabular) or hasattr(model, "columns")
-    is_export = is_table and not (is_spec(model) or isinstance(model, Scorer))
-    return read_scores(model) if is_export else model
+    if is_spec(model):
+        return str(model)
+    return as_fitted(read_scores(model) if is_table and not isinstance(model, Scorer) else model)
 
 
-def as_scorer(train: Interactions, model: Any, *, seed: int = 0) -> Scorer:
+def as_scorer(train: Interactions, model: Any, *, seed: int = 0) -> FittedModel:
     """Return a scorer as it is, read an export, or fit the model of a SPEC."""
     scorer = as_model(model)
     return Models(train, seed).build(scorer) if isinstance(scorer, str) else scorer

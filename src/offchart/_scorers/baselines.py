@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._base.errors import check_count
+from offchart._base.spec import spell_spec
 from offchart._core.ids import Ids
 from offchart._core.interactions import Interactions, popularity
 from offchart._core.sparse import csr, entry_places, row_pointers
+from offchart._scorers.fitted import FittedModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +25,18 @@ class Ordered(ABC):
 
     def scores(self, rows: NDArray[np.intp]) -> csr_array:
         """Return the scores of all items for some users."""
-        return self._first(rows, np.full(len(rows), len(self.item_ids)))
+        return self.first(rows, np.full(len(rows), len(self.item_ids)))
 
-    def _first(self, rows: NDArray[np.intp], counts: NDArray[Any]) -> csr_array:
+    def first(self, rows: NDArray[np.intp], counts: NDArray[Any]) -> csr_array:
+        """Return the scores of each user's best `counts` items."""
         counts = np.minimum(counts, len(self.item_ids))
         starts = row_pointers(counts)
         items, scores = self._at(np.repeat(rows, counts), entry_places(starts))
         return csr(starts, items, scores, len(self.item_ids))
+
+    def fitted(self, name: str) -> FittedModel:
+        """Return this scorer as the rest of the product sees it."""
+        return FittedModel(name, self.user_ids, self.item_ids, self.scores, first_items=self.first)
 
     @abstractmethod
     def _at(self, users: NDArray[Any], places: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -61,14 +68,14 @@ class Random(Ordered):
         return self._shuffled[steps], 1 - places / size
 
 
-def popular(train: Interactions, /) -> Popular:
+def popular(train: Interactions, /) -> FittedModel:
     """Return the most-popular baseline."""
     listeners = popularity(train).astype(np.float64)
     order = np.lexsort((train.item_ids.tie_rank, -listeners)).astype(np.int32)
-    return Popular(train.user_ids, train.item_ids, order, listeners[order])
+    return Popular(train.user_ids, train.item_ids, order, listeners[order]).fitted("popular")
 
 
-def random(train: Interactions, /, *, seed: int = 0) -> Random:
+def random(train: Interactions, /, *, seed: int = 0) -> FittedModel:
     """Return the seeded random baseline."""
     check_count("seed", seed, least=0)
     users, items = train.matrix.shape
@@ -81,4 +88,4 @@ def random(train: Interactions, /, *, seed: int = 0) -> Random:
         generator.permutation(items).astype(np.int32),
         generator.integers(items, size=users),
         generator.choice(strides, users),
-    )
+    ).fitted(spell_spec("random", random, seed=seed))

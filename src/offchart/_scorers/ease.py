@@ -1,6 +1,6 @@
 """EASE: a linear item-to-item model in closed form (Steck, 2019)."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +10,12 @@ from threadpoolctl import threadpool_limits
 
 from offchart._base.errors import InputError, check_positive
 from offchart._base.memory import check_memory
+from offchart._base.spec import spell_spec
 from offchart._core.ids import Ids
 from offchart._core.interactions import Interactions
 from offchart._core.sparse import csr
 from offchart._engine.blocks import spans, thread_count
+from offchart._scorers.fitted import FittedModel, as_fitted
 from offchart._scorers.similarity import ratings
 
 _ROWS = 512
@@ -33,7 +35,9 @@ class Ease:
         return np.asarray(self._history[rows] @ self._weights)
 
 
-def ease(train: Interactions, /, *, regularization: float = 100.0, values: bool = False) -> Ease:
+def ease(
+    train: Interactions, /, *, regularization: float = 100.0, values: bool = False
+) -> FittedModel:
     """Fit EASE: B = I - P / diag(P), where P is the inverse of R.T @ R + regularization * I."""
     check_positive("regularization", regularization)
     users, items = train.matrix.shape
@@ -57,7 +61,11 @@ def ease(train: Interactions, /, *, regularization: float = 100.0, values: bool 
             weights[block] = rows
     weights /= -weights.diagonal()
     np.fill_diagonal(weights, 0)
-    return Ease(train.user_ids, train.item_ids, history.astype(np.float32), weights)
+    name = spell_spec("ease", ease, regularization=regularization, values=values)
+    return replace(
+        as_fitted(Ease(train.user_ids, train.item_ids, history.astype(np.float32), weights)),
+        name=name,
+    )
 
 
 def _inverse_gram(rows: csr_array, regularization: float) -> NDArray[np.float64]:

@@ -1,34 +1,26 @@
 """The scorer of an export: the lists of a recommender that runs elsewhere."""
 
+from functools import partial
+from operator import getitem
+
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from offchart._core.sparse import csr, entry_places, entry_rows
 from offchart._inputs.export import Export
+from offchart._scorers.fitted import ExportedLists, FittedModel
 
 
-class Exported:
-    """Scores only the exported pairs. Each row is in the export's order, which settles ties.
-
-    Attributes:
-        notes: What was assumed or skipped in reading.
-    """
-
-    def __init__(self, export: Export) -> None:
-        self.user_ids, self.item_ids, self.notes = export.user_ids, export.item_ids, export.notes
-        self._name, self._source = export.name, export.source
-        sizes = np.diff(export.starts)
-        self._depth, self._longest = int(np.median(sizes)), int(sizes.max())
-        scores, self._assumed = _falling_scores(export)
-        self._matrix = csr(export.starts, export.items, scores, len(export.item_ids))
-
-    def __repr__(self) -> str:
-        return f"Exported({self._name!r}, {len(self.user_ids):,} users, top {self._depth:,})"
-
-    def scores(self, rows: NDArray[np.intp]) -> csr_array:
-        """Return the sparse scores of some users."""
-        return self._matrix[rows]
+def exported(export: Export, name: str | None = None) -> FittedModel:
+    """Return the scorer of an export, which scores only the exported pairs."""
+    sizes = np.diff(export.starts)
+    scores, assumed = _falling_scores(export)
+    matrix = csr(export.starts, export.items, scores, len(export.item_ids))
+    lists = ExportedLists(export.source, matrix, int(np.median(sizes)), int(sizes.max()), assumed)
+    ids = export.user_ids, export.item_ids
+    return FittedModel(
+        name or export.name, *ids, partial(getitem, matrix), export.notes, export=lists
+    )
 
 
 def _falling_scores(export: Export) -> tuple[NDArray[np.float64], str | None]:

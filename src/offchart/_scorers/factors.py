@@ -1,6 +1,6 @@
 """Matrix factorisation: any pair of factor matrices, and implicit ALS."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from offchart._base.errors import InputError, check_count, check_extra, check_positive
 from offchart._base.memory import check_memory
+from offchart._base.spec import spell_spec
 from offchart._core.ids import Ids
 from offchart._core.interactions import Interactions
 from offchart._engine.blocks import thread_count
+from offchart._scorers.fitted import FittedModel, as_fitted
 from offchart._scorers.similarity import ratings
 
 
@@ -41,7 +43,7 @@ def als(
     iterations: int = 15,
     values: bool = False,
     seed: int = 0,
-) -> Factors:
+) -> FittedModel:
     """Fit implicit ALS (Hu, Koren & Volinsky, 2008), where a pair weighs 1 + confidence * r."""
     check_extra("als", "implicit")
     from implicit.cpu.als import AlternatingLeastSquares
@@ -73,4 +75,14 @@ def als(
                 "confidence, or leave values off."
             ) from error
     users, items = model.user_factors.astype(np.float64), model.item_factors.astype(np.float64)
-    return Factors(train.user_ids, train.item_ids, users, items)
+    name = spell_spec(
+        "als",
+        als,
+        factors=factors,
+        regularization=regularization,
+        confidence=confidence,
+        iterations=iterations,
+        values=values,
+        seed=seed,
+    )
+    return replace(as_fitted(Factors(train.user_ids, train.item_ids, users, items)), name=name)

@@ -6,42 +6,35 @@ Row x of W holds the similarities to the neighbours of x, and R is the log.
     item kNN   R @ W (eq. 10)   inverted  R @ W.T (eq. 11)
 """
 
-from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from offchart._base.errors import InputError, check_choice
+from offchart._base.notes import Note
 from offchart._base.words import counted
 from offchart._core.ids import match
 from offchart._core.interactions import Interactions, activity
-from offchart._core.neighbors import Neighbors
+from offchart._core.neighbors import Neighbors, links_of
 from offchart._core.sparse import csr, reindex
 from offchart._kernels.rows import ONES, Rows, rows_of, times_vector
+from offchart._scorers.fitted import FittedModel, Neighborhoods
 from offchart._scorers.product import SparseProduct
 from offchart._scorers.similarity import ratings
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Knn(SparseProduct):
-    """A fitted kNN model. `_graph` is the standard neighbourhood, even in an inverted model."""
-
-    _graph: Neighbors
-    _of: str
-    _inverted: bool
-    _fallback_users: int
 
 
 def knn_scorer(
     log: Interactions,
     graph: Neighbors,
     *,
-    of: str,
+    name: str,
+    of: Literal["items", "users"],
     inverted: bool = False,
     fallback: str = "standard",
     values: bool = False,
-) -> Knn:
+) -> FittedModel:
     """Return the kNN model of a log and a graph of its users or items.
 
     With the "standard" fallback, a user whom the inverted neighbourhoods do not reach gets the
@@ -63,12 +56,18 @@ def knn_scorer(
         else:
             shift = np.repeat(stranded * np.uint32(len(log.item_ids)), activity(log))
             left, right = left._replace(columns=left.columns + shift), rows_of(both)
-        notes.append(
-            f"Inverted {of[:-1]} kNN: {counted(int(stranded.sum()), 'user')} had an empty inverted "
-            "neighbourhood and got the standard one."
-        )
-    ids = log.user_ids, log.item_ids
-    return Knn(*ids, left, right, tuple(notes), graph, of, inverted, int(stranded.sum()))
+        fell_back = counted(int(stranded.sum()), "user")
+        text = f"{fell_back} had an empty inverted neighbourhood and got the standard one."
+        notes.append(Note(text, f"Inverted {of[:-1]} kNN"))
+    product = SparseProduct(log.user_ids, log.item_ids, left, right)
+    return knn_model(name, Neighborhoods(graph, of, inverted, product), notes)
+
+
+def knn_model(name: str, knn: Neighborhoods, notes: list[str]) -> FittedModel:
+    """Return the model that scores by the product of some neighbourhoods and a log."""
+    product = knn.product
+    ids = product.user_ids, product.item_ids
+    return FittedModel(name, *ids, product.scores, tuple(notes), product=product, knn=knn)
 
 
 def _unreached(left: Rows, right: Rows) -> NDArray[np.bool_]:
@@ -78,13 +77,13 @@ def _unreached(left: Rows, right: Rows) -> NDArray[np.bool_]:
 
 def _weights(log: Interactions, graph: Neighbors, of: str) -> tuple[csr_array, list[str]]:
     """Return W in the log's ids."""
-    ids, name = log.user_ids if of == "users" else log.item_ids, graph._source.name
-    if graph._similarities.min(initial=0) < 0:
+    ids, name = log.user_ids if of == "users" else log.item_ids, graph.source.name
+    if links_of(graph).similarities.min(initial=0) < 0:
         raise InputError(f"{name} has negative weights. A kNN model needs similarities from 0 up.")
-    weights = csr(graph._starts, graph._targets, graph._similarities, len(graph.ids))
+    weights = csr(*links_of(graph), len(graph.ids))
     if graph.ids == ids:
         return weights, list(graph.notes)
-    found, notes = match(ids, graph.ids, noun=of[:-1], names=(log._source.name, name))
+    found, notes = match(ids, graph.ids, noun=of[:-1], names=(log.source.name, name))
     if strangers := int((found < 0).sum()):
         notes.append(f"{name}: left out {counted(strangers, 'node')} that the log does not have.")
     return reindex(weights, graph.ids.find(ids), found, len(ids)), [*graph.notes, *notes]

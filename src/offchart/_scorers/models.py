@@ -6,14 +6,14 @@ from typing import Any, Literal
 
 from offchart._base.errors import check_count
 from offchart._base.files import PathLike
-from offchart._base.spec import parse_spec
+from offchart._base.spec import parse_spec, spell_spec
 from offchart._core.interactions import Interactions
 from offchart._core.neighbors import Neighbors
 from offchart._scorers.baselines import popular, random
 from offchart._scorers.ease import ease
 from offchart._scorers.factors import als
-from offchart._scorers.knn import Knn, knn_scorer
-from offchart._scorers.protocol import Scorer
+from offchart._scorers.fitted import FittedModel
+from offchart._scorers.knn import knn_scorer
 from offchart._scorers.rp3beta import rp3beta
 from offchart._scorers.similarity import cosine_neighbors
 
@@ -28,7 +28,7 @@ class Models:
         self._train, self._seed = train, seed
         self._searches: dict[tuple[str, bool], tuple[int, Neighbors]] = {}
 
-    def parse(self, spec: str) -> Callable[[], Scorer]:
+    def parse(self, spec: str) -> Callable[[], FittedModel]:
         """Check a SPEC now, and return the function that fits its model."""
         factories: dict[str, Callable[..., Any]] = {
             "item-knn": partial(self.knn, "items"),
@@ -41,7 +41,7 @@ class Models:
         }
         return parse_spec(spec, factories)
 
-    def build(self, spec: str) -> Scorer:
+    def build(self, spec: str) -> FittedModel:
         """Fit the model of a SPEC."""
         return self.parse(spec)()
 
@@ -54,7 +54,7 @@ class Models:
 
     def knn(
         self,
-        of: str,
+        of: Literal["items", "users"],
         /,
         *,
         k: int | None = None,
@@ -62,15 +62,17 @@ class Models:
         fallback: Fallback = "standard",
         values: bool = False,
         neighbors: Neighbors | PathLike | None = None,
-    ) -> Knn:
+    ) -> FittedModel:
         """Fit a kNN model on cosine neighbours, or on a given network, whole unless `k` cuts it."""
         if neighbors is None:
-            graph = self.neighbors(of, _DEFAULT_K[of] if k is None else k, values=values)
+            k = _DEFAULT_K[of] if k is None else k
+            graph = self.neighbors(of, k, values=values)
         else:
             from offchart._inputs.edges import read_edges
 
             graph = neighbors if isinstance(neighbors, Neighbors) else read_edges(neighbors)
             graph = graph if k is None else graph.top(k)
-        return knn_scorer(
-            self._train, graph, of=of, inverted=inverted, fallback=fallback, values=values
-        )
+        settings: dict[str, Any] = {"inverted": inverted, "fallback": fallback, "values": values}
+        given = None if neighbors is None else graph.source.name
+        name = spell_spec(f"{of[:-1]}-knn", self.knn, k=k, neighbors=given, **settings)
+        return knn_scorer(self._train, graph, name=name, of=of, **settings)

@@ -19,9 +19,8 @@ class SparseProduct:
 
     user_ids: Ids
     item_ids: Ids
-    _left: Rows = field(repr=False)
-    _right: Rows = field(repr=False)
-    notes: tuple[str, ...]
+    left: Rows = field(repr=False)
+    right: Rows = field(repr=False)
 
     def scores(self, rows: NDArray[np.intp]) -> csr_array:
         """Return the sparse scores of some users, seen items included."""
@@ -30,21 +29,23 @@ class SparseProduct:
 
     @cached_property
     def _factors(self) -> tuple[csr_array, csr_array]:
-        middle = len(self._right.starts) - 1
-        return _to_scipy(self._left, middle), _to_scipy(self._right, len(self.item_ids))
+        middle = len(self.right.starts) - 1
+        return _to_scipy(self.left, middle), _to_scipy(self.right, len(self.item_ids))
 
     @cached_property
-    def _mass(self) -> NDArray[np.float64]:
-        through = vector_times(np.ones(len(self.user_ids)), self._left, len(self._right.starts) - 1)
-        return vector_times(through, self._right, len(self.item_ids))
+    def mass(self) -> NDArray[np.float64]:
+        """Each item's scores, summed over all users."""
+        through = vector_times(np.ones(len(self.user_ids)), self.left, len(self.right.starts) - 1)
+        return vector_times(through, self.right, len(self.item_ids))
 
-    def _by_mass(self) -> Product:
-        order = np.argsort(-self._mass, kind="stable")
+    def by_mass(self) -> Product:
+        """Return the factors as the kernel takes them, with the items in order of falling mass."""
+        order = np.argsort(-self.mass, kind="stable")
         places = inverse(order)
-        columns = np.empty(len(self._right.columns), index_type(len(order)))
-        renumber(self._right.columns, places, columns)
-        right = self._right._replace(columns=columns)
-        return Product(self._left, right, places, self.item_ids.tie_rank[order])
+        columns = np.empty(len(self.right.columns), index_type(len(order)))
+        renumber(self.right.columns, places, columns)
+        right = self.right._replace(columns=columns)
+        return Product(self.left, right, places, self.item_ids.tie_rank[order])
 
 
 def _to_scipy(rows: Rows, width: int) -> csr_array:

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array, issparse
 
 from offchart._base.errors import InputError
 from offchart._base.words import sample
+from offchart._core.arguments import TableLike
 from offchart._core.ids import Ids
 
 Block: TypeAlias = NDArray[np.floating[Any]] | csr_array
@@ -64,3 +65,7 @@ def checked_scores(scorer: Scorer, rows: NDArray[np.intp], items: int) -> Block:
     if np.fmax.reduce(block.data if issparse(block) else block, None, initial=0) == np.inf:
         raise InputError("scores(rows) gave an infinite score. Give a finite one.")
     return block
+
+
+# A scorer, the SPEC of a built-in model, or an export as a path or a table.
+ModelLike: TypeAlias = Scorer | TableLike

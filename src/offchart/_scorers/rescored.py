@@ -1,12 +1,10 @@
 """Neighbours chosen by Vargas & Castells (2014), eq. 18, with similarities as the scores."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
 from offchart._core.interactions import Interactions
-from offchart._core.neighbors import Neighbors
+from offchart._core.neighbors import Neighbors, links_of
 from offchart._kernels.rows import times_vector, vector_times
 from offchart._scorers.layouts import Vectors
 from offchart._scorers.search import nearest
@@ -26,8 +24,9 @@ def bayes_neighbors(log: Interactions, *, of: str, k: int, alpha: float, values:
     penalty = _mass(vectors, norms) ** alpha
     ids = log.user_ids if of == "users" else log.item_ids
     graph = nearest(vectors, ids, k, norms, norms * penalty**2)
-    cosines = graph._similarities * penalty.astype(np.float32)[graph._targets]
-    return replace(graph, _similarities=np.minimum(cosines, 1), _source=log._source)
+    starts, targets, rescored = links_of(graph)
+    cosines = rescored * penalty.astype(np.float32)[targets]
+    return Neighbors(ids, starts, targets, np.minimum(cosines, 1), source=log.source)
 
 
 def _mass(vectors: Vectors, norms: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -3,8 +3,10 @@
 import numpy as np
 
 from offchart._base.errors import InputError, check_count
+from offchart._base.spec import spell_spec
 from offchart._core.interactions import Interactions, activity, popularity
 from offchart._kernels.rows import rows_of, times_vector, vector_times
+from offchart._scorers.fitted import FittedModel
 from offchart._scorers.product import SparseProduct
 from offchart._scorers.search import nearest
 from offchart._scorers.similarity import ratings, vectors_of
@@ -18,7 +20,7 @@ def rp3beta(
     alpha: float = 1.0,
     beta: float = 0.5,
     values: bool = False,
-) -> SparseProduct:
+) -> FittedModel:
     """Fit RP3beta: scores R @ W, where each row of W keeps its top `k`.
 
     W[i, j] is the chance of the step from i to a user times that of the step on to j, each to the
@@ -39,4 +41,6 @@ def rp3beta(
     items = vectors_of(train, "items", history._replace(values=halves.astype(np.float32)))
     listeners = popularity(train).astype(np.float64)
     walk = nearest(items, train.item_ids, k, item_totals ** (2 * alpha), listeners ** (2 * beta))
-    return SparseProduct(train.user_ids, train.item_ids, history, rows_of(walk.matrix), ())
+    product = SparseProduct(train.user_ids, train.item_ids, history, rows_of(walk.matrix))
+    name = spell_spec("rp3beta", rp3beta, k=k, alpha=alpha, beta=beta, values=values)
+    return FittedModel(name, train.user_ids, train.item_ids, product.scores, product=product)

@@ -19,7 +19,7 @@ def ratings(log: Interactions, *, values: bool) -> Rows:
     """Return the matrix R that models learn from: all ones, or the summed values."""
     if values and not 0 <= log.matrix.data.min() <= log.matrix.data.max() <= _LARGEST_VALUE:
         raise InputError(
-            f"{log._source.name} has pairs whose values sum to below 0 or above {_LARGEST_VALUE}, "
+            f"{log.source.name} has pairs whose values sum to below 0 or above {_LARGEST_VALUE}, "
             "which cannot be weights. Skip returns with --min-value 0, or leave values off."
         )
     return rows_of(log.matrix, binary=not values)
@@ -47,7 +47,7 @@ def cosine_neighbors(
     norms = squared_norms(vectors)
     ids = log.user_ids if of == "users" else log.item_ids
     graph = nearest(vectors, ids, k, norms, norms, bit_sliced=bit_sliced)
-    return replace(graph, _source=log._source)
+    return replace(graph, source=log.source)
 
 
 def squared_norms(vectors: Vectors) -> NDArray[np.float64]:

@@ -12,7 +12,7 @@ from offchart._base.errors import InputError
 from offchart._tables.delimited import Delimited
 from offchart._tables.files import File
 from offchart._tables.layout import IsHeading
-from offchart._tables.output import Tabular
+from offchart._tables.output import Tabular, table_of
 from offchart._tables.part import Loaded, Part
 from offchart._tables.writing import to_arrow
 
@@ -43,7 +43,7 @@ def open_file(file: File, is_heading: IsHeading, separators: Sequence[str]) -> P
 def open_frame(frame: Any, name: str) -> Part:
     """Return the reader of a data frame, a mapping of columns or one of our own tables."""
     if isinstance(frame, Tabular):
-        return Loaded(name, to_arrow(frame._columns()))
+        return Loaded(name, to_arrow(table_of(frame)))
     if hasattr(frame, "collect") and hasattr(frame, "collect_schema"):  # a lazy polars frame
         frame = frame.collect()
     if hasattr(frame, "reset_index") and any(frame.index.names):  # pandas, as groupby leaves it

@@ -1,12 +1,16 @@
 """What every table that the product hands out can do."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.files import PathLike
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
 
 
 class Coded(NamedTuple):
@@ -31,16 +35,22 @@ class Tabular(ABC):
 
         write_table(path, self._columns())
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> "pandas.DataFrame":
         """Return the table as a pandas DataFrame."""
         from offchart._tables.writing import to_arrow
 
-        return to_arrow(self._columns()).to_pandas()
+        frame: pandas.DataFrame = to_arrow(self._columns()).to_pandas()
+        return frame
 
-    def to_polars(self) -> Any:
+    def to_polars(self) -> "polars.DataFrame":
         """Return the table as a polars DataFrame."""
         import polars
 
         from offchart._tables.writing import to_arrow
 
-        return polars.from_arrow(to_arrow(self._columns()))
+        return polars.DataFrame(to_arrow(self._columns()))
+
+
+def table_of(source: Tabular) -> Columns:
+    """Return the columns that `write` would write, with no copy."""
+    return source._columns()

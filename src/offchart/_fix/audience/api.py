@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, check_count
+from offchart._base.notes import distinct
 from offchart._base.words import counted, sample
+from offchart._core.arguments import LogLike, log_or_train
 from offchart._core.ids import Ids, match
-from offchart._core.records import distinct
 from offchart._fix.audience.search import Audience, find_audience
 from offchart._inputs.api import read_interactions
 from offchart._inputs.items import read_id_list
@@ -18,8 +19,9 @@ from offchart._ranking.ranker import Ranker
 from offchart._scorers.api import as_scorer
 
 
+@log_or_train
 def audience(
-    train: Any,
+    train: LogLike,
     model: Any,
     *,
     per_item: int,

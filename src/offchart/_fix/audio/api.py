@@ -74,7 +74,7 @@ def audio_similar(
         network = similar_artists(library, k=k, related=links)
     else:
         network = similar_tracks(library, k=k, other_artists=other_artists, related=links)
-    return replace(network, notes=(*notes, *more), _source=points.source)
+    return replace(network, notes=(*notes, *more), source=points.source)
 
 
 def _listen(tracks: Tracks, cache: PathLike | None) -> Embeddings:

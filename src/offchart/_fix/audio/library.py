@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from offchart._base.errors import InputError
 from offchart._base.words import counted, sample
 from offchart._core.ids import Ids
-from offchart._core.neighbors import Neighbors
+from offchart._core.neighbors import Neighbors, links_of
 from offchart._core.sparse import entry_rows
 from offchart._fix.audio.space import Positions, Space
 
@@ -57,11 +57,11 @@ def related_artists(library: Library, graph: Neighbors) -> tuple[list[Positions]
     folded = {name.casefold(): at for at, name in enumerate(library.artists)}
     for at in np.flatnonzero(found < 0):
         found[at] = folded.get(graph.ids[int(at)].casefold(), -1)
-    sources, targets = found[entry_rows(graph._starts)], found[graph._targets]
+    sources, targets = found[entry_rows(links_of(graph).starts)], found[links_of(graph).targets]
     kept = (sources >= 0) & (targets >= 0) & (sources != targets)
     if not kept.any():
         raise InputError(
-            f"{graph._source.name} links no two artists that have tracks. It has "
+            f"{graph.source.name} links no two artists that have tracks. It has "
             f"{sample(graph.ids)}; the tracks' artists are {sample(library.artists)}. Check that "
             "both use the same names or ids."
         )

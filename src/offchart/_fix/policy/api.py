@@ -23,7 +23,7 @@ from offchart._core.records import Provenance
 from offchart._fix.policy.manifest import POLICY_VERSION, Manifest, PriceRule, WeightRule, query
 from offchart._rerankers.candidates import note_once
 from offchart._rerankers.prices import Priced
-from offchart._rerankers.protocol import Evidence, Fix, Rule, Weights
+from offchart._rerankers.protocol import Evidence, Fix, Rule, Weights, fit
 from offchart._tables.output import Coded
 from offchart._tables.writing import write_table
 
@@ -113,6 +113,9 @@ class Policy(Fix):
             values |= {label[:-2]: value for label, value in values.items()}
         return values
 
+    def _ships(self) -> bool:
+        return True
+
     def _fit(self, evidence: Evidence) -> Rule:
         names = "the policy", "the recommender"
         found, notes = match(self._ids, evidence.item_ids, noun="item", names=names)
@@ -134,7 +137,7 @@ def as_policy(fix: Fix, evidence: Evidence, provenance: Provenance) -> Policy | 
     """Fit a fix and return it as a policy, or None if it is batch only or changes nothing."""
     if isinstance(fix, Policy):
         return fix
-    fitted = fix._fit(evidence)
+    fitted = fit(fix, evidence)
     rule: PriceRule | WeightRule
     if isinstance(fitted, Priced):
         # A new item may be a hit. At a price of 0 it would flood the lists.

@@ -7,10 +7,11 @@ import numpy as np
 
 from offchart._base.errors import InputError, check_count
 from offchart._base.memory import check_memory
+from offchart._base.notes import distinct
 from offchart._base.words import counted
+from offchart._core.arguments import LogLike, log_or_train
 from offchart._core.interactions import Interactions
 from offchart._core.neighbors import Neighbors
-from offchart._core.records import distinct
 from offchart._fix.policy.api import Policy
 from offchart._fix.recommend.dial import dialed_top, dials_of
 from offchart._fix.recommend.sources import AnnotatedLists, Draft, cold_top, network_scorer, union
@@ -23,16 +24,15 @@ from offchart._rerankers.protocol import Fix, Top
 from offchart._rerankers.spec import parse_fix
 from offchart._scorers.api import as_scorer, is_spec
 from offchart._scorers.baselines import popular
-from offchart._scorers.exported import Exported
-from offchart._scorers.knn import Knn
 from offchart._scorers.protocol import Scorer
 from offchart._tables.output import Coded
 
 _SOURCES = np.array(["first", "second", "popular"], object)
 
 
+@log_or_train
 def recommend(
-    train: Any,
+    train: LogLike,
     model: Any,
     *,
     fix: Fix | str | None = None,
@@ -75,10 +75,10 @@ def recommend(
     if second is not None:
         other = network_scorer(log, second) if isinstance(second, Neighbors) else second
         rankers.append(Ranker(log, as_scorer(log, other, seed=seed), n=n, repeats=repeats))
-    if explain and not any(isinstance(each.scorer, Knn) for each in rankers):
+    if explain and not any(each.scorer.knn for each in rankers):
         raise InputError("Only the lists of item-knn, user-knn or a network can be explained.")
     if fix is None or dial is None:
-        top = first.lists(fix)._top
+        top = first.top(fix)
     else:
         top = dialed_top(first, fix, dials_of(first, dial, dial_col))
     lists = Lists(first.user_ids, first.item_ids, top)
@@ -132,12 +132,12 @@ def _merge(
             draft.make_room(second, cold)
             slots = counted(draft.extend(second, cold, 1), "slot")
             notes.append(f"Items that the first source scores for nobody got {slots}.")
-        slots = counted(draft.extend(second, second.lists()._top, 1), "slot")
+        slots = counted(draft.extend(second, second.top(), 1), "slot")
         notes.append(f"The second source filled {slots} of short or missing lists.")
     if fill:
         charts = replace(popular(log), user_ids=users)
         last = Ranker(log, charts, n=first.n, repeats=first.repeats)
-        slots = counted(draft.extend(last, last.lists()._top, 2), "slot")
+        slots = counted(draft.extend(last, last.top(), 2), "slot")
         notes.append(f"Popular items filled {slots} of short or missing lists.")
     return draft, notes
 
@@ -154,11 +154,11 @@ def _untuned(policy: Policy, model: Any, n: int) -> list[str]:
 
 
 def _too_shallow(ranker: Ranker) -> list[str]:
-    export = ranker.scorer
-    if not isinstance(export, Exported) or export._longest > ranker.n:
+    export = ranker.scorer.export
+    if not export or export.longest > ranker.n:
         return []
     return [
-        f"{export._source.name} is too shallow to re-rank: the fix can reorder each list, but add "
+        f"{export.source.name} is too shallow to re-rank: the fix can reorder each list, but add "
         f"nothing to it. Export each user's top {20 * ranker.n:,} or more."
     ]
 

@@ -28,7 +28,7 @@ Dials = NDArray[np.float64]
 def dials_of(ranker: Ranker, dial: Any, column: str | None) -> Dials:
     """Return the dial of each of a ranker's users from "taste", a mapping or a table."""
     if isinstance(dial, str) and dial == "taste":
-        ids, values, name = ranker.train.user_ids, _tastes(ranker), ranker.train._source.name
+        ids, values, name = ranker.train.user_ids, _tastes(ranker), ranker.train.source.name
     elif isinstance(dial, Mapping):
         for user, value in dial.items():
             check_fraction(f'The dial of "{user}"', value)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from offchart._base.errors import InputError
 from offchart._core.ids import Ids, match
 from offchart._core.interactions import Interactions
-from offchart._core.neighbors import Neighbors
+from offchart._core.neighbors import Neighbors, links_of
 from offchart._core.sparse import csr, reindex
 from offchart._fix.recommend.explain import reasons
 from offchart._kernels.merge import free_slots
@@ -18,7 +18,8 @@ from offchart._ranking.blocks import Blocks, entries
 from offchart._ranking.lists import Lists
 from offchart._ranking.ranker import Ranker
 from offchart._rerankers.protocol import Top
-from offchart._scorers.knn import Knn
+from offchart._scorers.fitted import FittedModel, Neighborhoods
+from offchart._scorers.knn import knn_model
 from offchart._scorers.product import SparseProduct
 from offchart._tables.output import Coded, Columns
 
@@ -60,9 +61,9 @@ class Draft:
         to = users[rows], slots[rows, places]
         self.top.items[to] = positions[top.items[rows, places]]
         self.top.scores[to], self.origins[to] = top.scores[rows, places], origin
-        if self._explain and isinstance(ranker.scorer, Knn):
+        if self._explain and ranker.scorer.knn:
             served = np.flatnonzero((slots >= 0).any(axis=1))
-            found = reasons(ranker.scorer, served, top.items[served])
+            found = reasons(ranker.scorer.knn, served, top.items[served])
             self.reasons[to] = positions[found[np.searchsorted(served, rows), places]]
         return len(rows)
 
@@ -88,19 +89,20 @@ def union(first: Ids, *others: Ids) -> Ids:
     return first
 
 
-def network_scorer(log: Interactions, graph: Neighbors) -> Knn:
+def network_scorer(log: Interactions, graph: Neighbors) -> FittedModel:
     """Return item kNN over a network's links in both directions, even to items nobody has yet."""
-    names = graph._source.name, log._source.name
+    names = graph.source.name, log.source.name
     columns, notes = match(graph.ids, log.item_ids, noun="item", names=names)
-    if graph._similarities.min(initial=0) < 0:
+    if links_of(graph).similarities.min(initial=0) < 0:
         raise InputError(f"{names[0]} has negative weights. Give similarities from 0 up.")
     users = np.arange(len(log.user_ids), dtype=np.int32)
     history = rows_of(reindex(log.matrix, users, columns, len(graph.ids)), binary=True)
     links = graph.matrix
     similar = rows_of(links.maximum(links.T).tocsr())
-    return Knn(
-        log.user_ids, graph.ids, history, similar, (*graph.notes, *notes), graph, "items", False, 0
+    knn = Neighborhoods(
+        graph, "items", False, SparseProduct(log.user_ids, graph.ids, history, similar)
     )
+    return knn_model(graph.source.name, knn, [*graph.notes, *notes])
 
 
 def cold_top(first: Ranker, second: Ranker, slots: int) -> Top:
@@ -113,11 +115,11 @@ def cold_top(first: Ranker, second: Ranker, slots: int) -> Top:
         n=slots,
         repeats=second.repeats,
     )
-    return only.lists()._top
+    return only.top()
 
 
 def _scored(ranker: Ranker) -> NDArray[np.bool_]:
-    if isinstance(ranker.scorer, SparseProduct):
+    if ranker.scorer.product:
         return ranker.mass() > 0
     return sum(ranker.map_scores(_count_scores), np.zeros(len(ranker.item_ids))) > 0
 

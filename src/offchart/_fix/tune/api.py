@@ -7,28 +7,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, check_choice, check_count, check_fraction
+from offchart._base.notes import distinct
+from offchart._core.arguments import LogLike, log_or_train
 from offchart._core.interactions import Interactions, PopularityBy
-from offchart._core.records import distinct, provenance
+from offchart._core.records import provenance
 from offchart._evaluate.held_out import check_test, hold_out, size_of
-from offchart._evaluate.judge import Judge, Tally
+from offchart._evaluate.judge import Judge
+from offchart._evaluate.outcome import Outcome, evaluate
 from offchart._evaluate.tastes import Tastes
 from offchart._fix.policy.api import as_policy
 from offchart._fix.tune.frontier import Frontier, best_of, families_for
 from offchart._fix.tune.result import Tuning, aim
 from offchart._fix.tune.tradeoff import check_depth, cost_to, halves, leak_notes, movers
 from offchart._inputs.api import read_interactions, read_test
+from offchart._inputs.groups import Grouping, group_items
 from offchart._inputs.items import read_items
 from offchart._ranking.ranker import Ranker
-from offchart._rerankers.prices import owners_of
-from offchart._rerankers.protocol import Fix
+from offchart._rerankers.protocol import Fix, name_of
 from offchart._rerankers.spec import FIXES
 from offchart._scorers.api import as_model, as_scorer
-from offchart._scorers.exported import Exported
+from offchart._scorers.fitted import input_sources
 from offchart._scorers.protocol import Scorer
 
 
+@log_or_train
 def tune(
-    log: Any,
+    log: LogLike,
     model: Any,
     *,
     test: Any = None,
@@ -66,9 +70,14 @@ def tune(
     names = list(fitted.item_ids)
     if items is not None:
         table = read_items(items)
-        notes += [*table.notes, *table.check(log.item_ids, log._source.name)]
+        notes += [*table.notes, *table.check(log.item_ids, log.source.name)]
         names = table.names_for(fitted.item_ids)
-    owners, owner_notes = (None, []) if by is None else owners_of(fitted.item_ids, by, items)
+    owners = (
+        None
+        if by is None
+        else group_items(None if items is None else read_items(items), by, fitted.item_ids)
+    )
+    owner_notes = owners.notes if owners else ()
     choosing = halves(len(tested.user_ids), seed)
     scorer = as_scorer(fitted, model, seed=seed)
     ranker = Ranker(fitted, scorer, n=n, repeats=repeats)
@@ -79,8 +88,8 @@ def tune(
     gains = [point for point in frontier.points if aim(point) > aim(plain)]
     chosen = best_of([each for each in gains if batch or not each.batch_only], max_loss)
 
-    inputs = {"log": log._source} | ({} if test is None else {"test": tested._source})
-    inputs |= {"recs": scorer._source} if isinstance(scorer, Exported) else {}
+    inputs = {"log": log.source} | ({} if test is None else {"test": tested.source})
+    inputs |= input_sources(recs=scorer)
     settings = {"n": n, "max_loss": max_loss, "repeats": repeats, "batch": batch, "by": by}
     spec = model if isinstance(model, str) else None
     origin = provenance(inputs, seed=seed, model=spec, popularity_by=popularity_by, **settings)
@@ -88,17 +97,15 @@ def tune(
     if chosen:
         fix = frontier.fixes[chosen.fix]
         policy = None if chosen.batch_only else as_policy(fix, ranker, origin)
-        (after,) = judge.evaluate(ranker, [policy or fix])
+        (after,) = evaluate(judge, ranker, [policy or fix])
         outcome = _outcome(judge, frontier.plain, after, ~choosing, names, seed)
         if policy and test is None:
             whole = Ranker(log, as_scorer(log, model, seed=seed), n=n, repeats=repeats)
             policy = as_policy(fix, whole, origin)
-            notes.append(
-                f"The policy is the chosen fix, fitted again on all of {log._source.name}."
-            )
+            notes.append(f"The policy is the chosen fix, fitted again on all of {log.source.name}.")
     tuning = Tuning(
         notes=distinct(
-            doubts, log.notes, notes, owner_notes, ranker.notes, judge.remarks(frontier.plain)
+            doubts, log.notes, notes, owner_notes, ranker.notes, frontier.plain.remarks()
         ),
         provenance=origin,
         data=size_of(log),
@@ -125,7 +132,7 @@ def _wanted(families: Iterable[str] | None) -> list[str]:
 
 def _families(ranker: Ranker, wanted: list[str], by: str | None, items: Any) -> dict[str, Fix]:
     applicable = families_for(ranker, by, items).items()
-    if families := {name: fix for name, fix in applicable if fix._name in wanted}:
+    if families := {name: fix for name, fix in applicable if name_of(fix) in wanted}:
         return families
     raise InputError("Exclusivity needs positive scores. Try prices, which takes any.")
 
@@ -147,13 +154,13 @@ def _logs(
 
 
 def _start(
-    judge: Judge, ranker: Ranker, choosing: NDArray[np.bool_], owners: NDArray[np.intp] | None
+    judge: Judge, ranker: Ranker, choosing: NDArray[np.bool_], owners: Grouping | None
 ) -> tuple[Frontier, list[str]]:
     """Judge the plain lists, and return with them any doubts about an export."""
-    export = ranker.scorer if isinstance(ranker.scorer, Exported) else None
+    export = ranker.scorer.export
     doubts = check_depth(export, judge.n) if export else []
     frontier = Frontier(judge, ranker, choosing, owners)
-    leaks = leak_notes(judge, ranker, frontier.plain, export._source.name) if export else []
+    leaks = leak_notes(judge, ranker, frontier.plain, export.source.name) if export else []
     if not frontier.plain.hits[choosing].any():
         cause = leaks[0] if leaks else "Check that the test data is new to the log, or give more."
         raise InputError(
@@ -165,8 +172,8 @@ def _start(
 
 def _outcome(
     judge: Judge,
-    before: Tally,
-    after: Tally,
+    before: Outcome,
+    after: Outcome,
     checking: NDArray[np.bool_],
     names: list[str],
     seed: int,

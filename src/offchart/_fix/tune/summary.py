@@ -4,10 +4,9 @@ from itertools import groupby
 
 from offchart._base.numerals import UNDEFINED, change, count, number, percent
 from offchart._base.words import counted
-from offchart._evaluate.records import Interval
+from offchart._evaluate.records import METRICS, Interval
 from offchart._fix.tune.result import Cost, Point, Tuning, aim, within
 from offchart._report.document import Column, Highlight, Summary, Table
-from offchart._report.metrics import METRICS
 
 TITLE = "Tuning"
 
@@ -83,7 +82,7 @@ def before_and_after(tuning: Tuning, chosen: Point) -> Table:
     """Return the main metrics without and with the chosen fix."""
     columns = [Column(METRICS[key].heading, METRICS[key].meaning) for key in _COMPARED]
     rows = [
-        [label, *(METRICS[key].write(getattr(point, key)) for key in _COMPARED)]
+        [label, *(METRICS[key].format.write(getattr(point, key)) for key in _COMPARED)]
         for label, point in (("Before", tuning.plain), ("After", chosen))
     ]
     title = f"Before and after, over all {counted(chosen.users, 'test user')}"

@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
+from offchart._core.interactions import popularity
 from offchart._evaluate.intervals import relative_interval
-from offchart._evaluate.judge import Judge, Tally
+from offchart._evaluate.judge import Judge
+from offchart._evaluate.outcome import Outcome, evaluate
 from offchart._fix.tune.result import Cost, Mover
 from offchart._ranking.ranker import Ranker
 from offchart._scorers.baselines import popular
-from offchart._scorers.exported import Exported
+from offchart._scorers.fitted import ExportedLists
 from offchart._scorers.models import Models
 from offchart._scorers.protocol import Scorer
 
@@ -28,7 +30,7 @@ def halves(users: int, seed: int) -> NDArray[np.bool_]:
 
 
 def cost_to(
-    group: str, members: NDArray[np.bool_], before: Tally, after: Tally, *, n: int, seed: int
+    group: str, members: NDArray[np.bool_], before: Outcome, after: Outcome, *, n: int, seed: int
 ) -> Cost:
     """Return some users' precision without and with a fix, and its paired interval."""
     old, new = before.hits[members], after.hits[members]
@@ -39,7 +41,7 @@ def cost_to(
 
 
 def movers(
-    judge: Judge, before: Tally, after: Tally, names: Sequence[str], sign: int
+    judge: Judge, before: Outcome, after: Outcome, names: Sequence[str], sign: int
 ) -> tuple[Mover, ...]:
     """Return the items that gain the most slots, or with a sign of -1 that lose the most."""
     ids, gains = judge.train.item_ids, sign * (after.slots - before.slots)
@@ -47,7 +49,7 @@ def movers(
         Mover(
             item=ids[at],
             name=names[at],
-            listeners=judge.train._listeners[at],
+            listeners=popularity(judge.train)[at],
             before=before.slots[at],
             after=after.slots[at],
         )
@@ -56,30 +58,30 @@ def movers(
     )
 
 
-def check_depth(export: Exported, n: int) -> list[str]:
+def check_depth(export: ExportedLists, n: int) -> list[str]:
     """Refuse an export that leaves a fix nothing to choose from, and warn of one with little."""
-    name = export._source.name
+    name = export.source.name
     advice = f"Export each user's top {_DEEP * n:,} or more, with scores."
-    if export._longest <= n:
+    if export.longest <= n:
         raise InputError(
-            f"{name} is too shallow to re-rank: it holds each user's top {export._longest:,}, and "
+            f"{name} is too shallow to re-rank: it holds each user's top {export.longest:,}, and "
             f"the lists take {n:,}. {advice}"
         )
-    if export._depth < _DEEP * n // 2:
+    if export.depth < _DEEP * n // 2:
         return [
-            f"{name} is shallow: with each user's top {export._depth:,}, no fix can reach far into "
+            f"{name} is shallow: with each user's top {export.depth:,}, no fix can reach far into "
             f"the catalogue. {advice}"
         ]
     return []
 
 
-def leak_notes(judge: Judge, ranker: Ranker, plain: Tally, name: str) -> list[str]:
+def leak_notes(judge: Judge, ranker: Ranker, plain: Outcome, name: str) -> list[str]:
     """Warn if an export is too right, or too wrong, for a model that never saw the test data."""
-    train, listed = judge.train, judge.rows_in(ranker) >= 0
+    train, listed = judge.train, judge.rows_in(ranker.user_ids) >= 0
 
     def hits_of(scorer: Scorer) -> int:
         rival = Ranker(train, scorer, n=judge.n, repeats=ranker.repeats)
-        return int(judge.evaluate(rival)[0].hits[listed].sum())
+        return int(evaluate(judge, rival)[0].hits[listed].sum())
 
     hits, by_charts = int(plain.hits.sum()), hits_of(popular(train))
     advice = "Train it on the training log alone, and export again."

@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-from offchart._base.errors import InputError, check_count
+from offchart._base.errors import check_count
+from offchart._base.notes import distinct
+from offchart._core.arguments import LogLike, log_or_train
 from offchart._core.interactions import PopularityBy, popularity
-from offchart._core.records import distinct, provenance
+from offchart._core.records import provenance
 from offchart._evaluate.gates import apply_rules, check_names, parse_rule
 from offchart._evaluate.held_out import size_of
 from offchart._evaluate.long_tail import rank_items
 from offchart._inputs.api import read_interactions, read_test
+from offchart._inputs.groups import group_items
 from offchart._inputs.items import read_items
 from offchart._measure.audit.auditor import Auditor, Settings
-from offchart._measure.audit.gains import Grouping, most_popular
+from offchart._measure.audit.gains import most_popular
 from offchart._measure.audit.lineup import line_up_models, line_up_networks
 from offchart._measure.audit.result import Audit
-from offchart._scorers.exported import Exported
+from offchart._scorers.fitted import input_sources
 
 # Table 8 of Vargas & Castells (2014), with the baseline that each model is compared with.
 _DEFAULTS = {
@@ -29,8 +32,9 @@ _DEFAULTS = {
 _DEFAULT_FOCUS = "user-knn:k=100"
 
 
+@log_or_train
 def audit(
-    log: Any,
+    log: LogLike,
     models: Any = None,
     *,
     test: Any = None,
@@ -67,8 +71,6 @@ def audit(
     """
     check_count("n", n)
     check_count("seed", seed, least=0)
-    if by is not None and items is None:
-        raise InputError(f"--by {by} needs the table that has that column. Give it with --items.")
     rules = [parse_rule(text) for text in ([require] if isinstance(require, str) else require)]
     lineup = line_up_models(list(_DEFAULTS) if models is None else models)
     check_names(rules, lineup)
@@ -78,15 +80,15 @@ def audit(
     k_range = k_range or (models is None and experiments)
     settings = Settings(n, seed, popularity_by, repeats, covered_users, experiments, k_range)
     ranked = rank_items(log.item_ids, popularity(log, popularity_by))
-    grouping = Grouping(by, table.column_for(by, log.item_ids)) if table and by else None
-    naming_notes = table.check(log.item_ids, log._source.name) if table else []
+    grouping = None if by is None else group_items(table, by, log.item_ids)
+    naming_notes = table.check(log.item_ids, log.source.name) if table else []
     auditor = Auditor(log, test, ranked, table, grouping, settings)
     auditor.run(lineup, graphs, _DEFAULTS if models is None else None)
 
     inputs: dict[str, Any] = {"log": log, "test": test}
-    inputs |= {f"recs {name}": each for name, each in lineup.items() if isinstance(each, Exported)}
-    inputs |= {f"network {name}": graph for name, graph in graphs}
-    sources = {role: each._source for role, each in inputs.items() if each is not None}
+    sources = {role: each.source for role, each in inputs.items() if each is not None}
+    sources |= input_sources(**{f"recs {name}": each for name, each in lineup.items()})
+    sources |= {f"network {name}": graph.source for name, graph in graphs}
     sources |= {"items": table.source} if table else {}
     side_notes = [note for each in (table, grouping) if each for note in each.notes]
     return Audit(

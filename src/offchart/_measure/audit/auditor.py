@@ -4,25 +4,27 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from offchart._base.notes import Note
 from offchart._base.words import counted, free_name
 from offchart._core.interactions import Interactions, PopularityBy
 from offchart._core.neighbors import Neighbors
 from offchart._evaluate.held_out import check_test, hold_out
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.long_tail import Popularity
+from offchart._evaluate.records import measure
 from offchart._evaluate.tastes import Tastes
+from offchart._inputs.groups import Grouping
 from offchart._inputs.items import ItemTable
 from offchart._measure.audit.comparison import PerUser, compare, per_user
 from offchart._measure.audit.experiments import k_range, trade_offs
-from offchart._measure.audit.gains import Grouping, item_extremes, lorenz
+from offchart._measure.audit.gains import item_extremes, lorenz, roll_up
 from offchart._measure.audit.result import AuditedRecommender, Comparison, NeighborhoodSize
 from offchart._measure.neighbors.analysis import bias_notes
 from offchart._measure.neighbors.result import NeighborhoodBias
 from offchart._measure.network.analysis import audit_network
 from offchart._measure.network.result import Network
 from offchart._ranking.ranker import Ranker
-from offchart._scorers.exported import Exported
-from offchart._scorers.knn import Knn
+from offchart._scorers.fitted import as_fitted
 from offchart._scorers.models import Models
 from offchart._scorers.protocol import Scorer
 
@@ -95,11 +97,11 @@ class Auditor:
         firsts = {each: name for name, each in reversed(judges.items())}
         baselines = baselines or {name: firsts[each] for name, each in judges.items()}
         for name, model in lineup.items():
-            scorer = fits[name]() if isinstance(model, str) else model
+            scorer = fits[name]() if isinstance(model, str) else as_fitted(model)
             self._audit_scorer(name, scorer, judges[name], baselines)
-            if self._settings.experiments and isinstance(scorer, Knn) and scorer._of == "items":
-                graph = scorer._graph.top(_NETWORK_K)
-                self._audit_network(name, graph.inverted() if scorer._inverted else graph)
+            if self._settings.experiments and scorer.knn and scorer.knn.of == "items":
+                graph = scorer.knn.graph.top(_NETWORK_K)
+                self._audit_network(name, graph.inverted() if scorer.knn.inverted else graph)
 
     def _judges(self, lineup: Mapping[str, Scorer | str]) -> tuple[Judge, Judge]:
         """Return the judge of recommenders that come fitted, and that of those fitted here."""
@@ -120,11 +122,11 @@ class Auditor:
     ) -> None:
         ranker = Ranker(whole.train, scorer, n=whole.n, repeats=self._settings.repeats)
         judge, remarks = self._narrowed(whole, ranker)
-        tally, curves = trade_offs(name, judge, ranker, sweep=self._settings.experiments)
+        outcome, curves = trade_offs(name, judge, ranker, sweep=self._settings.experiments)
         if name in baselines.values():
-            self._baselines[name] = per_user(name, judge, tally)
+            self._baselines[name] = per_user(name, outcome)
         elif baseline := baselines[name]:
-            pair = per_user(name, judge, tally), self._baselines[baseline]
+            pair = per_user(name, outcome), self._baselines[baseline]
             if comparison := compare(*pair, seed=self._settings.seed):
                 self.comparisons.append(comparison)
             else:
@@ -132,22 +134,22 @@ class Auditor:
         if whole not in self._tastes:
             self._tastes[whole] = Tastes(whole)
         record = AuditedRecommender(
-            **dict(judge.metrics(name, tally)),
-            lorenz=lorenz(tally.slots),
-            items=item_extremes(judge, tally, self.names),
-            by=self._grouping.roll_up(judge, tally) if self._grouping else None,
-            user_groups=self._tastes[whole].served(judge, tally),
+            **dict(measure(name, outcome)),
+            lorenz=lorenz(outcome.slots),
+            items=item_extremes(outcome, self.names),
+            by=roll_up(self._grouping, outcome) if self._grouping else None,
+            user_groups=self._tastes[whole].served(outcome),
             mass_correlation=curves.mass_correlation,
             trade_offs=curves.settings,
         )
         self.recommenders.append(record)
         self.notes += ranker.notes
-        if remarks := [*judge.remarks(tally), *remarks, *curves.notes]:
-            self.notes.append(f"{name}: {' '.join(remarks)}")
+        if remarks := [*outcome.remarks(), *remarks, *curves.notes]:
+            self.notes.append(Note(" ".join(remarks), name))
 
     def _narrowed(self, judge: Judge, ranker: Ranker) -> tuple[Judge, list[str]]:
         """Return the judge of the users that a recommender covers, where that was asked for."""
-        covered = judge.rows_in(ranker) >= 0
+        covered = judge.rows_in(ranker.user_ids) >= 0
         if covered.all():
             return judge, []
         if self._settings.covered_users:
@@ -155,14 +157,14 @@ class Auditor:
             return judge.only(covered), [f"Judged on the {users} that it covers."]
         hint = "If it is for a sample of users, judge it on those with --covered-users."
         only_new_users = (judge.train_rows[~covered] < 0).all()
-        return judge, [hint] if isinstance(ranker.scorer, Exported) and not only_new_users else []
+        return judge, [hint] if ranker.scorer.export and not only_new_users else []
 
     def _audit_network(self, name: str, graph: Neighbors) -> None:
         record, notes = audit_network(
             free_name(name, [network.name for network in self.networks]),
             graph,
             self._popularity,
-            popularity_name=self._log._source.name,
+            popularity_name=self._log.source.name,
             naming=self._table.names_for if self._table else None,
             seed=self._settings.seed,
         )

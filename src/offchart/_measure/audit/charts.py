@@ -6,9 +6,10 @@ from typing import Any
 
 import altair as alt
 
+from offchart._evaluate.records import METRICS
 from offchart._measure.audit.result import Audit, AuditedRecommender, Exposed, NeighborhoodSize
 from offchart._report.charts import chart_of, log_axis, part_bars, series_color
-from offchart._report.metrics import METRICS, metric_tooltips
+from offchart._report.metrics import metric_tooltips
 from offchart._report.style import ACCENT, FAINT, INK, MUTED, SERIES
 
 _LOG = "The log itself"

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._evaluate.intervals import paired_interval
-from offchart._evaluate.judge import Judge, Tally
-from offchart._kernels.tally import EPC, NDCG
+from offchart._evaluate.outcome import Outcome
+from offchart._evaluate.records import METRICS
 from offchart._measure.audit.result import Comparison
 
 
@@ -19,14 +19,15 @@ class PerUser(NamedTuple):
     metrics: dict[str, NDArray[np.float64]]
 
 
-def per_user(name: str, judge: Judge, tally: Tally) -> PerUser:
-    """Return each user's metrics, from a tally with detail."""
-    metrics = {"epc": tally.measures[:, EPC].copy()}
-    if judge.test is not None:
-        metrics["precision"] = tally.hits / judge.n
-        metrics["recall"] = judge.recalls(tally)
-        metrics["ndcg"] = tally.measures[:, NDCG].copy()
-    return PerUser(name, judge.rows, metrics)
+def per_user(name: str, outcome: Outcome) -> PerUser:
+    """Return each user's metrics, from an outcome that has kept its lists."""
+    tested = outcome.judge.test is not None
+    metrics = {
+        key: metric.per_user(outcome)
+        for key, metric in METRICS.items()
+        if key in Comparison.model_fields and metric.per_user and (tested or not metric.needs_test)
+    }
+    return PerUser(name, outcome.judge.rows, metrics)
 
 
 def compare(own: PerUser, baseline: PerUser, *, seed: int) -> Comparison | None:

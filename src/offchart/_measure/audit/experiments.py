@@ -6,8 +6,9 @@ from typing import NamedTuple
 from offchart._base.errors import InputError
 from offchart._base.progress import track
 from offchart._evaluate.exposure import correlation
-from offchart._evaluate.judge import Judge, Tally
-from offchart._evaluate.records import Setting
+from offchart._evaluate.judge import Judge
+from offchart._evaluate.outcome import Outcome, evaluate
+from offchart._evaluate.records import Setting, measure
 from offchart._measure.audit.result import NeighborhoodSize
 from offchart._measure.neighbors.analysis import Side, neighborhood_bias
 from offchart._measure.neighbors.result import NeighborhoodBias
@@ -15,8 +16,6 @@ from offchart._ranking.ranker import Ranker
 from offchart._rerankers.bayes import Bayes, check_signs
 from offchart._rerankers.novelty import Novelty
 from offchart._rerankers.protocol import Fix
-from offchart._scorers.baselines import Ordered
-from offchart._scorers.exported import Exported
 from offchart._scorers.models import Models
 
 _STRENGTHS = [step / 10 for step in range(11)]
@@ -36,40 +35,42 @@ def sweep_fixes(
     name: str, judge: Judge, ranker: Ranker, fixes: Sequence[Fix | None]
 ) -> tuple[Setting, ...]:
     """Return a recommender's metrics under each fix."""
-    return _settings(name, judge, fixes, judge.evaluate(ranker, fixes))
+    return _settings(name, fixes, evaluate(judge, ranker, fixes))
 
 
 def _settings(
-    name: str, judge: Judge, fixes: Sequence[Fix | None], tallies: Sequence[Tally]
+    name: str, fixes: Sequence[Fix | None], outcomes: Sequence[Outcome]
 ) -> tuple[Setting, ...]:
     return tuple(
-        Setting(**dict(judge.metrics(name, tally)), fix=None if fix is None else str(fix))
-        for fix, tally in zip(fixes, tallies, strict=True)
+        Setting(**dict(measure(name, outcome)), fix=None if fix is None else str(fix))
+        for fix, outcome in zip(fixes, outcomes, strict=True)
     )
 
 
-def trade_offs(name: str, judge: Judge, ranker: Ranker, *, sweep: bool) -> tuple[Tally, TradeOffs]:
-    """Return the plain lists' detailed tally and, with `sweep`, the curves, from one scoring."""
+def trade_offs(
+    name: str, judge: Judge, ranker: Ranker, *, sweep: bool
+) -> tuple[Outcome, TradeOffs]:
+    """Return the outcome of the plain lists and, with `sweep`, the curves, from one scoring."""
     fixes, notes = _rescorings(ranker) if sweep else ([], ())
-    plain, *tallies = judge.evaluate(ranker, [None, *fixes], detail=True)
+    plain, *outcomes = evaluate(judge, ranker, [None, *fixes], keep_lists=True)
     mass = None
     if any(isinstance(fix, Bayes) for fix in fixes):
         known = ranker.train_items >= 0
         mass = correlation(ranker.mass()[known], ranker.listeners[known])
         if mass is None:
             notes = ("The mass correlation is undefined, since mass or popularity does not vary.",)
-    return plain, TradeOffs(_settings(name, judge, fixes, tallies), mass, notes)
+    return plain, TradeOffs(_settings(name, fixes, outcomes), mass, notes)
 
 
 def _rescorings(ranker: Ranker) -> tuple[Sequence[Fix], tuple[str, ...]]:
     """Return the Bayes and novelty settings that a recommender allows, and why any are missing."""
     scorer = ranker.scorer
-    if isinstance(scorer, Ordered):
+    if scorer.first_items:
         return [], ()
-    if isinstance(scorer, Exported) and scorer._depth <= ranker.n:
+    if scorer.export and scorer.export.depth <= ranker.n:
         note = (
-            f"No trade-off curves: a top {scorer._depth:,} is too shallow to re-rank into a top "
-            f"{ranker.n:,}. Export {20 * ranker.n:,} items a user."
+            f"No trade-off curves: a top {scorer.export.depth:,} is too shallow to re-rank "
+            f"into a top {ranker.n:,}. Export {20 * ranker.n:,} items a user."
         )
         return [], (note,)
     novelty = [Novelty(weight) for weight in _STRENGTHS]
@@ -96,8 +97,8 @@ def k_range(
             biases += neighborhood_bias(train, models.neighbors(of, k), of=of, k=k)
             for inverted in False, True:
                 scorer = models.knn(of, k=k, inverted=inverted, fallback="none")
-                (tally,) = judge.evaluate(Ranker(train, scorer, n=judge.n, repeats=repeats))
+                (outcome,) = evaluate(judge, Ranker(train, scorer, n=judge.n, repeats=repeats))
                 name = f"{of[:-1]}-knn:k={k}" + ",inverted=true,fallback=none" * inverted
-                metrics = dict(judge.metrics(name, tally))
+                metrics = dict(measure(name, outcome))
                 sizes.append(NeighborhoodSize(**metrics, of=of, k=k, inverted=inverted))
     return tuple(sizes), tuple(biases)

@@ -6,20 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._base.errors import InputError
-from offchart._base.words import counted
 from offchart._core.ids import Ids
-from offchart._core.sparse import csr, row_pointers
 from offchart._evaluate.exposure import cumulative_shares, evenness
-from offchart._evaluate.judge import Judge, Tally
+from offchart._evaluate.groups import group_exposure, slots_over_log
 from offchart._evaluate.long_tail import Popularity
+from offchart._evaluate.outcome import Outcome
+from offchart._inputs.groups import Grouping
 from offchart._measure.audit.result import Exposed, Extremes, Lorenz, Rollup
 from offchart._measure.tail.result import PopularItem
 
 _NAMED = 10
 _LORENZ_POINTS = 40
-_SEPARATOR = "|"
-_LEAST_SHARE_OF_LISTS = 0.1
 
 
 def most_popular(popularity: Popularity, names: Sequence[str]) -> tuple[PopularItem, ...]:
@@ -38,57 +35,23 @@ def lorenz(slots: NDArray[np.int64]) -> Lorenz:
     return Lorenz(item_shares=item_shares, slot_shares=cumulative_shares(slots, ranks))
 
 
-def item_extremes(judge: Judge, tally: Tally, names: Sequence[str]) -> Extremes:
+def item_extremes(outcome: Outcome, names: Sequence[str]) -> Extremes:
     """Return the most over- and under-exposed items. `names` follows the judge's popularity."""
-    popularity = judge.popularity
-    return _extremes(popularity.ids, names, popularity.counts, _slots(judge, tally))
+    popularity = outcome.judge.popularity
+    return _extremes(popularity.ids, names, popularity.counts, slots_over_log(outcome))
 
 
-class Grouping:
-    """Items' membership of artists, sellers or genres.
-
-    Where a column holds lists such as "Action|Comedy", an item divides equally between its groups.
-    """
-
-    def __init__(self, column: str, values: Sequence[str | None]) -> None:
-        column = f"column {column}" if column.isdecimal() else column
-        self._column, self.notes = column, []
-        filled = [value for value in values if value]
-        if not filled:
-            raise InputError(
-                f'No item of the log has a value in "{column}". Choose another column.'
-            )
-        if missing := len(values) - len(filled):
-            self.notes.append(
-                f'Left out of the roll-up: {counted(missing, "item")} with no "{column}".'
-            )
-        labels, sizes = filled, np.array([bool(value) for value in values], np.int64)
-        if sum(_SEPARATOR in value for value in filled) >= _LEAST_SHARE_OF_LISTS * len(filled):
-            self.notes.append(
-                f'"{column}" holds lists. Each item divides equally between its values.'
-            )
-            labels = [label.strip() for value in filled for label in value.split(_SEPARATOR)]
-            sizes[sizes > 0] += [value.count(_SEPARATOR) for value in filled]
-        self._ids, groups = Ids.encode(labels)
-        self._shares = csr(row_pointers(sizes), groups, 1 / np.repeat(sizes, sizes), len(self._ids))
-
-    def roll_up(self, judge: Judge, tally: Tally) -> Rollup:
-        """Return exposure by group, over the groups that have an item in the catalogue."""
-        in_catalogue = np.bincount(judge.places, minlength=self._shares.shape[0]) @ self._shares > 0
-        counts, slots = judge.popularity.counts @ self._shares, _slots(judge, tally) @ self._shares
-        return Rollup(
-            **dict(_extremes(self._ids, self._ids, counts, slots)),
-            column=self._column,
-            groups=int(in_catalogue.sum()),
-            covered_groups=int(np.count_nonzero(slots)),
-            evenness=evenness(slots[in_catalogue]),
-            popularity_evenness=evenness(counts[in_catalogue]),
-        )
-
-
-def _slots(judge: Judge, tally: Tally) -> NDArray[Any]:
-    """Return the slots of each item of the whole log, of which the catalogue may be a part."""
-    return np.bincount(judge.places, tally.slots, len(judge.popularity.ids))
+def roll_up(grouping: Grouping, outcome: Outcome) -> Rollup:
+    """Return exposure by group, over the groups that have an item in the catalogue."""
+    groups = group_exposure(grouping, outcome)
+    return Rollup(
+        **dict(_extremes(grouping.ids, grouping.ids, groups.popularity, groups.slots)),
+        column=grouping.column,
+        groups=int(groups.in_catalogue.sum()),
+        covered_groups=int(np.count_nonzero(groups.slots)),
+        evenness=groups.evenness,
+        popularity_evenness=evenness(groups.popularity[groups.in_catalogue]),
+    )
 
 
 def _extremes(

@@ -10,7 +10,8 @@ from offchart._core.neighbors import Neighbors
 from offchart._inputs.api import read_network
 from offchart._inputs.export import named_exports, read_exports
 from offchart._scorers.api import is_spec
-from offchart._scorers.exported import Exported
+from offchart._scorers.exported import exported
+from offchart._scorers.fitted import as_fitted
 from offchart._scorers.protocol import Scorer
 
 
@@ -28,14 +29,14 @@ def line_up_models(models: Any) -> dict[str, Scorer | str]:
 def line_up_networks(networks: Any) -> list[tuple[str, Neighbors]]:
     """Return each network with its name, read if it is a table."""
     graphs = [(name, read_network(source)) for name, source in _entries(networks)]
-    return [(name or _stem(graph._source.name), graph) for name, graph in graphs]
+    return [(name or _stem(graph.source.name), graph) for name, graph in graphs]
 
 
 def name_of(model: Scorer | str) -> str:
     """Return the name of a recommender that was given none."""
     if isinstance(model, str):
         return model
-    return model._name if isinstance(model, Exported) else type(model).__name__.lower()
+    return as_fitted(model).name
 
 
 def _entries(given: Any) -> list[tuple[str | None, Any]]:
@@ -52,7 +53,7 @@ def _models(name: str | None, model: Any) -> Iterator[tuple[str, Scorer | str]]:
         yield name or name_of(model), model
         return
     for own_name, export in named_exports(name, read_exports(model)):
-        yield own_name, Exported(export)
+        yield own_name, exported(export)
 
 
 def _stem(file_name: str) -> str:

@@ -1,6 +1,7 @@
 """The sections of an audit's report, from the findings down to the experiments."""
 
 from offchart._base.words import counted
+from offchart._evaluate.records import METRICS
 from offchart._measure.audit import charts, tables
 from offchart._measure.audit.result import Audit, Extremes
 from offchart._measure.audit.summary import focus, popularity_noun
@@ -10,7 +11,6 @@ from offchart._measure.sweep.sections import trade_off_figures
 from offchart._measure.tail.sections import long_tail_section
 from offchart._measure.tail.summary import popular_table
 from offchart._report.document import Figure, Section
-from offchart._report.metrics import METRICS
 
 
 def sections(result: Audit) -> list[Section]:

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from offchart._base.numerals import UNDEFINED, count, interval, number, percent, signed
+from offchart._evaluate.records import METRICS
 from offchart._measure.audit.result import Audit, Exposed
 from offchart._report.document import Column, Table
-from offchart._report.metrics import METRICS, metric_table
+from offchart._report.metrics import metric_table
 
 _RECOMMENDER = Column("Recommender", numeric=False)
 _MORE = (

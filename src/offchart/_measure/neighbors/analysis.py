@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from offchart._core.interactions import Interactions, activity, popularity
-from offchart._core.neighbors import Neighbors
+from offchart._core.neighbors import Neighbors, links_of
 from offchart._core.sparse import csr
 from offchart._evaluate.exposure import correlation, evenness
 from offchart._measure.neighbors.result import NeighborhoodBias
@@ -23,8 +23,9 @@ def neighborhood_bias(
         k: The size that was asked for. By default, that of the largest neighbourhood.
         fix: The fix that made the graph, for the names of the rows.
     """
-    links = csr(graph._starts, graph._targets, np.ones(len(graph._targets), bool), len(graph.ids))
-    k = k or int(np.diff(graph._starts).max(initial=0))
+    starts, targets, _ = links_of(graph)
+    links = csr(starts, targets, np.ones(len(targets), bool), len(graph.ids))
+    k = k or int(np.diff(starts).max(initial=0))
     names = (fix, f"{fix}, inverted") if fix else ("standard", "inverted")
     return _bias(names[0], log, links, of, k), _bias(names[1], log, links.T, of, k)
 

@@ -4,10 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from offchart._base.errors import InputError, check_choice, check_count
+from offchart._base.notes import distinct
 from offchart._base.spec import parse_spec
+from offchart._core.arguments import LogLike, log_or_train
 from offchart._core.interactions import Interactions, activity, popularity
 from offchart._core.neighbors import Neighbors
-from offchart._core.records import distinct, provenance
+from offchart._core.records import provenance
 from offchart._evaluate.long_tail import rank_items
 from offchart._inputs.api import read_interactions
 from offchart._inputs.items import read_items
@@ -19,8 +21,9 @@ from offchart._scorers.rescored import bayes_neighbors
 from offchart._scorers.similarity import cosine_neighbors
 
 
+@log_or_train
 def neighbors(
-    log: Any,
+    log: LogLike,
     *,
     of: Side = "items",
     k: int = 20,
@@ -72,7 +75,7 @@ def audit_neighbors(
     ids, counts = (
         (log.item_ids, popularity(log)) if of == "items" else (log.user_ids, activity(log))
     )
-    notes = [*table.notes, *table.check(ids, log._source.name)] if table else []
+    notes = [*table.notes, *table.check(ids, log.source.name)] if table else []
     naming = table.names_for if table else None
 
     graph = plain = neighbors(log, of=of, k=k, values=values)
@@ -95,7 +98,7 @@ def audit_neighbors(
         before, after = (network.mean_similarity for network in networks)
         given_up = max(0.0, 1 - after / before) if before and after else None
 
-    inputs = {"log": log._source} | ({"items": table.source} if table else {})
+    inputs = {"log": log.source} | ({"items": table.source} if table else {})
     settings = {"of": of, "k": k, "inverted": inverted, "fix": fix and str(fix), "values": values}
     return graph, NeighborsAudit(
         notes=distinct(log.notes, notes),

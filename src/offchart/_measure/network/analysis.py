@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from offchart._base.words import counted
 from offchart._core.ids import Ids, match
-from offchart._core.neighbors import Neighbors
+from offchart._core.neighbors import Neighbors, links_of
 from offchart._core.sparse import column_sums, csr
 from offchart._evaluate.exposure import correlation, share
 from offchart._evaluate.long_tail import HEAD, TAIL, Popularity
@@ -61,7 +61,7 @@ def audit_network(
     """
     notes: list[str] = []
     ids, links = _linked(graph, notes)
-    standing = _standing(ids, popularity, (popularity_name, graph._source.name), notes)
+    standing = _standing(ids, popularity, (popularity_name, graph.source.name), notes)
     in_degrees = column_sums(links, binary=True).astype(np.int64)
     out_degrees, known = np.diff(links.indptr), ~np.isnan(standing.counts)
     record = Network(
@@ -78,7 +78,7 @@ def audit_network(
         in_degrees=degrees.cumulative_distribution(in_degrees),
         out_degrees=degrees.cumulative_distribution(out_degrees),
         by_in_degree=degrees.by_in_degree(links, in_degrees, standing.counts),
-        **_similarity(graph._similarities, out_degrees, standing.parts),
+        **_similarity(links_of(graph).similarities, out_degrees, standing.parts),
         **_navigation(links, exact, seed),
         **_surfing(links, standing.parts, probability, notes),
     )
@@ -89,7 +89,7 @@ def audit_network(
 
 def _linked(graph: Neighbors, notes: list[str]) -> tuple[Ids, csr_array]:
     """Return the ids at either end of an edge, and the graph of ones among them."""
-    starts, targets = graph._starts, graph._targets
+    starts, targets, _ = links_of(graph)
     linked = np.diff(starts) > 0
     linked[targets] = True
     ids = graph.ids

@@ -7,10 +7,11 @@ import numpy as np
 
 from offchart._base.errors import InputError, check_choice, check_count, check_fraction
 from offchart._base.files import PathLike
+from offchart._base.notes import distinct
 from offchart._base.words import free_name
 from offchart._core.interactions import PopularityBy, activity
 from offchart._core.neighbors import Neighbors
-from offchart._core.records import distinct, provenance
+from offchart._core.records import provenance
 from offchart._evaluate.long_tail import TAIL, Popularity, rank_items
 from offchart._inputs.api import read_interactions
 from offchart._inputs.counts import Counts, read_counts
@@ -19,6 +20,7 @@ from offchart._measure.audit.lineup import line_up_networks
 from offchart._measure.neighbors.analysis import Side
 from offchart._measure.network.analysis import PARTS, PROBABILITY, audit_network
 from offchart._measure.network.result import NetworkAudit
+from offchart._tables.output import table_of
 
 
 def network(
@@ -65,9 +67,7 @@ class NetworkInputs:
         check_fraction("probability", probability)
         check_count("seed", seed, least=0)
         naming = [
-            self.table.check(graph.ids, graph._source.name)
-            for _, graph in self.graphs
-            if self.table
+            self.table.check(graph.ids, graph.source.name) for _, graph in self.graphs if self.table
         ]
         audits = [
             audit_network(
@@ -82,7 +82,7 @@ class NetworkInputs:
             )
             for name, graph in self.graphs
         ]
-        sources = {f"network {name}": graph._source for name, graph in self.graphs}
+        sources = {f"network {name}": graph.source for name, graph in self.graphs}
         side_inputs = {"popularity": self.counts, "items": self.table}
         sources |= {role: each.source for role, each in side_inputs.items() if each}
         return NetworkAudit(
@@ -113,7 +113,7 @@ class NetworkInputs:
             nodes["popularity"] = np.where(found >= 0, self.ranked.counts[found], np.nan)
             parts = np.where(found >= 0, self.ranked.parts[found], TAIL)
             nodes["part"] = np.array(PARTS, object)[parts]
-        write_graphml(path, graph.ids.labels, graph._columns(), nodes)
+        write_graphml(path, graph.ids.labels, table_of(graph), nodes)
 
 
 _NO_POPULARITY = (
@@ -161,4 +161,4 @@ def read_inputs(
 def _read_activity(source: Any, *, by: PopularityBy | None, **reading: Any) -> Counts:
     log = read_interactions(source, **reading)
     counts = log.matrix.sum(axis=1, dtype=np.float64).clip(0) if by == "value" else activity(log)
-    return Counts(log.user_ids, counts.astype(np.float64), log.notes, log._source)
+    return Counts(log.user_ids, counts.astype(np.float64), log.notes, log.source)

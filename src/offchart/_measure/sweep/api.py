@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from offchart._base.errors import InputError, check_count
+from offchart._base.notes import distinct
+from offchart._core.arguments import LogLike, log_or_train
 from offchart._core.interactions import PopularityBy, popularity
-from offchart._core.records import distinct, provenance
+from offchart._core.records import provenance
 from offchart._evaluate.held_out import check_test, hold_out, size_of
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.long_tail import rank_items
@@ -17,11 +19,12 @@ from offchart._ranking.ranker import Ranker
 from offchart._rerankers.protocol import Fix
 from offchart._rerankers.spec import parse_fix
 from offchart._scorers.api import as_model, as_scorer
-from offchart._scorers.exported import Exported
+from offchart._scorers.fitted import input_sources
 
 
+@log_or_train
 def sweep(
-    log: Any,
+    log: LogLike,
     model: Any,
     fixes: Iterable[Fix | str | None],
     *,
@@ -44,16 +47,15 @@ def sweep(
         raise InputError("fixes is empty. Give at least one, such as Bayes(alpha=0.3).")
     train = log = read_interactions(log)
     model = as_model(model)
-    sources = {"log": log._source}
+    sources = {"log": log.source}
     if test is not None:
         test = read_test(test)
-        sources["test"], notes = test._source, check_test(log, test)
+        sources["test"], notes = test.source, check_test(log, test)
     elif isinstance(model, str):
         train, test, notes = hold_out(log, seed)
     else:
         notes = ["Precision, recall and nDCG need test data, so only exposure was measured."]
-    if isinstance(model, Exported):
-        sources["recs"] = model._source
+    sources |= input_sources(recs=model)
     ranked = rank_items(log.item_ids, popularity(log, popularity_by))
     ranker = Ranker(train, as_scorer(train, model, seed=seed), n=n, repeats=repeats)
     judge = Judge(train, test, n=n, popularity=ranked, popularity_by=popularity_by)

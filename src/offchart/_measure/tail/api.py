@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from offchart._base.notes import distinct
 from offchart._core.interactions import PopularityBy
-from offchart._core.records import distinct, provenance
+from offchart._core.records import provenance
 from offchart._evaluate.long_tail import fit_long_tail, rank_items
 from offchart._inputs.counts import read_counts
 from offchart._inputs.items import read_items

@@ -3,8 +3,10 @@
 from typing import Any
 
 from offchart._base.errors import InputError, check_count
-from offchart._core.holdout import times_of
-from offchart._core.records import distinct, provenance
+from offchart._base.notes import distinct
+from offchart._core.arguments import LogLike, log_or_train
+from offchart._core.interactions import times_of
+from offchart._core.records import provenance
 from offchart._inputs.api import read_interactions
 from offchart._inputs.items import read_items
 from offchart._measure.trends.result import Trends
@@ -14,7 +16,8 @@ from offchart._measure.trends.trendsetters import trendsetters
 _MOST_PERIODS = 100
 
 
-def trends(log: Any, *, items: Any = None, periods: int = 4, k: int = 20) -> Trends:
+@log_or_train
+def trends(log: LogLike, *, items: Any = None, periods: int = 4, k: int = 20) -> Trends:
     """Find the items that took off, and the users who got to them early.
 
     Args:
@@ -34,16 +37,16 @@ def trends(log: Any, *, items: Any = None, periods: int = 4, k: int = 20) -> Tre
     cuts = even_cuts(times, periods)
     if not len(cuts):
         raise InputError(
-            f"Every pair in {log._source.name} starts at the same instant, so nothing can rise. "
+            f"Every pair in {log.source.name} starts at the same instant, so nothing can rise. "
             "Choose another column with --time-col."
         )
-    notes = table.check(log.item_ids, log._source.name) if table else []
+    notes = table.check(log.item_ids, log.source.name) if table else []
     names = table.names_for(log.item_ids) if table else log.item_ids
     history = timeline(log, times, cuts, k=k)
     rising = rising_items(log, history, names)
     if len(history.periods) < periods:
         notes.append(f"Many rows share a time, so there are {len(history.periods)} periods.")
-    inputs = {"log": log._source} | ({"items": table.source} if table else {})
+    inputs = {"log": log.source} | ({"items": table.source} if table else {})
     return Trends(
         notes=distinct(log.notes, table.notes if table else (), notes),
         provenance=provenance(inputs, seed=None, periods=periods, k=k),

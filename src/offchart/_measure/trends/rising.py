@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import betainc
 
 from offchart._core.interactions import Interactions, popularity, select
+from offchart._core.neighbors import links_of
 from offchart._measure.trends.result import Period, RisingItem
 from offchart._scorers.similarity import cosine_neighbors
 
@@ -53,7 +54,8 @@ def timeline(
         part = select(log, within)
         items = log.item_ids.find(part.item_ids)
         users[at, items] = popularity(part)
-        in_degrees[at, items] = np.bincount(cosine_neighbors(part, k=k)._targets, None, len(items))
+        targets = links_of(cosine_neighbors(part, k=k)).targets
+        in_degrees[at, items] = np.bincount(targets, None, len(items))
         first, last = (_date(edge(times[within])) for edge in (np.min, np.max))
         periods.append(Period(start=first, end=last, interactions=part.matrix.nnz))
     return Timeline(tuple(periods), users, in_degrees)

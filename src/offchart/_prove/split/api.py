@@ -1,14 +1,14 @@
 """Split a log for testing."""
 
-from typing import Any
-
+from offchart._core.arguments import LogLike, log_or_train
 from offchart._core.holdout import SplitBy, check_split, split_log
 from offchart._core.interactions import Interactions
 from offchart._inputs.api import read_interactions
 
 
+@log_or_train
 def split(
-    log: Any, *, by: SplitBy = "random", test_share: float = 0.2, seed: int = 0
+    log: LogLike, *, by: SplitBy = "random", test_share: float = 0.2, seed: int = 0
 ) -> tuple[Interactions, Interactions]:
     """Return a log's training pairs and its test pairs.
 

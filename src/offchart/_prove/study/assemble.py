@@ -13,7 +13,7 @@ from offchart._base.errors import InputError
 from offchart._base.words import counted, sample
 from offchart._core.ids import Ids, match
 from offchart._core.interactions import Interactions
-from offchart._core.neighbors import Neighbors
+from offchart._core.neighbors import Neighbors, links_of
 from offchart._core.sparse import entry_places, entry_rows, row_pointers
 from offchart._engine.blocks import spans
 from offchart._inputs.export import Export
@@ -53,7 +53,7 @@ def assemble(manifest: Manifest, items: Sequence[Item], sources: Sources) -> Ass
     for name, arm in sources.arms.items():
         if isinstance(arm, Neighbors):
             proposals.append(_network(arm, nodes))
-            slots = nodes.of(arm.ids)[arm._targets]
+            slots = nodes.of(arm.ids)[links_of(arm).targets]
         else:
             proposals.append(_lists(arm, nodes, users, manifest.per_arm))
             slots = nodes.of(arm.item_ids)[arm.items]
@@ -123,7 +123,7 @@ def _common_users(sources: Sources) -> tuple[Ids, list[str]]:
         (a.user_ids, f'Arm "{name}"') for name, a in sources.arms.items() if isinstance(a, Export)
     ]
     if sources.log is not None:
-        inputs.insert(0, (sources.log.user_ids, sources.log._source.name))
+        inputs.insert(0, (sources.log.user_ids, sources.log.source.name))
     if not inputs:
         return Ids(()), []
     users, first = inputs[0]
@@ -144,9 +144,11 @@ def _best(rows: NDArray[Any], nodes: NDArray[Any], ranks: NDArray[Any], shape: A
 
 def _network(graph: Neighbors, nodes: _Nodes) -> csr_array:
     found = nodes.of(graph.ids)
-    sources, targets = found[entry_rows(graph._starts)], found[graph._targets]
+    sources, targets = found[entry_rows(links_of(graph).starts)], found[links_of(graph).targets]
     kept, size = nodes.playable(targets), len(nodes.catalog)
-    return _best(sources[kept], targets[kept], entry_places(graph._starts)[kept] + 1, (size, size))
+    return _best(
+        sources[kept], targets[kept], entry_places(links_of(graph).starts)[kept] + 1, (size, size)
+    )
 
 
 def _lists(export: Export, nodes: _Nodes, users: Ids, per_arm: int) -> csr_array:

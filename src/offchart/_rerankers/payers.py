@@ -1,0 +1,38 @@
+"""Whose exposure a fix evens out: each item's own, or its artist's or seller's."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, eye_array, hstack
+
+from offchart._core.arguments import ColumnName, TableLike
+from offchart._core.ids import Ids
+from offchart._core.interactions import popularity
+from offchart._inputs.groups import group_items
+from offchart._inputs.items import read_items
+from offchart._rerankers.candidates import note_once
+from offchart._rerankers.protocol import Evidence
+
+
+def payers_of(
+    evidence: Evidence, by: ColumnName | None, items: TableLike | None
+) -> tuple[csr_array, NDArray[np.int64]]:
+    """Return each item's share in each payer, and each item's listeners.
+
+    The rows are the scorer's items, and after them the rest of the catalogue, which it never shows.
+    An item that is in no group is its own payer.
+    """
+    catalogue = evidence.train.item_ids
+    unlisted = evidence.item_ids.find(catalogue) < 0
+    listeners = np.r_[evidence.listeners, popularity(evidence.train)[unlisted]]
+    alone = eye_array(len(listeners), format="csr")
+    if by is None:
+        return alone, listeners
+    # The catalogue's spelling of an id is the one that the table of items is meant to match.
+    found = catalogue.find(evidence.item_ids)
+    listed = np.where(found < 0, evidence.item_ids.labels, catalogue.labels[found])
+    table = None if items is None else read_items(items)
+    grouping = group_items(table, by, Ids(np.r_[listed, catalogue.labels[unlisted]]))
+    for note in (*(table.notes if table else ()), *grouping.notes):
+        note_once(evidence, note)
+    ungrouped = np.flatnonzero(np.diff(grouping.shares.indptr) == 0)
+    return hstack([grouping.shares, alone[:, ungrouped]], format="csr"), listeners

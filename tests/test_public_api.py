@@ -1,0 +1,79 @@
+"""Every public function is typed, and has a docstring whose example runs."""
+
+import doctest
+import inspect
+import re
+import shutil
+
+import pytest
+
+import offchart as oc
+from tests.logs import skewed_log
+
+FUNCTIONS = [name for name in oc.__all__ if not inspect.isclass(getattr(oc, name))]
+CLASSES = [name for name in oc.__all__ if name not in FUNCTIONS]
+TAKE_A_LOG = [
+    name
+    for name in FUNCTIONS
+    if next(iter(inspect.signature(getattr(oc, name)).parameters), "") in ("log", "train")
+]
+
+
+def signatures(name):
+    """Yield the signature of a function, or those of a class's own public members."""
+    value = getattr(oc, name)
+    if not inspect.isclass(value):
+        yield inspect.signature(value)
+        return
+    for base in value.__mro__:
+        if base.__module__.startswith("offchart"):
+            fields = inspect.get_annotations(base).items()
+            yield from (kind for field, kind in fields if not field.startswith("_"))
+            members = (each for key, each in vars(base).items() if not key.startswith("_"))
+            methods = (getattr(each, "fget", each) for each in members)
+            yield from map(inspect.signature, filter(inspect.isfunction, methods))
+
+
+@pytest.mark.parametrize("name", oc.__all__)
+def test_no_public_signature_says_any(name):
+    # NumPy's own aliases, such as ArrayLike and NDArray, spell a shape or a dtype with Any.
+    numpy_own = r"tuple\[typing\.Any, \.\.\.\]|numpy\.[\w.]+\[typing\.Any\]"
+    texts = [re.sub(numpy_own, "", str(each)) for each in signatures(name)]
+    assert [text for text in texts if re.search(r"\bAny\b", text)] == []
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_every_returned_type_is_public(name):
+    returned = str(inspect.signature(getattr(oc, name)).return_annotation)
+    assert set(re.findall(r"offchart\.[\w.]*\.(\w+)", returned)) <= set(CLASSES)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_docstring_explains_every_argument_and_the_result(name):
+    function = getattr(oc, name)
+    text, signature = inspect.getdoc(function), inspect.signature(function)
+    parts = [*(f"{each}: " for each in signature.parameters), "Example:\n"]
+    parts += ["Returns:\n"] if signature.return_annotation is not None else []
+    assert [part for part in parts if part not in text] == []
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_the_example_runs_on_the_files_of_the_demo(name, demo_files, tmp_path, monkeypatch):
+    shutil.copytree(demo_files, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    text = inspect.getdoc(getattr(oc, name))
+    example = doctest.DocTestParser().get_doctest(text, {"oc": oc}, name, None, 0)
+    failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example)
+    assert (failed, attempted > 0) == (0, True)
+
+
+@pytest.mark.parametrize("name", TAKE_A_LOG)
+def test_the_log_has_both_names(name):
+    with pytest.raises(TypeError, match="got the log twice"):
+        getattr(oc, name)(log="a.csv", train="b.csv")
+
+
+def test_either_name_gives_the_same_lists():
+    log = skewed_log(20, 15, 0.3)
+    by_log, by_train = (oc.recommend(**{name: log}, model="popular") for name in ("log", "train"))
+    assert by_log.to_pandas().equals(by_train.to_pandas())
