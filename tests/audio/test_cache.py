@@ -21,7 +21,7 @@ SAMPLE = Path(__file__).parents[1] / "samples/feature-cache-1"
 
 KILLED_MIDWAY = """
 import os, signal, offchart as oc
-from offchart._audio.cache import Cache
+from offchart._fix.audio.cache import Cache
 
 put = Cache.put
 def put_then_die(cache, analyses):

@@ -88,7 +88,7 @@ def test_results_come_back_from_json(audit, tmp_path):
 def test_stored_samples_open_whole(kind):
     path = SAMPLES / f"{kind}-v1.json"
     result = oc.read_results(path)
-    assert json.loads(result.to_json()) == json.loads(path.read_text())
+    assert json.loads(result.model_dump_json(exclude_unset=True)) == json.loads(path.read_text())
     assert figures(result)
 
 

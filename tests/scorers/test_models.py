@@ -133,9 +133,11 @@ def test_rp3beta_is_its_random_walk(values):
 def test_als_solves_the_weighted_least_squares_of_hu_koren_and_volinsky():
     model = oc.als(LOG, factors=3, confidence=4, regularization=2, iterations=60)
     liked = LOG.matrix.toarray()[:, 0] > 0
-    weighted = model._users.T * (1 + 4 * liked)
-    expected = np.linalg.solve(weighted @ model._users + 2 * np.eye(3), weighted @ liked)
-    np.testing.assert_allclose(model._items[0], expected, atol=1e-3)
+    weighted = model.scores.args[0]._users.T * (1 + 4 * liked)
+    expected = np.linalg.solve(
+        weighted @ model.scores.args[0]._users + 2 * np.eye(3), weighted @ liked
+    )
+    np.testing.assert_allclose(model.scores.args[0]._items[0], expected, atol=1e-3)
 
 
 def test_popular_counts_listeners_and_not_plays():

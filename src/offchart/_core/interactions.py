@@ -1,5 +1,8 @@
 """Who played or bought what."""
 
+# The functions here are the declared way into the private members of the classes here.
+# ruff: noqa: SLF001
+
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal

@@ -1,5 +1,8 @@
 """The directed top-K graph: a neighbourhood, a "similar items" network, an arm of a study."""
 
+# The functions here are the declared way into the private members of the classes here.
+# ruff: noqa: SLF001
+
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple

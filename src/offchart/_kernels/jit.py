@@ -36,7 +36,7 @@ def kernel(function: Function) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     # With neither the install nor the home folder writable, each run compiles afresh.
     with suppress(RuntimeError):
-        compiled._cache = _Cache(function)
+        compiled._cache = _Cache(function)  # noqa: SLF001 (numba has no other way)
     return cast(Function, compiled)
 
 

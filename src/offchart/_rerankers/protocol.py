@@ -3,6 +3,9 @@
 Rows and items here are positions in the scorer's ids.
 """
 
+# The functions here are the declared way into the private members of the classes here.
+# ruff: noqa: SLF001
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields

@@ -1,5 +1,8 @@
 """What every table that the product hands out can do."""
 
+# The functions here are the declared way into the private members of the classes here.
+# ruff: noqa: SLF001
+
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
