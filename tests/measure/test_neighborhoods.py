@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 import offchart as oc
 from offchart._core.interactions import popularity
 from offchart._evaluate.long_tail import rank_items
-from offchart._measure.neighbors.analysis import bias_notes, neighborhood_bias
+from offchart._evaluate.neighborhoods import bias_notes, neighborhood_bias
 from offchart._measure.network.analysis import audit_network
 
 

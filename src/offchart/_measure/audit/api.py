@@ -14,10 +14,11 @@ from offchart._evaluate.long_tail import rank_items
 from offchart._inputs.api import read_interactions, read_test
 from offchart._inputs.groups import group_items
 from offchart._inputs.items import read_items
+from offchart._inputs.named import read_networks
 from offchart._measure.audit.auditor import Auditor, Settings
-from offchart._measure.audit.gains import most_popular
-from offchart._measure.audit.lineup import line_up_models, line_up_networks
+from offchart._measure.audit.lineup import line_up_models
 from offchart._measure.audit.result import Audit
+from offchart._measure.tail.api import most_popular
 from offchart._scorers.fitted import input_sources
 
 # Table 8 of Vargas & Castells (2014), with the baseline that each model is compared with.
@@ -75,7 +76,7 @@ def audit(
     lineup = line_up_models(list(_DEFAULTS) if models is None else models)
     check_names(rules, lineup)
     log, test = read_interactions(log), None if test is None else read_test(test)
-    table, graphs = None if items is None else read_items(items), line_up_networks(networks)
+    table, graphs = None if items is None else read_items(items), read_networks(networks)
 
     k_range = k_range or (models is None and experiments)
     settings = Settings(n, seed, popularity_by, repeats, covered_users, experiments, k_range)
@@ -88,7 +89,7 @@ def audit(
     inputs: dict[str, Any] = {"log": log, "test": test}
     sources = {role: each.source for role, each in inputs.items() if each is not None}
     sources |= input_sources(**{f"recs {name}": each for name, each in lineup.items()})
-    sources |= {f"network {name}": graph.source for name, graph in graphs}
+    sources |= {f"network {name}": graph.source for name, graph in graphs.items()}
     sources |= {"items": table.source} if table else {}
     side_notes = [note for each in (table, grouping) if each for note in each.notes]
     return Audit(

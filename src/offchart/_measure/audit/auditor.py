@@ -1,16 +1,17 @@
 """Run an audit, one recommender at a time, so that only one model is in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
-from offchart._base.notes import Note
+from offchart._base.notes import Note, as_background
 from offchart._base.words import counted, free_name
 from offchart._core.interactions import Interactions, PopularityBy
 from offchart._core.neighbors import Neighbors
 from offchart._evaluate.held_out import check_test, hold_out
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.long_tail import Popularity
+from offchart._evaluate.neighborhoods import NeighborhoodBias, bias_notes
 from offchart._evaluate.records import measure
 from offchart._evaluate.tastes import Tastes
 from offchart._inputs.groups import Grouping
@@ -19,9 +20,7 @@ from offchart._measure.audit.comparison import PerUser, compare, per_user
 from offchart._measure.audit.experiments import k_range, trade_offs
 from offchart._measure.audit.gains import item_extremes, lorenz, roll_up
 from offchart._measure.audit.result import AuditedRecommender, Comparison, NeighborhoodSize
-from offchart._measure.neighbors.analysis import bias_notes
-from offchart._measure.neighbors.result import NeighborhoodBias
-from offchart._measure.network.analysis import audit_network
+from offchart._measure.network.api import measure_networks
 from offchart._measure.network.result import Network
 from offchart._ranking.ranker import Ranker
 from offchart._scorers.fitted import as_fitted
@@ -75,7 +74,7 @@ class Auditor:
     def run(
         self,
         lineup: Mapping[str, Scorer | str],
-        graphs: Sequence[tuple[str, Neighbors]],
+        graphs: Mapping[str, Neighbors],
         baselines: Mapping[str, str | None] | None,
     ) -> None:
         """Audit scorers, SPECs and networks.
@@ -88,11 +87,11 @@ class Auditor:
         models = Models(own_judge.train, self._settings.seed)
         # A mistyped SPEC or a foreign network is refused before any model is fitted.
         fits = {name: models.parse(spec) for name, spec in lineup.items() if isinstance(spec, str)}
-        for name, graph in graphs:
-            self._audit_network(name, graph)
+        for name, graph in graphs.items():
+            self.notes += self._audit_network(name, graph)
         if self._settings.k_range:
             self.sizes, self.biases = k_range(own_judge, models, repeats=self._settings.repeats)
-            self.notes += bias_notes(self.biases)
+            self.notes += as_background(bias_notes(self.biases))
         judges = {name: own_judge if name in fits else judge for name in lineup}
         firsts = {each: name for name, each in reversed(judges.items())}
         baselines = baselines or {name: firsts[each] for name, each in judges.items()}
@@ -101,7 +100,8 @@ class Auditor:
             self._audit_scorer(name, scorer, judges[name], baselines)
             if self._settings.experiments and scorer.knn and scorer.knn.of == "items":
                 graph = scorer.knn.graph.top(_NETWORK_K)
-                self._audit_network(name, graph.inverted() if scorer.knn.inverted else graph)
+                graph = graph.inverted() if scorer.knn.inverted else graph
+                self.notes += as_background(self._audit_network(name, graph))
 
     def _judges(self, lineup: Mapping[str, Scorer | str]) -> tuple[Judge, Judge]:
         """Return the judge of recommenders that come fitted, and that of those fitted here."""
@@ -159,14 +159,13 @@ class Auditor:
         only_new_users = (judge.train_rows[~covered] < 0).all()
         return judge, [hint] if ranker.scorer.export and not only_new_users else []
 
-    def _audit_network(self, name: str, graph: Neighbors) -> None:
-        record, notes = audit_network(
-            free_name(name, [network.name for network in self.networks]),
-            graph,
+    def _audit_network(self, name: str, graph: Neighbors) -> list[str]:
+        records, notes = measure_networks(
+            {free_name(name, [network.name for network in self.networks]): graph},
             self._popularity,
+            self._table,
             popularity_name=self._log.source.name,
-            naming=self._table.names_for if self._table else None,
             seed=self._settings.seed,
         )
-        self.networks.append(record)
-        self.notes += [*graph.notes, *notes]
+        self.networks += records
+        return [*graph.notes, *notes]

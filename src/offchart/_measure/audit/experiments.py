@@ -7,11 +7,11 @@ from offchart._base.errors import InputError
 from offchart._base.progress import track
 from offchart._evaluate.exposure import correlation
 from offchart._evaluate.judge import Judge
+from offchart._evaluate.neighborhoods import NeighborhoodBias, Side, neighborhood_bias
 from offchart._evaluate.outcome import Outcome, evaluate
 from offchart._evaluate.records import Setting, measure
 from offchart._measure.audit.result import NeighborhoodSize
-from offchart._measure.neighbors.analysis import Side, neighborhood_bias
-from offchart._measure.neighbors.result import NeighborhoodBias
+from offchart._measure.sweep.api import measure_settings
 from offchart._ranking.ranker import Ranker
 from offchart._rerankers.bayes import Bayes, check_signs
 from offchart._rerankers.novelty import Novelty
@@ -31,22 +31,6 @@ class TradeOffs(NamedTuple):
     notes: tuple[str, ...]
 
 
-def sweep_fixes(
-    name: str, judge: Judge, ranker: Ranker, fixes: Sequence[Fix | None]
-) -> tuple[Setting, ...]:
-    """Return a recommender's metrics under each fix."""
-    return _settings(name, fixes, evaluate(judge, ranker, fixes))
-
-
-def _settings(
-    name: str, fixes: Sequence[Fix | None], outcomes: Sequence[Outcome]
-) -> tuple[Setting, ...]:
-    return tuple(
-        Setting(**dict(measure(name, outcome)), fix=None if fix is None else str(fix))
-        for fix, outcome in zip(fixes, outcomes, strict=True)
-    )
-
-
 def trade_offs(
     name: str, judge: Judge, ranker: Ranker, *, sweep: bool
 ) -> tuple[Outcome, TradeOffs]:
@@ -59,7 +43,7 @@ def trade_offs(
         mass = correlation(ranker.mass()[known], ranker.listeners[known])
         if mass is None:
             notes = ("The mass correlation is undefined, since mass or popularity does not vary.",)
-    return plain, TradeOffs(_settings(name, fixes, outcomes), mass, notes)
+    return plain, TradeOffs(measure_settings(name, fixes, outcomes), mass, notes)
 
 
 def _rescorings(ranker: Ranker) -> tuple[Sequence[Fix], tuple[str, ...]]:

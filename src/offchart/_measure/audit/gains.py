@@ -9,23 +9,12 @@ from numpy.typing import NDArray
 from offchart._core.ids import Ids
 from offchart._evaluate.exposure import cumulative_shares, evenness
 from offchart._evaluate.groups import group_exposure, slots_over_log
-from offchart._evaluate.long_tail import Popularity
 from offchart._evaluate.outcome import Outcome
 from offchart._inputs.groups import Grouping
 from offchart._measure.audit.result import Exposed, Extremes, Lorenz, Rollup
-from offchart._measure.tail.result import PopularItem
 
 _NAMED = 10
 _LORENZ_POINTS = 40
-
-
-def most_popular(popularity: Popularity, names: Sequence[str]) -> tuple[PopularItem, ...]:
-    """Return the top of the chart."""
-    ids, counts, total = popularity.ids, popularity.counts, popularity.long_tail.total
-    return tuple(
-        PopularItem(item=ids[at], name=names[at], count=counts[at], share=counts[at] / total)
-        for at in np.argsort(popularity.ranks)[:_NAMED].tolist()
-    )
 
 
 def lorenz(slots: NDArray[np.int64]) -> Lorenz:

@@ -5,8 +5,8 @@ from typing import Literal
 from offchart._core.records import Record, columns_of
 from offchart._evaluate.gates import Requirement
 from offchart._evaluate.long_tail import LongTail
+from offchart._evaluate.neighborhoods import NeighborhoodBias
 from offchart._evaluate.records import DataSize, Interval, Recommender, Setting, UserGroup
-from offchart._measure.neighbors.result import NeighborhoodBias
 from offchart._measure.network.result import Network
 from offchart._measure.tail.result import PopularItem
 from offchart._report.result import Result

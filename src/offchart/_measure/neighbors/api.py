@@ -11,11 +11,12 @@ from offchart._core.interactions import Interactions, activity, popularity
 from offchart._core.neighbors import Neighbors
 from offchart._core.records import provenance
 from offchart._evaluate.long_tail import rank_items
+from offchart._evaluate.neighborhoods import Side, bias_notes, neighborhood_bias
 from offchart._inputs.api import read_interactions
 from offchart._inputs.items import read_items
-from offchart._measure.neighbors.analysis import Side, bias_notes, neighborhood_bias
 from offchart._measure.neighbors.result import NeighborsAudit
-from offchart._measure.network.analysis import audit_network
+from offchart._measure.network.api import measure_networks
+from offchart._measure.network.result import Network
 from offchart._rerankers.bayes import Bayes
 from offchart._scorers.rescored import bayes_neighbors
 from offchart._scorers.similarity import cosine_neighbors
@@ -76,7 +77,6 @@ def audit_neighbors(
         (log.item_ids, popularity(log)) if of == "items" else (log.user_ids, activity(log))
     )
     notes = [*table.notes, *table.check(ids, log.source.name)] if table else []
-    naming = table.names_for if table else None
 
     graph = plain = neighbors(log, of=of, k=k, values=values)
     rows = list(neighborhood_bias(log, plain, of=of, k=k))
@@ -86,15 +86,15 @@ def audit_neighbors(
     if inverted:
         graph = graph.inverted()
 
-    networks, given_up = [], None
+    networks: tuple[Network, ...] = ()
+    given_up = None
     notes += bias_notes(tuple(rows))
     if fix or inverted:
         ranked = rank_items(ids, counts)
         notes += ranked.notes
-        for name, each in (("standard", plain), (rows[-1 if inverted else -2].name, graph)):
-            network, more = audit_network(name, each, ranked, naming=naming, seed=seed)
-            networks.append(network)
-            notes += more
+        graphs = {"standard": plain, rows[-1 if inverted else -2].name: graph}
+        networks, more = measure_networks(graphs, ranked, table, seed=seed)
+        notes += more
         before, after = (network.mean_similarity for network in networks)
         given_up = max(0.0, 1 - after / before) if before and after else None
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from offchart._measure.neighbors.result import NeighborhoodBias, NeighborsAudit
+from offchart._evaluate.neighborhoods import NeighborhoodBias
+from offchart._measure.neighbors.result import NeighborsAudit
 from offchart._measure.neighbors.summary import bias_finding, bias_table
 from offchart._measure.network.sections import network_sections
 from offchart._report.document import Section

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from offchart._base.numerals import count, number, percent
-from offchart._measure.neighbors.result import NeighborhoodBias, NeighborsAudit
+from offchart._evaluate.neighborhoods import NeighborhoodBias
+from offchart._measure.neighbors.result import NeighborsAudit
 from offchart._measure.network.result import Network
 from offchart._measure.network.summary import clicks_findings, network_table, transition_tables
 from offchart._report.document import Column, Summary, Table

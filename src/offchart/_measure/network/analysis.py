@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from offchart._base.notes import Note
 from offchart._base.words import counted
 from offchart._core.ids import Ids, match
 from offchart._core.neighbors import Neighbors, links_of
@@ -51,7 +52,7 @@ def audit_network(
     exact: bool = False,
     seed: int = 0,
 ) -> tuple[Network, list[str]]:
-    """Return a network's record, and notes that each start with its name.
+    """Return a network's record, and notes whose subject it is.
 
     Args:
         popularity_name: Where the popularity comes from, for messages.
@@ -84,7 +85,7 @@ def audit_network(
     )
     notes += _caveats(record) if record.edges else ["it has no edges, so nothing is measured."]
     notes += _degree_caveats(record, in_degrees) if record.edges else []
-    return record, [f"Network {name}: {note}" for note in notes]
+    return record, [Note(note, f"Network {name}") for note in notes]
 
 
 def _linked(graph: Neighbors, notes: list[str]) -> tuple[Ids, csr_array]:

@@ -1,5 +1,6 @@
 """The audit of "similar items" networks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,18 +9,17 @@ import numpy as np
 from offchart._base.errors import InputError, check_choice, check_count, check_fraction
 from offchart._base.files import PathLike
 from offchart._base.notes import distinct
-from offchart._base.words import free_name
 from offchart._core.interactions import PopularityBy, activity
 from offchart._core.neighbors import Neighbors
 from offchart._core.records import provenance
 from offchart._evaluate.long_tail import TAIL, Popularity, rank_items
+from offchart._evaluate.neighborhoods import Side
 from offchart._inputs.api import read_interactions
 from offchart._inputs.counts import Counts, read_counts
 from offchart._inputs.items import ItemTable, read_items
-from offchart._measure.audit.lineup import line_up_networks
-from offchart._measure.neighbors.analysis import Side
+from offchart._inputs.named import read_networks
 from offchart._measure.network.analysis import PARTS, PROBABILITY, audit_network
-from offchart._measure.network.result import NetworkAudit
+from offchart._measure.network.result import Network, NetworkAudit
 from offchart._tables.output import table_of
 
 
@@ -138,9 +138,7 @@ def read_inputs(
         check_choice("popularity_by", popularity_by, ("users", "value"))
     if k is not None:
         check_count("k", k)
-    graphs: dict[str, Neighbors] = {}
-    for name, graph in line_up_networks(networks):
-        graphs[free_name(name, graphs)] = graph.top(k) if k else graph
+    graphs = {name: each.top(k) if k else each for name, each in read_networks(networks).items()}
     if not graphs:
         raise InputError("network needs at least one network: an edge list or a Neighbors.")
     counts = ranked = None
@@ -162,3 +160,30 @@ def _read_activity(source: Any, *, by: PopularityBy | None, **reading: Any) -> C
     log = read_interactions(source, **reading)
     counts = log.matrix.sum(axis=1, dtype=np.float64).clip(0) if by == "value" else activity(log)
     return Counts(log.user_ids, counts.astype(np.float64), log.notes, log.source)
+
+
+def measure_networks(
+    graphs: Mapping[str, Neighbors],
+    popularity: Popularity | None,
+    table: ItemTable | None,
+    *,
+    popularity_name: str = "the log",
+    probability: float = PROBABILITY,
+    exact: bool = False,
+    seed: int = 0,
+) -> tuple[tuple[Network, ...], list[str]]:
+    """Return the record of each network that is already read, and the notes on them all."""
+    audits = [
+        audit_network(
+            name,
+            graph,
+            popularity,
+            popularity_name=popularity_name,
+            naming=table.names_for if table else None,
+            probability=probability,
+            exact=exact,
+            seed=seed,
+        )
+        for name, graph in graphs.items()
+    ]
+    return tuple(record for record, _ in audits), [note for _, notes in audits for note in notes]

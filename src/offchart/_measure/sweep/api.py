@@ -1,6 +1,6 @@
 """Measure one recommender under several fixes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from offchart._base.errors import InputError, check_count
@@ -11,9 +11,9 @@ from offchart._core.records import provenance
 from offchart._evaluate.held_out import check_test, hold_out, size_of
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.long_tail import rank_items
+from offchart._evaluate.outcome import Outcome, evaluate
+from offchart._evaluate.records import Setting, measure
 from offchart._inputs.api import read_interactions, read_test
-from offchart._measure.audit.experiments import sweep_fixes
-from offchart._measure.audit.lineup import name_of
 from offchart._measure.sweep.result import Sweep
 from offchart._ranking.ranker import Ranker
 from offchart._rerankers.protocol import Fix
@@ -59,7 +59,8 @@ def sweep(
     ranked = rank_items(log.item_ids, popularity(log, popularity_by))
     ranker = Ranker(train, as_scorer(train, model, seed=seed), n=n, repeats=repeats)
     judge = Judge(train, test, n=n, popularity=ranked, popularity_by=popularity_by)
-    frontier = sweep_fixes(name_of(model), judge, ranker, parsed)
+    name = model if isinstance(model, str) else model.name
+    frontier = measure_settings(name, parsed, evaluate(judge, ranker, parsed))
     return Sweep(
         notes=distinct(log.notes, notes, ranked.notes, ranker.notes),
         provenance=provenance(
@@ -67,4 +68,14 @@ def sweep(
         ),
         data=size_of(log),
         frontier=frontier,
+    )
+
+
+def measure_settings(
+    name: str, fixes: Sequence[Fix | None], outcomes: Sequence[Outcome]
+) -> tuple[Setting, ...]:
+    """Return a recommender's metrics under each fix, from the outcome of each."""
+    return tuple(
+        Setting(**dict(measure(name, outcome)), fix=None if fix is None else str(fix))
+        for fix, outcome in zip(fixes, outcomes, strict=True)
     )

@@ -1,15 +1,19 @@
 """Fit the long-tail model."""
 
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from offchart._base.notes import distinct
 from offchart._core.interactions import PopularityBy
 from offchart._core.records import provenance
-from offchart._evaluate.long_tail import fit_long_tail, rank_items
+from offchart._evaluate.long_tail import Popularity, fit_long_tail, rank_items
 from offchart._inputs.counts import read_counts
 from offchart._inputs.items import read_items
-from offchart._measure.audit.gains import most_popular
 from offchart._measure.tail.result import PopularItem, Tail
+
+_MOST_POPULAR = 10
 
 
 def tail(
@@ -59,4 +63,13 @@ def tail(
         provenance=provenance(sources, seed=None, popularity_by=popularity_by),
         long_tail=long_tail,
         most_popular=top,
+    )
+
+
+def most_popular(popularity: Popularity, names: Sequence[str]) -> tuple[PopularItem, ...]:
+    """Return the ten most popular items."""
+    ids, counts, total = popularity.ids, popularity.counts, popularity.long_tail.total
+    return tuple(
+        PopularItem(item=ids[at], name=names[at], count=counts[at], share=counts[at] / total)
+        for at in np.argsort(popularity.ranks)[:_MOST_POPULAR].tolist()
     )

@@ -7,11 +7,35 @@ from scipy.sparse import csr_array
 
 from offchart._core.interactions import Interactions, activity, popularity
 from offchart._core.neighbors import Neighbors, links_of
+from offchart._core.records import Record
 from offchart._core.sparse import csr
 from offchart._evaluate.exposure import correlation, evenness
-from offchart._measure.neighbors.result import NeighborhoodBias
 
 Side = Literal["items", "users"]
+
+
+class NeighborhoodBias(Record):
+    """Vargas & Castells (2014), Table 3, for one way to choose neighbours.
+
+    A profile is a user's items or an item's users.
+
+    Attributes:
+        name: "standard", "inverted", or the fix.
+        neighbor_profile: S, the mean profile size of a neighbour.
+        mean_profile: The mean profile size of all, against which to read S.
+        evenness: G, the evenness of the number of neighbourhoods that each belongs to.
+        correlation: C, Pearson's r of that number with the profile size.
+        empty: How many have no neighbour.
+    """
+
+    name: str
+    of: Literal["items", "users"]
+    k: int
+    neighbor_profile: float | None
+    mean_profile: float
+    evenness: float | None
+    correlation: float | None
+    empty: int
 
 
 def neighborhood_bias(
