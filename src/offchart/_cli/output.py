@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import offchart as oc
 from offchart._base.errors import InputError
+from offchart._base.files import will_write
 from offchart._base.words import counted
 from offchart._cli.console import say, show_notes
 
@@ -21,18 +22,19 @@ def report_path(output: Path | None, *, as_json: bool) -> Path | None:
 
 def check_outputs(report: Path | None, charts: Path | None = None) -> None:
     """Refuse paths that `present` could not write to. Call it before long work."""
-    from offchart._tables.writing import check_folder, extension
+    from offchart._tables.writing import check_file, check_folder, extension
 
     if charts:
         check_folder(charts)
+        will_write(*charts.glob("*.svg"), *charts.glob("*.png"))
     if not report:
         return
-    if report.is_dir() or not (_is_page(report) or extension(report)):
+    if not (_is_page(report) or extension(report)):
         raise InputError(
             f"Cannot write {report}. Name a file that ends in .html for the report, .json for all "
             "results, or .csv, .tsv, .parquet, .jsonl or .xlsx for the main table."
         )
-    check_folder(report.parent)
+    check_file(report)
 
 
 def present(
@@ -66,15 +68,15 @@ def print_json(record: "Record") -> None:
 
 def is_graphml(path: Path) -> bool:
     """Return whether a path names a GraphML file."""
-    return path.suffix.lower() == ".graphml" and not path.is_dir()
+    return path.suffix.lower() == ".graphml"
 
 
 def check_network_output(path: Path) -> None:
     """Refuse a path that a network could not be written to."""
-    from offchart._tables.writing import check_folder, check_output
+    from offchart._tables.writing import check_file, check_output
 
     if is_graphml(path):
-        check_folder(path.parent)
+        check_file(path)
     else:
         check_output(path)
 

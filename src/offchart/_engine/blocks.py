@@ -5,12 +5,13 @@ same on any number of threads and on a cluster.
 """
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -25,13 +26,27 @@ _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
 
+class DaskClient(Protocol):
+    """A `dask.distributed.Client`."""
+
+    def scheduler_info(self) -> object: ...
+
+
 @contextmanager
-def workers(*, threads: int | None = None, cluster: Any = None) -> Iterator[None]:
+def workers(*, threads: int | None = None, cluster: str | DaskClient | None = None) -> Iterator[None]:
     """Choose where the work inside a `with` block runs. The output does not depend on it.
 
     Args:
         threads: Threads on this machine. By default, one for each core.
         cluster: A Dask `Client`, or the address of a Dask scheduler.
+
+    Returns:
+        The context for the `with` statement.
+
+    Example:
+        >>> with oc.workers(threads=1):
+        ...     oc.recommend("train.csv", "popular")
+        Lists(1,000 users, top 10)
     """
     with ExitStack() as stack:
         if threads is not None:
@@ -49,6 +64,35 @@ def thread_count() -> int:
     """Return the number of threads to use on this machine."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return _threads.get() or cores or 1
+
+
+class _BlasLimit:
+    """Holds BLAS to one thread, since the engine's own threads already fill the cores.
+
+    The limit belongs to the whole process, so it is lifted only when the last call ends.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._calls = 0
+        self._limits = ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            # Each call sets the limit, because a library may have been loaded since the first.
+            self._limits.enter_context(threadpool_limits(1, user_api="blas"))
+            self._calls += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._calls -= 1
+                if not self._calls:
+                    self._limits.close()
+
+
+one_blas_thread = _BlasLimit()
 
 
 def spans(size: int, step: int) -> list[slice]:
@@ -87,7 +131,7 @@ def stream(task: Callable[[Block], Result], blocks: Iterable[Block]) -> Iterator
     threads = thread_count()
     # A short queue bounds the memory of results that wait, and the delay after Ctrl-C.
     waiting: deque[Future[Result]] = deque()
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         try:
             for block in blocks:
                 waiting.append(pool.submit(task, block))

@@ -20,14 +20,22 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """numba's disk cache, made safe across upgrades and on a full disk."""
+    """numba's disk cache, made safe across upgrades, on a full disk and against damage."""
 
     def _index_key(self, *arguments: Any) -> Any:
         # numba watches only the kernel's own file, and an upgrade may change only a step's.
         return super()._index_key(*arguments), __version__
 
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # a damaged pickle can raise nearly anything
+            with suppress(OSError):
+                self.flush()  # an empty index, so that the fresh code replaces the damaged file
+            return None
+
     def save_overload(self, *arguments: Any) -> None:
-        with suppress(OSError):
+        with suppress(Exception):  # saving reads the index, which a full disk leaves damaged
             super().save_overload(*arguments)
 
 

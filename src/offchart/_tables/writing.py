@@ -1,5 +1,6 @@
 """Write a table in the format of its file's extension."""
 
+import errno
 import os
 import shutil
 from contextlib import ExitStack
@@ -11,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from offchart._base.errors import InputError
-from offchart._base.files import PathLike, atomic
+from offchart._base.files import PathLike, atomic, will_write, write_errors
 from offchart._tables.output import Coded, Columns
 
 _TEXT_FORMATS = {
@@ -33,24 +34,43 @@ def extension(path: PathLike) -> str:
 
 def check_output(path: PathLike) -> None:
     """Refuse a path that no table can be written to. Call it before long work."""
-    if Path(path).is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder. Name a file, such as lists.csv.")
+    check_file(path)
     if not extension(path):
         raise InputError(
             f"Cannot tell the format of {path} from its extension. "
             "End it in .csv, .tsv, .parquet, .jsonl or .xlsx."
         )
-    check_folder(Path(path).parent)
 
 
-def check_folder(path: PathLike) -> None:
-    """Refuse a folder that cannot be made or written in."""
+def check_file(path: PathLike) -> None:
+    """Refuse a file that cannot be written, or that is an input. Call it before long work."""
+    will_write(path)
+    file = Path(path)
+    check_folder(file.parent)
+    with write_errors(path):
+        if file.is_dir():
+            raise InputError(f"Cannot write {path}: it is a folder. Name a file in it.")
+        if file.is_symlink() and file.is_file():
+            check_folder(file.resolve().parent)
+
+
+def check_folder(path: PathLike, *names: str) -> None:
+    """Refuse a folder that cannot be made or written in. Call it before long work.
+
+    Args:
+        names: The files that will be written there. One that is an input is refused.
+    """
     folder = Path(path)
     nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
-    if not nearest.is_dir():
-        raise InputError(f"Cannot write in {folder}: {nearest} is a file. Choose another folder.")
+    with write_errors(folder):
+        if not nearest.is_dir():
+            raise InputError(
+                f"Cannot write in {folder}: {nearest} is a file. Choose another folder."
+            )
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"Cannot write in {folder}: permission denied. Choose another folder.")
+    for name in names:
+        check_file(folder / name)
 
 
 def to_arrow(columns: Columns) -> pa.Table:
@@ -131,19 +151,35 @@ def _write_text(path: Path, batches: pa.RecordBatchReader, header: bool, semicol
         try:
             database.execute(f"COPY batches TO ? ({options})", [target or str(spare)])
         except duckdb.IOException as error:
-            raise OSError(str(error)) from error
+            raise _disk_error(error) from error
         if spare:
             shutil.copyfile(spare, path)
 
 
+def _disk_error(error: Exception) -> OSError:
+    """Return the system's own error, which DuckDB gives only as words within its message."""
+    named = [code for code in errno.errorcode if os.strerror(code) in str(error)]
+    code = max(named, key=lambda code: len(os.strerror(code)), default=errno.EIO)
+    return OSError(code, os.strerror(code))
+
+
 def _write_workbook(path: Path, batches: pa.RecordBatchReader, rows: int, header: bool) -> None:
-    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
     if rows > _SHEET_ROWS:
         raise InputError(
             f"{path.name} would have {rows:,} rows, and a sheet holds {_SHEET_ROWS:,}. "
             "Write .csv or .parquet instead."
         )
+    try:
+        _fill_workbook(path, batches, header)
+    except FileCreateError as error:
+        raise error.args[0] from None  # the OSError that the library wrapped
+
+
+def _fill_workbook(path: Path, batches: pa.RecordBatchReader, header: bool) -> None:
+    from xlsxwriter import Workbook
+
     options = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": path.parent}
     with Workbook(path, options) as book:
         sheet = book.add_worksheet()

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import platformdirs
 from numpy.typing import NDArray
+from platformdirs.unix import Unix
 
-from offchart._base.errors import InputError, check_version
+from offchart._base.errors import InputError, check_version, option
 
 CACHE_VERSION = 1
 FILE_NAME = "features.sqlite"
@@ -51,10 +53,11 @@ def state_of(path: str) -> FileState | None:
 
 
 def default_folder() -> Path:
-    """Return offchart's folder in the user's cache."""
-    # Path.home raises where a container's user has no home.
-    home = os.path.expanduser("~")  # noqa: PTH111
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path(home, ".cache"), "offchart")
+    """Return offchart's folder in the user's cache, or release 1.0's if it holds features."""
+    # Release 1.0 used the Linux folder on every system.
+    first = Unix("offchart").user_cache_path
+    has_features = os.access(first / FILE_NAME, os.F_OK)
+    return first if has_features else platformdirs.user_cache_path("offchart")
 
 
 def is_writable(folder: Path) -> bool:
@@ -98,5 +101,5 @@ def open_cache(folder: Path) -> Iterator[Cache]:
     except (OSError, sqlite3.Error) as error:
         raise InputError(
             f"Cannot use the feature cache {path}: {getattr(error, 'strerror', error)}. Choose "
-            "another folder with --cache or, if the file is damaged, delete it."
+            f"another folder with {option('cache')} or, if the file is damaged, delete it."
         ) from error
