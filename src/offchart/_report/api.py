@@ -6,8 +6,7 @@ from pathlib import Path
 
 from offchart._base.errors import InputError
 from offchart._base.files import PathLike, atomic
-from offchart._report.document import Figure
-from offchart._report.kinds import sections_of
+from offchart._report.kinds import figures_of
 from offchart._report.result import Result
 
 HTML_SUFFIXES = ".html", ".htm"
@@ -18,6 +17,7 @@ class Report:
     """Results as one offline HTML page. `report` makes one, and a notebook shows it inline."""
 
     _results: tuple[Result, ...]
+    _users: bool = True
 
     def __repr__(self) -> str:
         return f"Report({', '.join(result.kind for result in self._results)})"
@@ -33,14 +33,13 @@ class Report:
         """Write each chart to a folder as SVG and PNG, and return the paths."""
         from offchart._report.figures import write_figures
 
-        sections = [section for result in self._results for section in sections_of(result)]
-        parts = [part for section in sections for part in section.parts]
-        return write_figures([part for part in parts if isinstance(part, Figure)], Path(folder))
+        figures = [figure for result in self._results for figure in figures_of(result)]
+        return write_figures(figures, Path(folder))
 
     def _page(self) -> str:
         from offchart._report.html import page
 
-        return page(self._results)
+        return page(self._results, users=self._users)
 
     def _repr_html_(self) -> str:
         # The frame keeps the page's styles and scripts apart from the notebook's. In a frame, a
@@ -52,11 +51,22 @@ class Report:
         )
 
 
-def report(*results: Result) -> Report:
-    """Return the report of one or more results, such as those of `audit` and `tune`."""
+def report(*results: Result, users: bool = True) -> Report:
+    """Make one offline HTML page of one or more results.
+
+    Args:
+        results: What `audit`, `tune` or another function returned. Each gets a chapter.
+        users: Whether the page may hold users' ids, and a sample of their lists.
+
+    Returns:
+        The report, which `write` saves and a notebook shows inline.
+
+    Example:
+        >>> oc.report(oc.tail("plays.csv"), users=False).write("tail.html")
+    """
     if not results or not all(isinstance(result, Result) for result in results):
         given = ", ".join(type(result).__name__ for result in results) or "nothing"
         raise InputError(
             f"report takes one or more results, as audit or tune returns them, and got {given}."
         )
-    return Report(results)
+    return Report(results, users)

@@ -32,13 +32,32 @@ def specification(figure: Figure) -> dict[str, Any]:
     return spec
 
 
-def write_figures(figures: Iterable[Figure], folder: Path) -> list[Path]:
-    """Write each figure as SVG and PNG, and return the paths."""
-    files: dict[Path, bytes] = {}
+def styled(figure: Figure) -> alt.Chart | alt.LayerChart:
+    """Return a figure as a chart that stands alone, with its title, a size and the house style."""
+    with debug_mode(False):
+        chart: alt.Chart | alt.LayerChart = figure.chart.copy()
+        chart.title, chart.width = figure.title, _PRINT_WIDTH
+        if chart.height is alt.Undefined:
+            chart.height = _HEIGHT
+        chart.config = alt.Config.from_dict(json.loads(json.dumps(THEME)), validate=False)
+    return chart
+
+
+def by_name(figures: Iterable[Figure]) -> dict[str, Figure]:
+    """Return figures by their names, with a number after a name that repeats."""
+    named = {}
     seen: Counter[str] = Counter()
     for figure in figures:
         seen[figure.name] += 1
-        name = figure.name if seen[figure.name] == 1 else f"{figure.name}-{seen[figure.name]}"
+        suffix = "" if seen[figure.name] == 1 else f"-{seen[figure.name]}"
+        named[figure.name + suffix] = figure
+    return named
+
+
+def write_figures(figures: Iterable[Figure], folder: Path) -> list[Path]:
+    """Write each figure as SVG and PNG, and return the paths."""
+    files: dict[Path, bytes] = {}
+    for name, figure in by_name(figures).items():
         svg = _svg(figure)
         files[folder / f"{name}.svg"] = svg.encode()
         files[folder / f"{name}.png"] = vl_convert.svg_to_png(svg, scale=_PNG_SCALE)

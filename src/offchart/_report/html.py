@@ -18,14 +18,18 @@ from offchart._report.kinds import sections_of, summary_of, title_of
 from offchart._report.result import Result
 
 
-def page(results: Sequence[Result]) -> str:
+def page(results: Sequence[Result], *, users: bool) -> str:
     """Return the report of some results, one chapter each."""
     chapters = [
         {
             "title": title_of(result),
             "result": result,
             "summary": summary_of(result),
-            "sections": [(each.title, list(_blocks(each))) for each in sections_of(result)],
+            "sections": [
+                (each.title, list(_blocks(each)))
+                for each in sections_of(result)
+                if users or not each.names_users
+            ],
         }
         for result in results
     ]

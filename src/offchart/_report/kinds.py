@@ -9,7 +9,7 @@ from importlib import import_module
 from types import ModuleType
 
 from offchart._core.records import Record
-from offchart._report.document import Section, Summary
+from offchart._report.document import Figure, Section, Summary
 
 
 def title_of(result: Record) -> str:
@@ -31,6 +31,12 @@ def sections_of(result: Record) -> list[Section]:
     # By default Altair validates every object as it is built, which takes seconds a report.
     with debug_mode(False):
         return list(_beside(result, "sections").sections(result))
+
+
+def figures_of(result: Record) -> list[Figure]:
+    """Return the figures of a result's report."""
+    parts = [part for section in sections_of(result) for part in section.parts]
+    return [part for part in parts if isinstance(part, Figure)]
 
 
 def _beside(result: Record, module: str) -> ModuleType:

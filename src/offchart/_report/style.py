@@ -4,6 +4,7 @@ from typing import Any
 
 INK, MUTED, FAINT, GRID = "#1c2733", "#5b6875", "#a9b3bd", "#e7ebef"
 ACCENT, HIGHLIGHT = "#0072b2", "#d55e00"
+PAPER = "#ffffff"
 
 # Okabe & Ito's palette for colour-blind readers, with its yellow and black, which do not show
 # against the page and the axes, replaced from Paul Tol's.

@@ -19,7 +19,7 @@ def print_line(text: str) -> None:
 def print_summary(summary: Summary) -> None:
     """Print findings and tables on stdout."""
     console = _console()
-    for place, finding in enumerate(summary.findings):
+    for place, finding in enumerate(_lines(summary)):
         style = None if place else "bold"
         console.print(printable(finding), style=style, soft_wrap=not console.is_terminal)
     if not console.is_terminal:
@@ -29,6 +29,14 @@ def print_summary(summary: Summary) -> None:
         console.print(printable(table.title), style="bold")
         console.print(_grid(table, padding=int(console.width >= _ROOMY)))
     console.print()
+
+
+def _lines(summary: Summary) -> list[str]:
+    if summary.brief is None:
+        return list(summary.findings)
+    answers = [f"{question}: {answer}" for question, answer in summary.brief.answers()]
+    gap = [""] if summary.findings else []
+    return [summary.brief.verdict, *answers, *gap, *summary.findings]
 
 
 def _console() -> Console:

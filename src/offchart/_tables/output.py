@@ -4,33 +4,28 @@
 # ruff: noqa: SLF001
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
+from offchart._base.errors import InputError
 from offchart._base.files import PathLike
+from offchart._tables.columns import Coded, Columns
 
 if TYPE_CHECKING:
     import pandas
     import polars
+    import pyarrow as pa
 
-
-class Coded(NamedTuple):
-    """A text column as its distinct labels, and each row's position among them or -1 for none."""
-
-    labels: NDArray[np.object_]
-    codes: NDArray[Any]
-
-
-Columns = dict[str, Coded | NDArray[Any] | list[Any]]
+__all__ = ["Coded", "Columns", "Tabular", "table_of"]
 
 
 class Tabular(ABC):
-    """Something with one table to write or to convert."""
+    """Something with a main table to write or to convert."""
 
     @abstractmethod
     def _columns(self) -> Columns: ...
+
+    def _other_table(self, name: str) -> Columns:
+        raise InputError(f'{type(self).__name__} has one table, so leave "{name}" out.')
 
     def write(self, path: PathLike) -> None:
         """Write the table in the format of the extension: csv, tsv, parquet, jsonl or xlsx."""
@@ -38,20 +33,31 @@ class Tabular(ABC):
 
         write_table(path, self._columns())
 
-    def to_pandas(self) -> "pandas.DataFrame":
-        """Return the table as a pandas DataFrame."""
-        from offchart._tables.writing import to_arrow
+    def to_pandas(
+        self, table: str | None = None, *, original_ids: bool = False
+    ) -> "pandas.DataFrame":
+        """Return a table as a pandas DataFrame.
 
-        frame: pandas.DataFrame = to_arrow(self._columns()).to_pandas()
+        Args:
+            table: For a result, "items", "groups" or "users". By default, the main table.
+            original_ids: Whether ids get back the type that they came in. If not, they are text.
+        """
+        frame: pandas.DataFrame = self._arrow(table, original_ids).to_pandas()
         return frame
 
-    def to_polars(self) -> "polars.DataFrame":
-        """Return the table as a polars DataFrame."""
+    def to_polars(
+        self, table: str | None = None, *, original_ids: bool = False
+    ) -> "polars.DataFrame":
+        """Return a table as a polars DataFrame. The arguments are those of `to_pandas`."""
         import polars
 
+        return polars.DataFrame(self._arrow(table, original_ids))
+
+    def _arrow(self, name: str | None, original_ids: bool) -> "pa.Table":
         from offchart._tables.writing import to_arrow
 
-        return polars.DataFrame(to_arrow(self._columns()))
+        columns = self._columns() if name is None else self._other_table(name)
+        return to_arrow(columns)
 
 
 def table_of(source: Tabular) -> Columns:

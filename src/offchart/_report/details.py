@@ -1,0 +1,97 @@
+"""A result's full tables: a row for every item, group and user.
+
+They are arrays in memory, and never go into the JSON. The page's look-up and a notebook's frames
+are both made from them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from offchart._core.ids import Ids
+from offchart._core.neighbors import Neighbors, links_of
+from offchart._core.sparse import entry_places, entry_rows
+from offchart._evaluate.outcome import NO_ITEM
+from offchart._tables.columns import Coded, Columns
+
+_MOST_NEIGHBORS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One column of a listing.
+
+    Attributes:
+        key: Its name in a frame. `heading` is its name on the page.
+        values: One for each row: numbers, with NaN for undefined, or `Coded` text.
+        format: How the page writes a number: 1,235 or 31.4% or 0.314.
+    """
+
+    key: str
+    heading: str
+    values: NDArray[Any] | Coded
+    format: Literal["count", "share", "number"] = "count"
+    meaning: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class ItemLists:
+    """A short list of items for some rows of a listing: items' neighbours, or users' lists.
+
+    Attributes:
+        rows: Shape (lists,). The row of the listing that each list belongs to.
+        items: Shape (lists, length). Rows of the items' listing, best first. `NO_ITEM` pads a
+            short list, and `UNKNOWN_ITEM` stands for an item that is not in that listing.
+    """
+
+    heading: str
+    rows: NDArray[Any]
+    items: NDArray[np.int32]
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """A table with one row for each id.
+
+    Attributes:
+        noun: What a row is, such as "item" or "artist". It heads the column of ids.
+        names: A name for each id, where there are names.
+    """
+
+    noun: str
+    ids: Ids
+    fields: Sequence[Field]
+    names: Sequence[str] | None = None
+    lists: Sequence[ItemLists] = ()
+
+    def columns(self) -> Columns:
+        """Return the ids, the names and the fields as a table."""
+        columns: Columns = {self.noun: Coded(self.ids.labels, np.arange(len(self.ids)))}
+        if self.names is not None:
+            columns["name"] = list(self.names)
+        return columns | {field.key: field.values for field in self.fields}
+
+
+@dataclass(frozen=True, eq=False)
+class Details:
+    """The listings of one result. Of the users, a page holds only those who have `lists`."""
+
+    items: Listing | None = None
+    groups: Listing | None = None
+    users: Listing | None = None
+
+    def listings(self) -> dict[str, Listing]:
+        """Return the listings that there are, by name."""
+        return {name: listing for name, listing in vars(self).items() if listing}
+
+
+def neighbor_lists(heading: str, graph: Neighbors, ids: Ids) -> ItemLists:
+    """Return the first few neighbours in a graph of each of the items that have these ids."""
+    links = links_of(graph.top(_MOST_NEIGHBORS))
+    rows = ids.find(graph.ids)
+    items = np.full((len(rows), np.diff(links.starts).max(initial=0)), NO_ITEM, np.int32)
+    items[entry_rows(links.starts), entry_places(links.starts)] = rows[links.targets]
+    return ItemLists(heading, rows[rows >= 0], items[rows >= 0])

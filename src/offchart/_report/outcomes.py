@@ -1,0 +1,99 @@
+"""The tables of items, groups and users, made from the outcomes of an evaluation."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from offchart._core.interactions import activity
+from offchart._core.neighbors import Neighbors
+from offchart._evaluate.groups import slots_over_log
+from offchart._evaluate.judge import Judge
+from offchart._evaluate.outcome import Outcome
+from offchart._inputs.groups import Grouping
+from offchart._report.details import Details, Field, ItemLists, Listing, neighbor_lists
+from offchart._report.style import PARTS
+from offchart._tables.columns import Coded
+
+SAMPLED_USERS = 100
+_POPULARITY = "Its users in the log, or its summed value where that was asked for."
+_SUMMED = "Summed over its items. An item of several groups divides equally between them."
+
+
+def outcome_details(
+    judge: Judge,
+    outcomes: Mapping[str, Outcome],
+    *,
+    names: Sequence[str] | None = None,
+    grouping: Grouping | None = None,
+    neighbors: Mapping[str, Neighbors] | None = None,
+) -> Details:
+    """Return each item's and group's slots, and each user's hits, under some sets of lists.
+
+    Args:
+        outcomes: By label, such as "before" and "after". Each is from `judge`, or from a judge of
+            some of its users. Those that kept their lists give a sample of them to the page.
+        names: The name of each of `judge.popularity.ids`: the items of the whole log.
+        grouping: The groups of those same ids.
+        neighbors: Graphs of similar items, by their heading on the page.
+    """
+    popularity = judge.popularity
+    counted = [
+        Field("popularity", "Popularity", popularity.counts, meaning=_POPULARITY),
+        *(
+            Field(f"slots_{label}", f"Slots: {label}", slots_over_log(outcome).astype(np.int64))
+            for label, outcome in outcomes.items()
+        ),
+    ]
+    similar = [neighbor_lists(*each, popularity.ids) for each in (neighbors or {}).items()]
+    items = Listing(
+        "item", popularity.ids, [*counted, part_field(popularity.parts)], names, similar
+    )
+    groups = group_listing(grouping, counted) if grouping else None
+    return Details(items, groups, _users(judge, outcomes))
+
+
+def part_field(parts: NDArray[Any]) -> Field:
+    """Return the column that says whether each item is in the head, the mid or the tail."""
+    return Field("part", "Part", Coded(np.array([part.lower() for part in PARTS], object), parts))
+
+
+def group_listing(grouping: Grouping, counted: Sequence[Field]) -> Listing:
+    """Return the groups, each with its number of items and its sum of some fields of items."""
+    sizes = Field("items", "Items", np.ones(grouping.shares.shape[0]))
+    fields = [
+        replace(field, values=grouping.totals(np.asarray(field.values)), meaning=_SUMMED)
+        for field in (sizes, *counted)
+    ]
+    return Listing(grouping.column, grouping.ids, fields)
+
+
+def _users(judge: Judge, outcomes: Mapping[str, Outcome]) -> Listing:
+    history = np.where(judge.train_rows >= 0, activity(judge.train)[judge.train_rows], 0)
+    fields = [Field("history", "History", history, meaning="The user's items in training.")]
+    if judge.test is not None:
+        fields += _hits(judge, outcomes)
+    # The same users on every run, spread evenly over the ids.
+    sample = np.unique(np.linspace(0, len(judge.rows) - 1, SAMPLED_USERS).astype(np.intp))
+    lists = []
+    for label, outcome in outcomes.items():
+        if len(outcome.lists):
+            found = outcome.judge.user_ids.find(judge.user_ids[sample])
+            listed = outcome.lists[found[found >= 0]]
+            kept = np.where(listed < 0, listed, judge.places[np.maximum(listed, 0)])
+            lists.append(ItemLists(f"List: {label}", sample[found >= 0], kept))
+    return Listing("user", judge.user_ids, fields, lists=lists)
+
+
+def _hits(judge: Judge, outcomes: Mapping[str, Outcome]) -> Iterator[Field]:
+    sizes = np.diff(judge.test_spans()).ravel()
+    yield Field("test_items", "Test items", sizes, meaning="The user's items in the test data.")
+    for label, outcome in outcomes.items():
+        hits = outcome.hits
+        if outcome.users < len(judge.rows):
+            hits = np.full(len(judge.rows), np.nan)
+            hits[judge.user_ids.find(outcome.judge.user_ids)] = outcome.hits
+        meaning = "How many of the test items the list holds."
+        yield Field(f"hits_{label}", f"Hits: {label}", hits, meaning=meaning)
