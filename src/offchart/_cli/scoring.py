@@ -1,7 +1,9 @@
 """What the commands that take one recommender share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
 
 import offchart as oc
 from offchart._base.errors import InputError
@@ -12,6 +14,18 @@ from offchart._cli.output import print_json
 
 if TYPE_CHECKING:
     from offchart._base.source import Source
+
+
+def _rule(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="Business rules")
+
+
+Catalog = Annotated[str | None, _rule("FILE", "The only items that may be shown.")]
+Exclude = Annotated[str | None, _rule("FILE", "Items, or user and item pairs, never to show.")]
+Quota = Annotated[
+    str | None, _rule("FILE", "Floors and caps on the groups of --by: GROUP,min_share,max_share.")
+]
+MaxPerList = Annotated[int | None, _rule("N", "The most items of one group of --by in a list.")]
 
 
 def check_one(model: str | None, recs: str | None) -> None:

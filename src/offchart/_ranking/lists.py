@@ -36,3 +36,16 @@ class Lists(Tabular):
             "rank": np.broadcast_to(places + 1, listed.shape)[listed],
             "score": self._top.scores[listed],
         }
+
+
+def union(first: Ids, *others: Ids) -> Ids:
+    """Return some ids, followed by those of others that they lack."""
+    for other in others:
+        if len(new := other.labels[first.find(other) < 0]):
+            # Ids match `289.0` with `289` only while all are spelled alike.
+            if first.float_spelled and not other.float_spelled:
+                first = Ids(label[:-2] for label in first)
+            elif other.float_spelled and not first.float_spelled:
+                new = np.array([label[:-2] for label in new], object)
+            first = Ids(np.r_[first.labels, new])
+    return first

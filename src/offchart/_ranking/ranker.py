@@ -13,13 +13,15 @@ from offchart._base.memory import check_memory
 from offchart._base.words import counted
 from offchart._core.ids import match
 from offchart._core.interactions import Interactions, popularity
-from offchart._core.sparse import reindex, shared_entries
+from offchart._core.sparse import pattern, reindex, shared_entries
 from offchart._kernels.rows import Rows, rows_of
+from offchart._ranking.allowed import EVERYTHING, Allowed
 from offchart._ranking.blocks import Blocks, Survey, Users, on_entries, survey
 from offchart._ranking.lists import Lists
 from offchart._ranking.pickers import first, rank
+from offchart._ranking.restricted import restricted
 from offchart._rerankers.candidates import note_once
-from offchart._rerankers.protocol import Fix, Rule, Top, fit
+from offchart._rerankers.protocol import Fix, Reranker, Rule, Top, fit
 from offchart._scorers.fitted import ExportedLists, as_fitted
 from offchart._scorers.protocol import Scorer
 
@@ -34,15 +36,25 @@ class Ranker:
     Attributes:
         train_rows: Each of the scorer's users' position in the log, or -1.
         train_items: The same for its items.
+        allowed_items: Whether each of its items may be shown. The others have no scores.
     """
 
     def __init__(
-        self, train: Interactions, scorer: Scorer, *, n: int = 10, repeats: bool = False
+        self,
+        train: Interactions,
+        scorer: Scorer,
+        *,
+        n: int = 10,
+        repeats: bool = False,
+        allowed: Allowed = EVERYTHING,
     ) -> None:
         check_count("n", n)
         if n > LONGEST_LIST:
             raise InputError(f"n is {n:,}, and a list holds at most {LONGEST_LIST:,} items.")
-        self.train, self.scorer, self.n, self.repeats = train, as_fitted(scorer), n, repeats
+        self.train, self.n, self.repeats, self.allowed = train, n, repeats, allowed
+        whole = as_fitted(scorer)
+        self.allowed_items = allowed.items(whole.item_ids)
+        self.scorer = restricted(whole, self.allowed_items)
         self.user_ids, self.item_ids = self.scorer.user_ids, self.scorer.item_ids
         export = self.scorer.export
         name = export.source.name if export else "the recommender"
@@ -63,6 +75,14 @@ class Ranker:
         """Shape (users, items). Each user's training items."""
         columns = self.item_ids.find(self.train.item_ids)
         return reindex(self.train.matrix, self.train_rows, columns, len(self.item_ids))
+
+    @cached_property
+    def barred(self) -> csr_array:
+        """Shape (users, items). What each user may not get: excluded pairs, and seen items."""
+        pairs = self.allowed.barred_pairs(self.user_ids, self.item_ids)
+        if self.repeats:
+            return pairs
+        return pattern(self.history) + pairs if pairs.nnz else self.history
 
     @cached_property
     def listeners(self) -> NDArray[np.int64]:
@@ -117,13 +137,24 @@ class Ranker:
         """Return every user's top n."""
         return self._collect(self._fit([fix]), self._everyone, self.n)
 
+    def deep_top(self, fix: Fix | None, depth: int, rows: Users | None = None) -> Top:
+        """Return the candidates in a fix's order, with its scores.
+
+        A fix that works on a set number of candidates gives that many, and any other `depth`.
+        """
+        (rule,) = self._fit([fix])
+        depth = self._blocks.capped_depth(
+            rule.depth if isinstance(rule, Reranker) else depth, self.n
+        )
+        return self._collect([rule], self._everyone if rows is None else rows, depth)
+
     @cached_property
     def _everyone(self) -> Users:
         return np.arange(len(self.user_ids))
 
     @cached_property
     def _seen(self) -> Rows:
-        return rows_of(csr_array(self.history.shape) if self.repeats else self.history, binary=True)
+        return rows_of(self.barred, binary=True)
 
     def _survey(self, transform: str | None) -> Survey:
         if transform not in self._surveys:
@@ -156,7 +187,9 @@ class Ranker:
                 "They were kept." if self.repeats else "They were left out; --repeats keeps them."
             )
             notes.append(f"{name} lists {counted(seen, 'item')} that the user has seen. {fate}")
-        if strangers := int((self.train_items < 0).sum()):
+        # A catalogue that the user gave says which items are new, and leaves out the others.
+        outside = (self.train_items < 0) & self.allowed_items & (self.allowed.catalog is None)
+        if strangers := int(outside.sum()):
             notes.append(
                 f"{name} lists {counted(strangers, 'item')} outside the catalogue of the log. They "
                 "keep their slots, but count toward neither coverage nor evenness."

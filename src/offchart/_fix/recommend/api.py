@@ -14,10 +14,10 @@ from offchart._core.interactions import Interactions
 from offchart._core.neighbors import Neighbors
 from offchart._fix.policy.api import Policy
 from offchart._fix.recommend.dial import dialed_top, dials_of
-from offchart._fix.recommend.sources import AnnotatedLists, Draft, cold_top, network_scorer, union
+from offchart._fix.recommend.sources import AnnotatedLists, Draft, cold_top, network_scorer
 from offchart._inputs.api import read_interactions
 from offchart._inputs.items import read_items
-from offchart._ranking.lists import Lists
+from offchart._ranking.lists import Lists, union
 from offchart._ranking.ranker import Ranker
 from offchart._rerankers.prices import Prices
 from offchart._rerankers.protocol import Fix, Top
