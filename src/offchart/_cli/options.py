@@ -1,17 +1,20 @@
 """Arguments and flags that mean the same in every command."""
 
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from typer import Argument, Option
 
 import offchart as oc
 from offchart._base.errors import InputError
+from offchart._base.words import sample
 
 if TYPE_CHECKING:
     from offchart._inputs.export import Export
+
+Role = Literal["log", "recs", "network", "items"]
 
 Log = Annotated[str, Argument(metavar="LOG", help="Who played or bought what: a table.")]
 Test = Annotated[str | None, Option(metavar="FILE", help="Held-out interactions, like LOG.")]
@@ -76,18 +79,66 @@ class Reading:
     sep: Annotated[str | None, _reading("TEXT", "Separator between columns.")] = None
     encoding: Annotated[str | None, _reading("NAME", "Text encoding.")] = None
 
+    def options(self, role: Role = "log") -> "oc.Reading":
+        """Return the options for one of a command's inputs.
+
+        All flags apply to the log. An export may share its user and item headings. The encoding
+        and the layout apply to every input, unless they are given as ROLE=VALUE.
+        """
+        flags = {each.name: getattr(self, each.name) for each in fields(Reading)}
+        shared = {"log": flags, "recs": ("user_col", "item_col"), "network": ("sep",)}
+        chosen = {name: flags[name] for name in shared.get(role, ())}
+        chosen["encoding"] = _for_role(self.encoding, role)
+        chosen["layout"] = _for_role(flags.get("layout"), role)
+        return oc.Reading(**chosen)
+
     def read(self, path: str) -> "oc.Interactions":
         """Read a log with these flags."""
-        return oc.read_interactions(path, **asdict(self))
+        return oc.read_interactions(path, reading=self.options())
+
+    def split(self, log: str, test: str | None) -> "tuple[oc.Interactions, oc.Interactions | None]":
+        """Read a log, and its test set if there is one."""
+        if test is None:
+            return self.read(log), None
+        return oc.read_split(log, test, reading=self.options())
+
+    def scorers(self, text: str) -> "dict[str, oc.Scorer]":
+        """Read the recommenders of `[NAME=]FILE`, by name."""
+        name, path = named_file(text)
+        return oc.read_exports(path, name=name, reading=self.options("recs"))
+
+    def scorer(self, text: str) -> "oc.Scorer":
+        """Read the one recommender of `[NAME=]FILE`."""
+        scorers = self.scorers(text)
+        if len(scorers) > 1:
+            raise InputError(
+                f"{named_file(text)[1]} holds the lists of {sample(scorers, 20)}. "
+                "Name one of them with --recs NAME=FILE."
+            )
+        return next(iter(scorers.values()))
+
+    def items(self, path: str | None) -> "oc.ItemTable | None":
+        """Read a table of items or users, if one is given."""
+        return None if path is None else oc.read_items(path, reading=self.options("items"))
 
     def exports(self, text: str) -> "list[tuple[str, Export]]":
         """Read the named lists of `[NAME=]FILE`, which may share the log's headings."""
         from offchart._inputs.export import named_exports, read_exports
 
         name, path = named_file(text)
-        return named_exports(
-            name, read_exports(path, user_col=self.user_col, item_col=self.item_col)
+        return named_exports(name, read_exports(path, self.options("recs")))
+
+
+def _for_role(text: str | None, role: Role) -> str | None:
+    """Return one input's value from a flag such as `cp1251` or `log=cp1251,recs=koi8-r`."""
+    parts = [part.rpartition("=") for part in text.split(",")] if text else []
+    values = {whose.strip(): value.strip() for whose, _, value in parts}
+    if unknown := set(values) - {"", *get_args(Role)}:
+        raise InputError(
+            f'"{text}": no input is called {sample(unknown)}. '
+            f"Choose from: {', '.join(get_args(Role))}."
         )
+    return values.get(role, values.get(""))
 
 
 Threads = Annotated[int | None, _running("N", "Threads. Default: all cores.")]

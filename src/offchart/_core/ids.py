@@ -16,9 +16,15 @@ _FLOAT_SPELLED = re.compile(r"-?\d+\.0")
 
 
 class Ids(Sequence[str]):
-    """Distinct text ids in a fixed order. Everywhere else, an id is its position here."""
+    """Distinct text ids in a fixed order. Everywhere else, an id is its position here.
 
-    def __init__(self, labels: Iterable[object]) -> None:
+    Attributes:
+        stored_type: The Arrow name of the type of number that the ids came in, such as "int64",
+            or None if they came as text.
+    """
+
+    def __init__(self, labels: Iterable[object], stored_type: str | None = None) -> None:
+        self.stored_type = stored_type
         self.labels: NDArray[np.object_] = np.fromiter(map(str, labels), object)
         self.labels.flags.writeable = False
 
@@ -52,7 +58,7 @@ class Ids(Sequence[str]):
     def __getitem__(self, at: slice | NDArray[Any]) -> "Ids": ...
     def __getitem__(self, at: Any) -> "str | Ids":
         found = self.labels[at]
-        return found if isinstance(found, str) else Ids(found)
+        return found if isinstance(found, str) else Ids(found, self.stored_type)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.labels)
@@ -67,7 +73,7 @@ class Ids(Sequence[str]):
         return f"Ids({sample(self)}{', ...' * (len(self) > 3)})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Ids, (self.labels.tolist(),)
+        return Ids, (self.labels.tolist(), self.stored_type)
 
     @cached_property
     def positions(self) -> dict[str, int]:

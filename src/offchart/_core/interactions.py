@@ -3,7 +3,7 @@
 # The functions here are the declared way into the private members of the classes here.
 # ruff: noqa: SLF001
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError, check_choice, option
+from offchart._base.notes import Note
 from offchart._base.source import Source
+from offchart._base.words import counted
 from offchart._core.ids import Ids
 from offchart._core.sparse import column_sums, csr, entry_rows, row_pointers
 from offchart._tables.output import Coded, Columns, Tabular
@@ -44,6 +46,7 @@ class Interactions(Tabular):
     _times: NDArray[np.float64] | None = None  # Unix seconds of each entry's earliest row
     _why_no_times: str = ""  # where a column of times was found and could not be used
     _has_values: bool = True  # if not, an entry of the matrix is a number of rows
+    _unclicked: NDArray[np.int32] | None = None  # each entry's rows, if none of them was clicked
 
     def __repr__(self) -> str:
         users, items = self.matrix.shape
@@ -116,4 +119,16 @@ def select(log: Interactions, keep: NDArray[np.bool_]) -> Interactions:
         None if log._times is None else log._times[keep],
         log._why_no_times,
         log._has_values,
+        None if log._unclicked is None else log._unclicked[keep],
     )
+
+
+def clicked_only(test: Interactions) -> Interactions:
+    """Return a test set without the pairs that were shown and never clicked, which are no hits."""
+    if test._unclicked is None or not test._unclicked.any():
+        return test
+    rows = counted(test._unclicked.sum(), "test row")
+    note = Note(f"skipped {rows} with no click, since only a click is a hit.", test.source.name)
+    if test._unclicked.all():
+        raise InputError(f"No row is left to test on. {note} Give a test set that has clicks.")
+    return replace(select(test, test._unclicked == 0), notes=(*test.notes, note))

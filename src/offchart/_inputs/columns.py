@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._base.errors import InputError
+from offchart._base.errors import InputError, option
+from offchart._base.notes import Note
+from offchart._base.reading import Reading, with_keywords
 from offchart._core.ids import Ids
 from offchart._inputs.headings import HEADINGS, Role
 from offchart._tables.dialect import SEPARATORS
@@ -22,6 +24,7 @@ _FRAME_INDEX = re.compile(r"|unnamed0\d?|indexlevel0|row(number|num|index)")
 
 def read_table(
     source: Any,
+    reading: Reading | None = None,
     *,
     name: str = "the table",
     sep: str | None = None,
@@ -36,13 +39,15 @@ def read_table(
         headings: More words that mark a row as the header.
         spaces: Whether spaces may separate columns. They may not where a row can be one name.
     """
+    reading = with_keywords(reading, sep=sep, encoding=encoding)
+    sep = reading.sep
     known = HEADINGS | set(map(plain_name, headings)) - {""}
     return open_table(
         source,
         name=name,
         is_heading=lambda cell: plain_name(cell[:200]) in known and not _is_phrase(cell),
         separators=[_separator(sep)] if sep else [s for s in SEPARATORS if spaces or s != " "],
-        encoding=encoding,
+        reading=reading,
     )
 
 
@@ -59,8 +64,8 @@ def is_frame_index(heading: str) -> bool:
 class Choice:
     """The columns taken so far. A flag wins over a heading, and a heading over a position."""
 
-    def __init__(self, table: Table, advice: str) -> None:
-        """Start with none. `advice` says how to settle a doubt about a `{role}`."""
+    def __init__(self, table: Table, advice: str = "Name one with {option}.") -> None:
+        """Start with none. `advice` settles a doubt, and may name `{role}` or `{option}`."""
         self.table, self._advice = table, advice
         self.taken: dict[str, int] = {}
         self.usable = [at for at, name in enumerate(table.names) if not is_frame_index(name)]
@@ -74,7 +79,7 @@ class Choice:
         """Take the columns that the user named."""
         for role, column in columns.items():
             if column is not None:
-                at = self.table.find(column, f"--{role}-col")
+                at = self.table.find(column, option(f"{role}_col"))
                 if other := next((r for r, each in self.taken.items() if each == at), None):
                     raise InputError(
                         f"{self.table.name}: {self.table.heading(at)} cannot be both the {other} "
@@ -101,7 +106,7 @@ class Choice:
             raise InputError(
                 f"{self.table.name} has no column for the {missing[len(free)]}: it has only "
                 f"{self.table.headings()}. Check that it is the right file, and if its columns "
-                "were not told apart, its separator (--sep)."
+                f"were not told apart, its separator ({option('sep')})."
             )
         if missing and (others := set(free[len(missing) :]) - set(spare)):
             raise self.doubt(missing[-1], sorted({*free[: len(missing)], *others}))
@@ -118,9 +123,10 @@ class Choice:
 
     def doubt(self, role: str, columns: list[int]) -> InputError:
         """Return the error for several columns that could play one role."""
+        advice = self._advice.format(role=role, option=option(f"{role}_col"))
         return InputError(
             f"{self.table.name}: several columns could be the {role}: "
-            f"{self.table.headings(columns)}. {self._advice.format(role=role)}"
+            f"{self.table.headings(columns)}. {advice}"
         )
 
     def notes(self) -> list[str]:
@@ -129,13 +135,13 @@ class Choice:
         taken = sorted(self.taken.items(), key=lambda each: each[1])
         said = ", ".join(f"{table.heading(at)} as the {role}" for role, at in taken)
         return [
-            f"{table.name}: {'' if table.has_header else 'no header; '}read {said}.",
+            Note(f"{'' if table.has_header else 'no header; '}read {said}.", table.name),
             *table.notes,
         ]
 
 
 def sorted_ids(
-    column: Coded, keep: NDArray[np.bool_] | None = None
+    column: Coded, keep: NDArray[np.bool_] | None = None, stored_type: str | None = None
 ) -> tuple[Ids, NDArray[np.int32]]:
     """Return the ids in the kept rows, in the standard order, and each kept row's position.
 
@@ -148,6 +154,7 @@ def sorted_ids(
         used[codes] = True
     positions = np.zeros(len(labels), np.int32)
     ids, positions[used] = Ids.sort(labels[used])
+    ids.stored_type = stored_type
     for piece in np.array_split(codes, 1 + len(codes) // 2**18):
         piece[:] = positions.take(piece)
     return ids, codes
@@ -172,5 +179,7 @@ def _is_phrase(cell: str) -> bool:
 def _separator(sep: str) -> str:
     separator = _SEPARATOR_NAMES.get(sep.lower(), sep)
     if any(mark in separator for mark in '"\r\n\0'):
-        raise InputError(f"{sep!r} cannot separate columns. Give --sep one such as , ; or tab.")
+        raise InputError(
+            f"{sep!r} cannot separate columns. Give {option('sep')} one such as , ; or tab."
+        )
     return separator

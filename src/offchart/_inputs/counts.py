@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from offchart._base.errors import InputError, check_choice
+from offchart._base.reading import Reading, with_keywords
 from offchart._base.source import Source
 from offchart._base.words import counted
 from offchart._core.ids import Ids
@@ -15,7 +16,7 @@ from offchart._core.interactions import Interactions, PopularityBy, popularity
 from offchart._inputs.columns import Choice, check_finite, read_table, sorted_ids
 from offchart._inputs.headings import COUNT, ITEM, KEY, USER
 from offchart._inputs.items import id_column
-from offchart._inputs.log import FLAG_ADVICE, LogFlags, read_rows
+from offchart._inputs.log import open_log, read_rows
 from offchart._tables.output import Coded
 from offchart._tables.table import Table, plain_name
 
@@ -34,12 +35,14 @@ class Counts:
     source: Source
 
 
-def read_counts(source: Any, *, by: PopularityBy | None = None, **flags: Any) -> Counts:
-    """Read counts with the settings of `LogFlags`. Those of a log are `by` users unless told."""
+def read_counts(
+    source: Any, reading: Reading | None = None, *, by: PopularityBy | None = None, **keywords: Any
+) -> Counts:
+    """Read counts. Those of a log are `by` users unless told."""
     check_choice("popularity_by", by or "users", ("users", "value"))
-    settings = LogFlags(**flags)
+    settings = with_keywords(reading, **keywords)
     if not isinstance(source, Interactions):
-        table = settings.open(_as_columns(source), "the counts")
+        table = open_log(_as_columns(source), settings, "the counts")
         if settings.user_col is None and _is_one_line(table):
             return _read_line(table, settings.min_value)
         if not _is_log(table, settings):
@@ -75,15 +78,15 @@ def _is_one_line(table: Table) -> bool:
 def _read_line(table: Table, min_value: float | None) -> Counts:
     cells = [table.head(at)[0] for at in range(len(table.names))]
     counts = _read_table(
-        read_table({"count": cells}, name=table.name), LogFlags(min_value=min_value)
+        read_table({"count": cells}, name=table.name), Reading(min_value=min_value)
     )
     note = f"{table.name}: read its one line as a list of counts."
     return replace(counts, notes=(note, *counts.notes[1:]), source=table.source)
 
 
-def _is_log(table: Table, flags: LogFlags) -> bool:
+def _is_log(table: Table, flags: Reading) -> bool:
     """Whether rows are a user's and an item's. With no heading to say so, an id must recur."""
-    choice = Choice(table, FLAG_ADVICE)
+    choice = Choice(table)
     choice.need(2)
     columns = choice.free
     if flags.user_col is not None or len(columns) == 1:
@@ -103,8 +106,8 @@ def _is_log(table: Table, flags: LogFlags) -> bool:
     )
 
 
-def _read_table(table: Table, flags: LogFlags) -> Counts:
-    choice = Choice(table, FLAG_ADVICE)
+def _read_table(table: Table, flags: Reading) -> Counts:
+    choice = Choice(table)
     choice.need(2)
     choice.give(item=flags.item_col, value=flags.value_col)
     choice.by_heading(COUNT)

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from offchart._base.errors import InputError
+from offchart._base.reading import Reading
 from offchart._base.words import counted
 from offchart._core.ids import Ids
 from offchart._core.neighbors import Neighbors, from_edges
-from offchart._inputs.columns import Choice, Column, check_finite, headings_in, read_table
+from offchart._inputs.columns import Choice, check_finite, headings_in, read_table
 from offchart._inputs.headings import DISTANCE, ITEM, SIMILARITY, SOURCE, TARGET, USER
 from offchart._inputs.ranked import best_first, pads, take_unnamed_measures
 from offchart._tables.output import Coded
@@ -20,24 +21,15 @@ _ADVICE = (
 )
 
 
-def read_edges(
-    source: Any,
-    *,
-    source_col: Column = None,
-    target_col: Column = None,
-    similarity_col: Column = None,
-    rank_col: Column = None,
-    sep: str | None = None,
-    encoding: str | None = None,
-) -> Neighbors:
+def read_edges(source: Any, reading: Reading | None = None) -> Neighbors:
     """Read a network. Links go by rank, else by similarity, else in the order of the file.
 
     Where there are no similarities, each is 1.
     """
-    given = {"source": source_col, "target": target_col, "similarity": similarity_col}
-    given["rank"] = rank_col
-    named = headings_in(given.values())
-    table = read_table(source, name="the network", sep=sep, encoding=encoding, headings=named)
+    reading = reading or Reading()
+    given = {"source": reading.source_col, "target": reading.target_col}
+    given |= {"similarity": reading.similarity_col, "rank": reading.rank_col}
+    table = read_table(source, reading, name="the network", headings=headings_in(given.values()))
     choice = Choice(table, _ADVICE)
     choice.give(**given)
     choice.by_heading(SOURCE, TARGET, DISTANCE, SIMILARITY)
@@ -46,7 +38,7 @@ def read_edges(
         "source", "target", spare=choice.of_kind("empty", *["number"] * (not measured))
     )
     ends = choice.taken["source"], choice.taken["target"]
-    if source_col is None and USER.candidates(table, [*ends]) and ITEM.candidates(table, [*ends]):
+    if not given["source"] and USER.candidates(table, [*ends]) and ITEM.candidates(table, [*ends]):
         raise InputError(
             f"{table.name} links users to items ({table.headings(ends)}), so it is a log or an "
             "export and not a network. Make a network from a log with `offchart neighbors`."

@@ -1,20 +1,20 @@
 """Exports: the lists that someone's own recommender made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._base.errors import InputError
+from offchart._base.errors import InputError, option
+from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import counted, sample
 from offchart._core.ids import Ids
 from offchart._core.sparse import row_pointers
 from offchart._inputs.columns import (
     Choice,
-    Column,
     check_finite,
     headings_in,
     read_table,
@@ -49,17 +49,17 @@ class Export:
     scores: NDArray[np.float64] | None
     notes: tuple[str, ...]
     source: Source
+    is_named_in_file: bool = False
 
 
-def read_exports(source: Any, *, user_col: Column = None, item_col: Column = None) -> list[Export]:
+def read_exports(source: Any, reading: Reading | None = None) -> list[Export]:
     """Return the lists of each algorithm in a table, in the order in which they first appear.
 
-    Args:
-        user_col: The heading of the log's users, which counts here too if the table has it.
-        item_col: The same for items.
+    The options may be the log's, so a user or item column counts only if the table has its heading.
     """
-    named = {"user": user_col, "item": item_col}
-    table = read_table(source, name="the export", headings=headings_in(named.values()))
+    reading = reading or Reading()
+    named = {"user": reading.user_col, "item": reading.item_col}
+    table = read_table(source, reading, name="the export", headings=headings_in(named.values()))
     choice = Choice(table, _ADVICE)
     choice.give(
         **{
@@ -81,7 +81,8 @@ def read_exports(source: Any, *, user_col: Column = None, item_col: Column = Non
         padding |= scores <= _LOWEST_SCORE
         check_finite(table, choice.taken["score"], np.where(padding, 0, scores))
     names = table.text(texts["algorithm"]) if "algorithm" in texts else None
-    lists = _Lists(users, items, ranks, scores, padding, choice.notes(), table.source)
+    types = table.stored_type(texts["user"]), table.stored_type(texts["item"])
+    lists = _Lists(users, items, ranks, scores, padding, choice.notes(), table.source, types)
     own_name = Path(table.name).name.removesuffix(".gz")
     own_name = Path(own_name).stem if table.source.sha256 else "export"
     if names is None or not len(names.labels):
@@ -93,7 +94,8 @@ def read_exports(source: Any, *, user_col: Column = None, item_col: Column = Non
             "and the limit is 100. Rename the column if it holds something else."
         )
     labels = np.append(names.labels, own_name)
-    return [lists.export(labels[code], names.codes == code) for code in codes[firsts.argsort()]]
+    found = [lists.export(labels[code], names.codes == code) for code in codes[firsts.argsort()]]
+    return [replace(export, is_named_in_file=True) for export in found]
 
 
 def named_exports(name: str | None, exports: list[Export]) -> list[tuple[str, Export]]:
@@ -109,8 +111,8 @@ def only_export(exports: list[Export]) -> Export:
     if len(exports) > 1:
         raise InputError(
             f"{exports[0].source.name} holds the lists of "
-            f"{sample((export.name for export in exports), 20)}. Name one of them: with "
-            "--recs NAME=FILE, or in Python with name=."
+            f"{sample((export.name for export in exports), 20)}. Name one of them with "
+            f"{option('name', '--recs NAME=FILE')}."
         )
     return exports[0]
 
@@ -153,6 +155,7 @@ class _Lists:
     padding: NDArray[np.bool_]
     notes: list[str]
     source: Source
+    stored_types: tuple[str | None, str | None]
 
     def export(self, name: str, rows: NDArray[np.bool_]) -> Export:
         """Return the lists in some of the rows. A user with padding alone has an empty list."""
@@ -160,8 +163,8 @@ class _Lists:
         kept = named & ~self.padding
         if not kept.any():
             raise InputError(f'No row of "{name}" has both a user and an item. {self.notes[0]}')
-        user_ids, users = sorted_ids(self.users, named)
-        item_ids, items = sorted_ids(self.items, kept)
+        user_ids, users = sorted_ids(self.users, named, self.stored_types[0])
+        item_ids, items = sorted_ids(self.items, kept, self.stored_types[1])
         users = users[kept[named]]
         ranks, scores = (None if each is None else each[kept] for each in (self.ranks, self.scores))
         order = best_first(users, items, ranks, scores)

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from offchart._base.notes import Note
+from offchart._base.reading import Reading, with_keywords
 from offchart._base.source import Source
 from offchart._base.words import counted
 from offchart._core.ids import Ids, match
@@ -20,13 +22,25 @@ _NO_SEPARATOR = "\x1e"
 
 
 class ItemTable:
-    """A table with a row for each id. Where an id has several, the first counts."""
+    """A table with a row for each id. Where an id has several, the first counts.
+
+    `read_items` makes one.
+
+    Attributes:
+        notes: What was assumed or skipped in reading.
+        source: Where the table came from.
+    """
 
     def __init__(self, table: Table) -> None:
         self._table = table
         self._key_by(id_column(table, Choice(table, "").free))
         self._settled = plain_name(table.names[self._key]) in _EXACT
         self.source: Source = table.source
+
+    @property
+    def columns(self) -> list[str]:
+        """The heading of each column."""
+        return list(self._table.names)
 
     def names_for(self, ids: Ids) -> list[str]:
         """Return the name of each id, or the id itself where it has none."""
@@ -38,21 +52,19 @@ class ItemTable:
     def column_for(self, column: str | int, ids: Ids) -> list[str | None]:
         """Return each id's cell in a column, given by its heading or its number from 1."""
         at = self._table.find(column, "the option")
-        self._settle(ids)
+        self._choose_id_column(ids)
         found, _ = match(self._ids, ids, noun="id", names=(self._table.name, "the log"))
         return self._cells(at, found)
 
     def check(self, ids: Ids, name: str) -> list[str]:
         """Refuse a table that has none of the ids of the input `name`, and return notes on it."""
         guess = self._key
-        self._settle(ids)
+        self._choose_id_column(ids)
         found, notes = match(self._ids, ids, noun="id", names=(self._table.name, name))
         if self._key != guess:
             better, worse = map(self._table.heading, (self._key, guess))
-            notes.append(
-                f"{self._table.name}: {better} has more of the ids of {name} than {worse} has, "
-                "and was taken as the id."
-            )
+            text = f"{better} has more of the ids of {name} than {worse} has"
+            notes.append(Note(f"{text}, and was taken as the id.", self._table.name))
         if missing := np.count_nonzero(found < 0):
             notes.append(f"{self._table.name} lacks {counted(missing, 'id')} of {name}.")
         return notes
@@ -69,10 +81,10 @@ class ItemTable:
         self.notes: tuple[str, ...] = tuple(choice.notes())
         if repeats := np.count_nonzero(codes >= 0) - len(labels):
             skipped = counted(repeats, "row")
-            self.notes += (f"{self._table.name}: skipped {skipped} whose id came before.",)
+            self.notes += (Note(f"skipped {skipped} whose id came before.", self._table.name),)
 
-    def _settle(self, ids: Ids) -> None:
-        """Once, let the ids that are asked for choose among the columns that could be the key."""
+    def _choose_id_column(self, ids: Ids) -> None:
+        """Use the column that best matches these ids as the id column. Runs once."""
         if self._settled:
             return
         self._settled, table = True, self._table
@@ -100,20 +112,20 @@ class ItemTable:
         return list(self._columns[column][positions])
 
 
-def read_items(source: Any) -> ItemTable:
+def read_items(source: Any, reading: Reading | None = None) -> ItemTable:
     """Read a table of ids with their names and other columns. One that is read passes through."""
     if isinstance(source, ItemTable):
         return source
-    return ItemTable(read_table(source, name="the items"))
+    return ItemTable(read_table(source, reading, name="the items"))
 
 
-def read_id_list(source: Any) -> list[str]:
+def read_id_list(source: Any, reading: Reading | None = None) -> list[str]:
     """Return the distinct ids in a list of them, or in the id column of a table, in its order."""
-    table = read_table(source, name="the ids", spaces=False)
+    table = read_table(source, reading, name="the ids", spaces=False)
     if table.separator and not table.has_header and len(table.names) > 1:
         # A pipe cannot be read twice.
         if Path(source).is_file() and table.kind(0) == "text":
-            lines = read_table(source, name="the ids", sep=_NO_SEPARATOR)
+            lines = read_table(source, with_keywords(reading, sep=_NO_SEPARATOR), name="the ids")
             if not all(table.separator in line for line in lines.head(0)):
                 table = lines  # names, of which some hold a comma
         if len(table.head(0)) == 1:

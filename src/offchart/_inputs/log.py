@@ -1,7 +1,6 @@
 """Logs: who played or bought what."""
 
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,13 @@ from scipy.sparse import coo_array, issparse
 
 from offchart._base.errors import InputError
 from offchart._base.notes import Note, of_kind
+from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import counted
 from offchart._core.ids import Ids
 from offchart._core.interactions import Interactions
 from offchart._inputs.columns import (
     Choice,
-    Column,
     check_finite,
     headings_in,
     read_table,
@@ -26,36 +25,33 @@ from offchart._inputs.headings import HEADINGS, ITEM, TIME, USER, VALUE, is_fact
 from offchart._inputs.pairs import Rows, sum_pairs
 from offchart._tables.table import Table, plain_name
 
-FLAG_ADVICE = "Name one with --{role}-col."
 _UNIX_1990 = 6.3e8
 
 
-@dataclass(frozen=True)
-class LogFlags:
-    """How to read a log, where its header does not settle it."""
-
-    user_col: Column = None
-    item_col: Column = None
-    value_col: Column = None
-    time_col: Column = None
-    min_value: float | None = None
-    sep: str | None = None
-    encoding: str | None = None
-
-    def __post_init__(self) -> None:
-        least = self.min_value
-        if least is not None and (not isinstance(least, Real) or np.isnan(least)):
-            raise InputError(f"--min-value must be a number, not {least!r}.")
+class LogFlags(Reading):
+    """The name under which `split` still takes the reading options."""
 
     def open(self, source: Any, name: str = "the log") -> Table:
-        """Open a source, or a SciPy matrix, whose row and column numbers become the ids."""
-        if issparse(source) and source.ndim == 2:
-            entries = coo_array(source)
-            found = entries.data != 0
-            columns = {"user": entries.row, "item": entries.col, "value": entries.data}
-            source = {heading: column[found] for heading, column in columns.items()}
-        named = headings_in([self.user_col, self.item_col, self.value_col, self.time_col])
-        return read_table(source, name=name, sep=self.sep, encoding=self.encoding, headings=named)
+        """Open a log."""
+        return open_log(source, self, name)
+
+
+def open_log(source: Any, reading: Reading, name: str = "the log") -> Table:
+    """Open a source, or a SciPy matrix, whose row and column numbers become the ids."""
+    if issparse(source) and source.ndim == 2:
+        entries = coo_array(source)
+        found = entries.data != 0
+        columns = {"user": entries.row, "item": entries.col, "value": entries.data}
+        source = {heading: column[found] for heading, column in columns.items()}
+    named = headings_in([reading.user_col, reading.item_col, reading.value_col, reading.time_col])
+    return read_table(source, reading, name=name, headings=named)
+
+
+def has_value_column(table: Table, reading: Reading) -> bool:
+    """Whether a log has the value column that the options name, or else one that is plainly it."""
+    if headings_in([reading.value_col]):
+        return table.named(str(reading.value_col)) is not None
+    return "value" in _choose(table, replace(reading, min_value=None))[0].taken
 
 
 @dataclass(frozen=True)
@@ -79,13 +75,7 @@ class LogRows:
         )
 
 
-def read_log(source: Any, **flags: Any) -> Interactions:
-    """Read a log with the settings of `LogFlags`."""
-    settings = LogFlags(**flags)
-    return read_rows(settings.open(source), settings).summed()
-
-
-def read_rows(table: Table, flags: LogFlags) -> LogRows:
+def read_rows(table: Table, flags: Reading) -> LogRows:
     """Read the rows that have a user, an item and enough value."""
     choice, notes = _choose(table, flags)
     user, item = choice.taken["user"], choice.taken["item"]
@@ -112,14 +102,15 @@ def read_rows(table: Table, flags: LogFlags) -> LogRows:
     choice.taken.pop("relevance", None)
     kept = None if keep.all() else keep
     del keep
-    user_ids, user_codes = sorted_ids(users, kept)
+    user_ids, user_codes = sorted_ids(users, kept, table.stored_type(user))
     del users
-    item_ids, item_codes = sorted_ids(items, kept)
+    item_ids, item_codes = sorted_ids(items, kept, table.stored_type(item))
     del items
     if kept is not None:
         values, times = (None if each is None else each[kept] for each in (values, times))
+    source = replace(table.source, reading=flags)
     rows = Rows(user_codes, item_codes, values, times)
-    return LogRows(user_ids, item_ids, rows, kept, (*choice.notes(), *notes), table.source)
+    return LogRows(user_ids, item_ids, rows, kept, (*choice.notes(), *notes), source)
 
 
 def is_trec(table: Table, width: int) -> bool:
@@ -131,8 +122,8 @@ def is_trec(table: Table, width: int) -> bool:
     return not _is_unix_time(table.head(3)) and len(table.text(1).labels) == 1
 
 
-def _choose(table: Table, flags: LogFlags) -> tuple[Choice, list[str]]:
-    choice = Choice(table, FLAG_ADVICE)
+def _choose(table: Table, flags: Reading) -> tuple[Choice, list[str]]:
+    choice = Choice(table)
     notes: list[str] = []
     choice.give(
         user=flags.user_col, item=flags.item_col, value=flags.value_col, time=flags.time_col

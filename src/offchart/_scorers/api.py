@@ -8,17 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offchart._base.errors import InputError
-from offchart._core.arguments import LogLike, log_or_train
+from offchart._base.reading import Layout, Reading, with_keywords
+from offchart._base.words import sample
+from offchart._core.arguments import LogLike, TableLike, log_or_train
 from offchart._core.interactions import Interactions
+from offchart._inputs import export
 from offchart._inputs.api import read_interactions, read_network
-from offchart._inputs.export import only_export, read_exports
 from offchart._scorers import baselines
 from offchart._scorers.ease import ease as fit_ease
 from offchart._scorers.exported import exported
 from offchart._scorers.factors import Factors
 from offchart._scorers.factors import als as fit_als
 from offchart._scorers.fitted import FittedModel, as_fitted
-from offchart._scorers.models import Fallback, Models
+from offchart._scorers.models import MODEL_NAMES, Fallback, Models
 from offchart._scorers.protocol import Scorer, ids_of
 from offchart._scorers.rp3beta import rp3beta as fit_rp3beta
 from offchart._tables.output import Tabular
@@ -151,27 +153,77 @@ def factors(
 
 
 def read_scores(
-    source: Any,
+    source: TableLike,
     *,
     name: str | None = None,
+    reading: Reading | None = None,
     user_col: str | None = None,
     item_col: str | None = None,
+    encoding: str | None = None,
+    layout: Layout | None = None,
 ) -> Scorer:
-    """Read an export of top-N lists with scores, ranks or both.
+    """Read one recommender's top-N lists, with scores, ranks or both.
 
     Args:
-        source: A path, a glob, or a pandas, polars or Arrow table.
-        name: Which algorithm to take, where the table holds several.
+        source: A file, a folder or a glob of parts, or a pandas, polars or Arrow table.
+        name: The algorithm to take, if the table has a column of algorithms. If it has none,
+            what results call the recommender.
+        reading: All the options below, and `sep`, as one value. A keyword wins over it.
         user_col: The heading of the users, where it is an unusual one.
         item_col: The same for the items.
+        encoding: The encoding of a text file that is neither Unicode nor Windows-1252.
+        layout: The table's shape, where it is ambiguous. `Reading` lists the shapes.
+
+    Returns:
+        A scorer of the exported pairs.
+
+    Example:
+        >>> oc.read_scores("top200.csv", name="live")
+        Scorer('live', ... users, ... items)
     """
-    exports = read_exports(source, user_col=user_col, item_col=item_col)
-    return exported(only_export([each for each in exports if each.name == name] or exports))
+    reading = with_keywords(reading, user_col=user_col, item_col=item_col)
+    exports = export.read_exports(source, with_keywords(reading, encoding=encoding, layout=layout))
+    if name is not None and exports[0].is_named_in_file:
+        names = [each.name for each in exports]
+        if name not in names:
+            raise InputError(
+                f'{exports[0].source.name} has no algorithm "{name}". '
+                f"Choose from: {sample(names, 20)}."
+            )
+        exports = [exports[names.index(name)]]
+    return exported(export.only_export(exports), name)
 
 
-def is_spec(model: Any) -> bool:
-    """Tell a SPEC from a path: no model's name has a dot or a slash."""
-    return isinstance(model, str) and not {".", "/"} & set(model.partition(":")[0])
+def read_exports(
+    source: TableLike, *, name: str | None = None, reading: Reading | None = None
+) -> dict[str, Scorer]:
+    """Read the lists of every algorithm in a table, as `--recs [NAME=]FILE` does.
+
+    Args:
+        source: A file, a folder or a glob of parts, or a pandas, polars or Arrow table.
+        name: If the table has an algorithm of this name, only that one is read. If not, a single
+            recommender gets this name, and several get it as a prefix.
+        reading: The options, of which `user_col`, `item_col`, `sep`, `encoding` and `layout` apply.
+
+    Returns:
+        A scorer for each algorithm, by name, in the order of the table.
+
+    Example:
+        >>> list(oc.read_exports("top200.csv"))
+        ['top200']
+    """
+    named = export.named_exports(name, export.read_exports(source, reading))
+    return {own_name: exported(lists, own_name) for own_name, lists in named}
+
+
+def is_spec(model: object) -> bool:
+    """Tell a SPEC from a path. No model's name has a dot or a slash, and it wins over a path."""
+    if not isinstance(model, str):
+        return False
+    name = model.partition(":")[0]
+    if name.strip().lower().replace("_", "-") in MODEL_NAMES:
+        return True
+    return not ({".", "/", "*"} & set(name) or os.path.exists(model))  # noqa: PTH110 (never raises)
 
 
 def as_model(model: Any) -> FittedModel | str:

@@ -18,6 +18,7 @@ from offchart._scorers.rp3beta import rp3beta
 from offchart._scorers.similarity import cosine_neighbors
 
 Fallback = Literal["standard", "none"]
+MODEL_NAMES = ("item-knn", "user-knn", "als", "ease", "rp3beta", "popular", "random")
 _DEFAULT_K = {"items": 10, "users": 100}
 
 
@@ -30,16 +31,16 @@ class Models:
 
     def parse(self, spec: str) -> Callable[[], FittedModel]:
         """Check a SPEC now, and return the function that fits its model."""
-        factories: dict[str, Callable[..., Any]] = {
-            "item-knn": partial(self.knn, "items"),
-            "user-knn": partial(self.knn, "users"),
-            "als": partial(als, self._train, seed=self._seed),
-            "ease": partial(ease, self._train),
-            "rp3beta": partial(rp3beta, self._train),
-            "popular": partial(popular, self._train),
-            "random": partial(random, self._train, seed=self._seed),
-        }
-        return parse_spec(spec, factories)
+        factories: list[Callable[..., Any]] = [
+            partial(self.knn, "items"),
+            partial(self.knn, "users"),
+            partial(als, self._train, seed=self._seed),
+            partial(ease, self._train),
+            partial(rp3beta, self._train),
+            partial(popular, self._train),
+            partial(random, self._train, seed=self._seed),
+        ]
+        return parse_spec(spec, dict(zip(MODEL_NAMES, factories, strict=True)))
 
     def build(self, spec: str) -> FittedModel:
         """Fit the model of a SPEC."""

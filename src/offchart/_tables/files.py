@@ -148,6 +148,10 @@ def count_lines(text: bytes) -> int:
 
 def find_files(path: PathLike, encoding: str | None) -> list[File]:
     """Return the file at a path, the parts in a folder, or the files that match a pattern."""
+    return [File(p, encoding, None if p.is_file() else _drain(p)) for p in _list_files(path)]
+
+
+def _list_files(path: PathLike) -> list[Path]:
     if "://" in os.fspath(path):
         raise InputError(f"{path} is an address. offchart reads local files: download it first.")
     place = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for an unknown user)
@@ -155,17 +159,25 @@ def find_files(path: PathLike, encoding: str | None) -> list[File]:
         if place.is_dir():
             found = [p for p in place.rglob("*") if _is_part(p.relative_to(place).as_posix())]
         elif place.exists():
-            return [File(place, encoding, None if place.is_file() else _drain(place))]
+            return [place]
         else:
             matches = glob.glob(str(place), recursive=True)  # noqa: PTH207 (it may be absolute)
             found = [Path(each) for each in matches if _is_part(Path(each).name)]
-        files = [File(each, encoding) for each in sorted(found) if each.is_file()]
+        files = [each for each in sorted(found) if each.is_file()]
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     if not files:
         cause = "the folder holds no table" if place.is_dir() else "there is no such file"
         raise InputError(f"Cannot read {path}: {cause}. Check the path.")
     return files
+
+
+def files_read(path: PathLike) -> list[Path]:
+    """Return the files that reading a path, a folder or a pattern opens. A bad path has none."""
+    try:
+        return _list_files(path)
+    except InputError:
+        return []
 
 
 def fingerprint(files: list[File]) -> str:

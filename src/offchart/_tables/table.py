@@ -8,7 +8,7 @@ column is read again as its distinct cells, which are then interpreted together.
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -16,17 +16,20 @@ from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
 from offchart._base.memory import check_memory
+from offchart._base.notes import Note
+from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import sample
 from offchart._engine.blocks import stream
 from offchart._tables import limits
 from offchart._tables.files import File, find_files, fingerprint
 from offchart._tables.formats import open_file, open_frame
-from offchart._tables.labels import Labeller, as_text, label_piece
+from offchart._tables.labels import Labeller, Piece, as_text, label_piece
 from offchart._tables.layout import IsHeading, main_kind
 from offchart._tables.numbers import CellError, number_piece, parse_numbers
 from offchart._tables.output import Coded
@@ -53,8 +56,8 @@ class Table:
         notes: What was assumed or skipped so far.
     """
 
-    def __init__(self, name: str, parts: list[Part], files: list[File]) -> None:
-        self.name, self._files = name, files
+    def __init__(self, name: str, parts: list[Part], files: list[File], reading: Reading) -> None:
+        self.name, self._files, self._reading = name, files, reading
         self._parts = [part for part in parts if part.width]
         if not self._parts:
             raise InputError(f"{name} is empty. Check the path, or export the table again.")
@@ -77,7 +80,7 @@ class Table:
         """The name and the hash of the input."""
         if self._files and not self._sha256:
             self._sha256 = fingerprint(self._files)
-        return Source(self.name, self._sha256)
+        return Source(self.name, self._sha256, self._reading)
 
     @property
     def separator(self) -> str | None:
@@ -127,17 +130,18 @@ class Table:
         """Return what most of a column's first cells are: "number", "date", "text" or "empty"."""
         return main_kind(self.head(column))
 
+    def stored_type(self, column: int) -> str | None:
+        """Return the Arrow name of a column's type if it holds numbers as such, and not as text."""
+        kind = self._parts[0].head(self._orders[0][column], 1).type
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        return str(kind) if pa.types.is_integer(kind) or pa.types.is_floating(kind) else None
+
     def text(self, column: int, *, any_length: bool = False) -> Coded:
         """Return a column's distinct trimmed texts, and each row's code: -1 for an empty cell."""
-        labels, codes = self._take(column, "text")
-        if not any_length and max(map(len, labels), default=0) > limits.ID_CHARACTERS:
-            longest = np.argmax([*map(len, labels)])
-            raise InputError(
-                f"{self.where(int((codes == longest).argmax()))}: {self.heading(column)} has "
-                f"{len(labels[longest]):,} characters, and the limit for an id is "
-                f"{limits.ID_CHARACTERS:,}. Check the column, and look for an unclosed quote."
-            )
-        return Coded(labels, codes)
+        found: Coded = self._take(column, "text")
+        if not any_length:
+            self._check_length(column, found)
+        return found
 
     def strings(self, column: int) -> list[str | None]:
         """Return each row's text, or None."""
@@ -150,12 +154,11 @@ class Table:
 
     def compact_numbers(self, column: int, *, advice: str) -> NDArray[Any]:
         """Return `numbers`, but in float32 where that loses nothing."""
-        parse = partial(parse_numbers, separator=self.separator)
-        return self._interpret(column, "numbers", parse, f". {advice}")
+        return self._interpret(column, "numbers", f". {advice}")
 
     def times(self, column: int, *, advice: str = "") -> NDArray[np.float64]:
         """Return each row's Unix seconds, or NaN for an empty cell."""
-        return self._interpret(column, "times", parse_times, f"{advice}.")
+        return self._interpret(column, "times", f"{advice}.")
 
     def where(self, row: int) -> str:
         """Return the file and line of a row, once any column has been read."""
@@ -176,14 +179,58 @@ class Table:
                 self._sizes[at] += rows
                 for into, piece in zip(gathered, pieces, strict=True):
                     into.add(piece) if isinstance(into, Labeller) else into.append(piece)
-        if not sum(self._sizes):
-            raise InputError(f"{self.name} has a header and no rows. Export the table again.")
+        self._check_rows()
         check_memory(8 * len(pairs) * sum(self._sizes), f"Reading {self.name}", "Use fewer rows.")
-        for part in self._parts:
-            self._note(*part.notes)
         finished = stream(_finish, gathered)
         self._read |= dict(zip(pairs, finished, strict=True))
         pa.default_memory_pool().release_unused()
+
+    def batches(self, wanted: Sequence[tuple[int, Kind]]) -> Iterator[list[Any]]:
+        """Yield some columns a batch at a time, for a table that is too large to load.
+
+        Text is `Coded` with the batch's own labels. Numbers and times are float64, with NaN for an
+        empty cell. `where` knows the rows yielded so far.
+        """
+        pairs = list(dict.fromkeys(wanted))
+        self._sizes = [0] * len(self._parts)
+        spellings: dict[tuple[int, Kind], tuple[pa.Array, NDArray[np.float64]]] = {}
+
+        def convert(job: tuple[int, Batch]) -> tuple[int, dict[int, pa.Array], list[Any]]:
+            cells = dict(zip(dict.fromkeys(column for column, _ in pairs), job[1](), strict=True))
+            pieces = self._convert(pairs, (job[0], lambda: [*cells.values()]))[2]
+            coded = [
+                _coded(p) if k == "text" else p for p, (_, k) in zip(pieces, pairs, strict=True)
+            ]
+            return job[0], cells, coded
+
+        for at, cells, pieces in stream(convert, self._jobs(pairs)):
+            found = dict(zip(pairs, pieces, strict=True))
+            for (column, kind), piece in found.items():
+                if kind == "text":
+                    self._check_length(column, piece, sum(self._sizes))
+                elif piece is not None:
+                    found[column, kind] = piece.astype(np.float64, copy=False)
+                else:
+                    if (column, kind) not in spellings:
+                        spellings[column, kind] = self._spellings(column, kind)
+                    texts, numbers = spellings[column, kind]
+                    places = pc.index_in(_trimmed(cells[column]), texts).fill_null(-1)
+                    found[column, kind] = numbers[np.asarray(places)]
+            self._sizes[at] += len(cells[pairs[0][0]])
+            yield [found[pair] for pair in wanted]
+        self._check_rows()
+
+    def _spellings(self, column: int, kind: Kind) -> tuple[pa.Array, NDArray[np.float64]]:
+        """Return a column's distinct cells and what each means, then NaN for an empty one."""
+        texts = pa.array([], pa.string())
+        for cells in stream(lambda job: _trimmed(job[1]()[0]), self._jobs([(column, kind)])):
+            texts = pa.chunked_array([texts, cells.drop_null()]).unique()
+        try:
+            return texts, np.append(self._parse(kind, texts), np.nan)
+        except CellError:
+            # Reading the column whole finds the line of the bad cell.
+            self._interpret(column, kind, ". Fix it.")
+            raise
 
     def rows(self) -> Iterator[list[pa.Array]]:
         """Yield all columns as they are stored, a batch at a time."""
@@ -224,17 +271,38 @@ class Table:
         if kind != "text":
             return found
         if found[1]:
-            self._note(f"{self.name}: ignored spaces around values in {self.heading(column)}.")
+            self._note(Note(f"ignored spaces around values in {self.heading(column)}.", self.name))
         return found[0]
 
-    def _interpret(
-        self, column: int, kind: Kind, parse: Callable[[pa.Array], NDArray[np.float64]], advice: str
-    ) -> NDArray[Any]:
+    def _check_rows(self) -> None:
+        """End a pass over the table: refuse one with no rows, and take the notes of its parts."""
+        if not sum(self._sizes):
+            raise InputError(f"{self.name} has a header and no rows. Export the table again.")
+        for part in self._parts:
+            self._note(*part.notes)
+
+    def _check_length(self, column: int, found: Coded, rows_above: int = 0) -> None:
+        labels, codes = found
+        if max(map(len, labels), default=0) > limits.ID_CHARACTERS:
+            longest = np.argmax([*map(len, labels)])
+            place = self.where(rows_above + int((codes == longest).argmax()))
+            raise InputError(
+                f"{place}: {self.heading(column)} has {len(labels[longest]):,} characters, and the "
+                f"limit for an id is {limits.ID_CHARACTERS:,}. Check the column, and look for an "
+                "unclosed quote."
+            )
+
+    def _parse(self, kind: Kind, texts: pa.Array) -> NDArray[np.float64]:
+        return parse_times(texts) if kind == "times" else parse_numbers(texts, self.separator)
+
+    def _interpret(self, column: int, kind: Kind, advice: str) -> NDArray[Any]:
         if (fast := self._take(column, kind)) is not None:
             return np.asarray(fast)
         labels, codes = self.text(column, any_length=True)
         try:
-            return np.asarray(np.append(parse(pa.array(labels, pa.string())), np.nan)[codes])
+            return np.asarray(
+                np.append(self._parse(kind, pa.array(labels, pa.string())), np.nan)[codes]
+            )
         except CellError as error:
             raise InputError(
                 f"{self.where(int((codes == error.at).argmax()))}: {self.heading(column)} is "
@@ -257,6 +325,18 @@ class Table:
         )
 
 
+def _coded(piece: Piece) -> Coded:
+    labeller = Labeller()
+    labeller.add(piece)
+    return labeller.finish()[0]
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    """Return cells as trimmed text, with null for empty ones."""
+    texts = pc.utf8_trim_whitespace(as_text(cells))
+    return pc.if_else(pc.equal(texts, ""), None, texts)
+
+
 def _finish(gathered: Any) -> Any:
     if isinstance(gathered, Labeller):
         return gathered.finish()
@@ -271,7 +351,7 @@ def open_table(
     name: str,
     is_heading: IsHeading,
     separators: Sequence[str],
-    encoding: str | None,
+    reading: Reading,
 ) -> Table:
     """Open a path, a folder, a pattern or a data frame, which messages call `name`.
 
@@ -279,7 +359,8 @@ def open_table(
         separators: Those that delimited text may have.
     """
     if not isinstance(source, str | os.PathLike):
-        return Table(name, [open_frame(source, name)], [])
-    files = find_files(source, encoding)
+        return Table(name, [open_frame(source, name)], [], reading)
+    files = find_files(source, reading.encoding)
     parts = [open_file(file, is_heading, separators) for file in files]
-    return Table(os.fspath(source), with_partitions(parts, Path(source), is_heading), files)
+    parts = with_partitions(parts, Path(source), is_heading)
+    return Table(os.fspath(source), parts, files, reading)
