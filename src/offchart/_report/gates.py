@@ -93,5 +93,5 @@ def _figure(value: float | None) -> str:
 
 def _outcome(requirement: Requirement) -> str:
     if requirement.too_many_unknown:
-        return "failed: unknown ids"
-    return "met" if requirement.met else "failed"
+        return "FAILED: unknown ids"
+    return "met" if requirement.met else "FAILED"
