@@ -1,4 +1,5 @@
 from ._base.errors import InputError as InputError
+from ._base.reading import Reading as Reading
 from ._base.source import Source as Source
 from ._core.interactions import Interactions as Interactions
 from ._core.neighbors import Neighbors as Neighbors
@@ -13,7 +14,10 @@ from ._fix.recommend.api import recommend as recommend
 from ._fix.tune.api import tune as tune
 from ._fix.tune.result import Tuning as Tuning
 from ._inputs.api import read_interactions as read_interactions
+from ._inputs.api import read_items as read_items
 from ._inputs.api import read_network as read_network
+from ._inputs.api import read_split as read_split
+from ._inputs.items import ItemTable as ItemTable
 from ._measure.audit.api import audit as audit
 from ._measure.audit.result import Audit as Audit
 from ._measure.neighbors.api import neighbors as neighbors
@@ -47,6 +51,7 @@ from ._scorers.api import factors as factors
 from ._scorers.api import item_knn as item_knn
 from ._scorers.api import popular as popular
 from ._scorers.api import random as random
+from ._scorers.api import read_exports as read_exports
 from ._scorers.api import read_scores as read_scores
 from ._scorers.api import rp3beta as rp3beta
 from ._scorers.api import user_knn as user_knn
