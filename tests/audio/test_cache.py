@@ -8,13 +8,14 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import platformdirs
 import pytest
 
 import offchart as oc
 from offchart._audio.encode import write_audio
 from offchart._audio.synthesis import RATE, synthesize
 from offchart._fix.audio import extraction
-from offchart._fix.audio.cache import FILE_NAME, FileState, open_cache
+from offchart._fix.audio.cache import FILE_NAME, FileState, default_folder, open_cache
 from offchart._fix.audio.features import describe
 
 SAMPLE = Path(__file__).parents[1] / "samples/feature-cache-1"
@@ -90,3 +91,11 @@ def test_a_newer_or_damaged_cache_is_refused_and_left_alone(tmp_path):
     with pytest.raises(oc.InputError, match="damaged"), open_cache(tmp_path):
         pass
     assert (tmp_path / FILE_NAME).read_text() == "my notes" * 20
+
+
+def test_features_stay_where_release_1_0_left_them_on_any_system(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(platformdirs, "user_cache_path", lambda name: tmp_path / "Caches" / name)
+    assert default_folder() == tmp_path / "Caches/offchart"
+    with open_cache(tmp_path / "offchart"):
+        assert default_folder() == tmp_path / "offchart"

@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from datetime import date
 from pathlib import Path
 
 import pandas as pd
@@ -51,18 +52,69 @@ def test_decimal_commas_keep_their_meaning(cli):
     assert oc.read_interactions("out/test.csv").matrix.data == pytest.approx([1.234])
 
 
-@pytest.mark.parametrize(
-    "command",
-    ["split train.csv -o .", "recommend train.csv --model popular -o train.csv"],
-)
-def test_no_command_writes_over_its_input(cli, command):
-    skewed_log(9, 9, 0.5).write("train.csv")
-    before = Path("train.csv").read_bytes()
-    assert "train.csv" in cli(*command.split(), status=2).stderr
-    assert Path("train.csv").read_bytes() == before
-
-
 def test_a_log_with_no_times_cannot_be_split_by_time(cli):
     skewed_log(9, 9, 0.5).write("log.csv")
     assert "--time-col" in cli("split", "log.csv", "--by", "time", "-o", "out", status=2).stderr
     assert not Path("out").exists()
+
+
+DATED = """user,item,plays,date
+u1,a,1,2024-01-01
+u1,a,100,2024-03-05
+u1,a,2,2024-02-29 23:59:59
+u2,a,4,2024-02-01
+u2,b,8,2024-03-01
+,b,9,2024-01-01
+u3,c,16,2024-04-01
+"""
+
+
+def values(log):
+    frame = oc.read_interactions(log).to_pandas()
+    return dict(zip(frame.user + frame.item, frame.value, strict=True))
+
+
+@pytest.mark.parametrize(
+    "at", ["2024-03-01", "1 March 2024", "2024-03-01T01:00:00+01:00", 1709251200, date(2024, 3, 1)]
+)
+def test_nothing_from_after_a_date_reaches_the_training_side(cli, at):
+    Path("log.csv").write_text(DATED)
+    cli("split", "log.csv", "--at", at, "-o", "out")
+    train, test = oc.split("log.csv", at=at)
+    assert values("out/train.csv") == values(train) == {"u1a": 3, "u2a": 4}
+    assert values("out/test.csv") == values(test) == {"u1a": 100, "u2b": 8, "u3c": 16}
+    assert (list(train.user_ids), list(train.item_ids)) == (["u1", "u2"], ["a"])
+
+
+def test_a_log_that_is_already_summed_gives_up_its_values_rather_than_leak(cli):
+    Path("log.csv").write_text(DATED)
+    train, test = oc.split(oc.read_interactions("log.csv"), at="2024-03-01")
+    assert (values(train), values(test)) == ({"u1a": 1, "u2a": 1}, {"u2b": 1, "u3c": 1})
+    assert "each pair counts once" in train.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--at 2024-01-01", "no row before 2024-01-01. Its rows run from 2024-01-01 to 2024-04-01"),
+        ("--at 2025-01-01", "no row from 2025-01-01"),
+        ("--at soon", '--at is "soon", not a date'),
+        ("--at 03/02/2024", "whether the day or the month comes first"),
+        ("--at 2024-03-01 --test-share 10%", "--at or --test-share, not both"),
+    ],
+)
+def test_a_date_that_cannot_cut_the_log_is_refused(cli, flags, message):
+    Path("log.csv").write_text(DATED)
+    assert message in cli("split", "log.csv", *flags.split(), "-o", "out", status=2).stderr
+    assert not Path("out").exists()
+
+
+def test_a_split_that_lets_later_rows_train_says_so(cli):
+    Path("log.csv").write_text(DATED)
+    assert "--by time" in cli("split", "log.csv", "-o", "out").stderr
+    assert "random split ignores" in oc.split("log.csv")[0].notes[-1]
+    by_time = cli("split", "log.csv", "--by", "time", "--test-share", "50%", "-o", "out").stderr
+    assert "has 1 row from after the cut" in by_time
+    assert "random" not in by_time
+    skewed_log(9, 9, 0.5).write("timeless.csv")
+    assert "random" not in cli("split", "timeless.csv", "-o", "out").stderr

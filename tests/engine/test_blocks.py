@@ -2,9 +2,10 @@ import threading
 import time
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import offchart as oc
-from offchart._engine.blocks import map_blocks, map_threads, spans, thread_count
+from offchart._engine.blocks import map_blocks, map_threads, spans, stream, thread_count
 
 
 def test_results_come_in_order_whichever_ends_first():
@@ -45,3 +46,17 @@ def test_the_choice_of_threads_ends_with_its_block():
 def test_spans_cover_everything_once():
     assert spans(5, 2) == [slice(0, 2), slice(2, 4), slice(4, 5)]
     assert spans(0, 2) == []
+
+
+def test_the_blas_limit_comes_back_when_the_last_of_two_overlapping_calls_ends():
+    def blas_threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    with threadpool_limits(2, user_api="blas"):
+        before = blas_threads()
+        first, second = stream(abs, [1]), stream(abs, [2])
+        next(first), next(second)
+        list(first)
+        assert blas_threads() == {1}
+        list(second)
+        assert blas_threads() == before

@@ -38,3 +38,12 @@ def test_a_full_disk_only_costs_the_cache(monkeypatch):
     monkeypatch.setattr(IndexDataCacheFile, "save", refuse)
     assert not came_from_disk()
     assert not came_from_disk()
+
+
+@pytest.mark.parametrize(("suffix", "kept"), [("nbc", 100), ("nbc", 0), ("nbi", 30), ("nbi", 0)])
+def test_a_damaged_cache_mends_itself(tmp_path, suffix, kept):
+    came_from_disk()
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(file.read_bytes()[:kept])
+    assert not came_from_disk()
+    assert came_from_disk()

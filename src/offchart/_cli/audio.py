@@ -42,7 +42,7 @@ def similar(
         bool, Option("--no-mutual-proximity", help="Rank by plain cosine, hubs and all.")
     ] = False,
     cache: Annotated[
-        Path | None, Option(metavar="DIR", help="The feature cache. Default: ~/.cache/offchart.")
+        Path | None, Option(metavar="DIR", help="The feature cache. Default: the user's cache.")
     ] = None,
     as_json: Json = False,
     running: Running,

@@ -2,7 +2,9 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 import offchart as oc
 from offchart._base.errors import InputError
@@ -13,6 +15,10 @@ from offchart._cli.console import say, show_notes
 if TYPE_CHECKING:
     from offchart._core.records import Record
     from offchart._report.result import Result
+
+NoUsers = Annotated[
+    bool, Option("--no-users", help="Leave users' ids and lists out of the report.")
+]
 
 
 def report_path(output: Path | None, *, as_json: bool) -> Path | None:
@@ -38,7 +44,12 @@ def check_outputs(report: Path | None, charts: Path | None = None) -> None:
 
 
 def present(
-    result: "Result", *, as_json: bool, report: Path | None = None, charts: Path | None = None
+    result: "Result",
+    *,
+    as_json: bool,
+    report: Path | None = None,
+    charts: Path | None = None,
+    users: bool = True,
 ) -> None:
     """Show a result, and write it to `report` in the format of that file's extension."""
     from offchart._report.kinds import summary_of
@@ -47,7 +58,7 @@ def present(
 
     # Files come first, since a reader such as `head` may close stdout and so end the program.
     if report:
-        (oc.report(result) if _is_page(report) else result).write(report)
+        (oc.report(result, users=users) if _is_page(report) else result).write(report)
     files = oc.report(result).write_charts(charts) if charts else []
     show_notes(brief_notes(result.notes))
     if as_json:

@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._base.errors import InputError, check_choice, check_count, check_fraction
-from offchart._core.interactions import Interactions, select, times_of
+from offchart._base.errors import InputError, check_choice, check_count, check_fraction, option
+from offchart._base.notes import Note
+from offchart._core.interactions import Interactions, has_times, select, times_of
 
 SplitBy = Literal["random", "time"]
 
@@ -21,6 +22,18 @@ def split_log(
     """Return the training pairs and the test pairs."""
     held = held_out(log, by=by, test_share=test_share, seed=seed)
     return select(log, ~held), select(log, held)
+
+
+def ignored_times(log: Interactions) -> list[str]:
+    """Return the note that a random split needs if the log has times, or no note."""
+    if not has_times(log):
+        return []
+    text = (
+        "The log has times, and a random split ignores them. A model then learns from rows that "
+        "came after those that test it, which flatters it. To test on the latest rows, run "
+        "offchart split with --by time or --at DATE."
+    )
+    return [Note(text, log.source.name)]
 
 
 def check_split(by: str, test_share: float, seed: int) -> None:
@@ -78,6 +91,6 @@ def _latest(log: Interactions, share: float) -> NDArray[np.bool_]:
     if not cuts:
         raise InputError(
             f"{log.source.name} cannot be split by time: every pair starts at the same instant. "
-            "Choose another column with --time-col, or split at random."
+            f"Choose another column with {option('time_col')}, or split at random."
         )
     return np.asarray(min(cuts, key=lambda held: abs(held.mean() - share)))

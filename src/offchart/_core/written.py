@@ -31,7 +31,7 @@ class WrittenNetwork(Written):
 
 
 class WrittenSplit(Written):
-    """From `split`: both files and their rows."""
+    """What `write_split` wrote: the path of each file, and its number of rows."""
 
     kind: str = "split"
     train: str

@@ -5,18 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
-from offchart._base.errors import InputError, check_count
+from offchart._base.errors import InputError, check_count, option
 from offchart._base.files import PathLike, atomic
 from offchart._base.source import Source
 from offchart._core.holdout import split_log
 from offchart._core.interactions import Interactions, times_of
 from offchart._demo.catalogue import simulate_service
+from offchart._demo.served import simulate_served
 from offchart._measure.audit.api import audit
 from offchart._measure.audit.result import Audit
 from offchart._ranking.ranker import Ranker
 from offchart._report.api import report
 from offchart._scorers.models import Models
-from offchart._tables.output import Columns, table_of
+from offchart._tables.columns import Columns
+from offchart._tables.output import table_of
 from offchart._tables.writing import check_folder, write_table
 
 _NOTE = "All of this data is simulated: the listeners, the tracks, the artists and the plays."
@@ -28,11 +30,24 @@ _FILES = {
     "items.csv": "each track's name, artist and genre",
     "top200.csv": "each listener's top 200 from user-knn:k=100, fitted on train.csv",
     "similar.csv": "each track's 20 nearest tracks in train.csv",
+    "served.csv": "two weeks of a simulated A/B test: each slot that was shown, and its click",
 }
 
 
 def demo(folder: PathLike = "offchart-demo", *, seed: int = 0) -> Audit:
-    """Write simulated files and `report.html` to a folder, and return the report's audit."""
+    """Write simulated files and `report.html` to a folder, to try offchart on.
+
+    Args:
+        folder: Where to write. Files that an earlier demo wrote there are replaced.
+        seed: The seed of the simulation.
+
+    Returns:
+        The audit that the report shows.
+
+    Example:
+        >>> oc.demo("trial").data.users
+        1000
+    """
     check_count("seed", seed, least=0)
     folder = Path(folder)
     _check_free(folder)
@@ -43,7 +58,9 @@ def demo(folder: PathLike = "offchart-demo", *, seed: int = 0) -> Audit:
     for name, each in ("plays.csv", log), ("train.csv", train), ("test.csv", test):
         write_table(folder / name, _plays(each))
     write_table(folder / "items.csv", items)
-    Ranker(train, models.build("user-knn:k=100"), n=200).lists().write(folder / "top200.csv")
+    model = models.build("user-knn:k=100")
+    Ranker(train, model, n=200).lists().write(folder / "top200.csv")
+    write_table(folder / "served.csv", simulate_served(Ranker(train, model, n=30), test, seed))
     models.neighbors("items", 20).write(folder / "similar.csv")
     labelled = replace(log, notes=(_NOTE,), source=Source("the simulated music catalogue"))
     result = audit(labelled, items=folder / "items.csv", by="artist", seed=seed)
@@ -53,12 +70,14 @@ def demo(folder: PathLike = "offchart-demo", *, seed: int = 0) -> Audit:
 
 def _check_free(folder: Path) -> None:
     """Refuse to write over files that may be real, since theirs are such common names."""
-    check_folder(folder)
-    taken = [name for name in _FILES if (folder / name).exists()]
-    if taken and not (folder / _LABEL).exists():
+    check_folder(folder, *_FILES, _LABEL, "report.html")
+    # The label lists the files that are the demo's own. An older demo wrote fewer.
+    label = folder / _LABEL
+    own = label.read_text(encoding="utf-8", errors="replace").split() if label.is_file() else []
+    if taken := [name for name in _FILES if (folder / name).exists() and name not in own]:
         raise InputError(
             f"{folder / taken[0]} is there already, and the demo did not write it. "
-            "Choose another folder with -o."
+            f"Choose another folder with {option('folder', '-o')}."
         )
 
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from offchart._base.errors import InputError
 from offchart._base.files import PathLike, atomic, will_write, write_errors
-from offchart._tables.output import Coded, Columns
+from offchart._tables.columns import Coded, Columns
 
 _TEXT_FORMATS = {
     ".csv": "FORMAT csv",

@@ -1,15 +1,17 @@
 """Networks from the audio itself, or from the user's own vectors."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from offchart._base.errors import InputError, check_choice, check_count, check_extra
-from offchart._base.files import PathLike
+from offchart._base.errors import InputError, check_choice, check_count, check_extra, option
+from offchart._base.files import PathLike, scratch_folder
 from offchart._base.words import counted, sample
+from offchart._core.arguments import TableLike
 from offchart._core.neighbors import Neighbors
 from offchart._fix.audio.cache import default_folder, is_writable
 from offchart._fix.audio.library import Library, encode_artists, related_artists
@@ -22,12 +24,12 @@ from offchart._inputs.tracks import Tracks, read_tracks
 
 
 def audio_similar(
-    clips: Any = None,
+    clips: TableLike | None = None,
     *,
     of: Literal["tracks", "artists"] = "tracks",
     k: int = 20,
-    related: Any = None,
-    embeddings: Any = None,
+    related: TableLike | None = None,
+    embeddings: TableLike | ArrayLike | tuple[Iterable[object], ArrayLike] | None = None,
     other_artists: bool = False,
     mutual_proximity: bool = True,
     cache: PathLike | None = None,
@@ -45,13 +47,24 @@ def audio_similar(
             a `.npy` or `.npz` file, a pair `(ids, array)`, or an array with a row for each row of
             `clips`, which then only gives ids and artists.
         other_artists: Leave out the tracks of the seed's own artist.
-        mutual_proximity: Keep hubs from being everyone's neighbour. If not, rank by cosine.
+        mutual_proximity: Correct for hubs, the few tracks that lie near to nearly all others.
+            Without it, tracks are ranked by plain cosine.
         cache: The folder of the feature cache. By default, `offchart` in the user's cache.
+
+    Returns:
+        The network: each track's or artist's neighbours, best first.
+
+    Example:
+        >>> vectors = {"track": ["a", "b", "c"], "x": [1, 0.9, 0], "y": [0, 0.1, 1]}
+        >>> oc.audio_similar(embeddings=vectors, k=1).to_pandas().target.tolist()
+        ['b', 'a', 'b']
     """
     check_choice("of", of, ("tracks", "artists"))
     check_count("k", k)
     if clips is None and embeddings is None:
-        raise InputError("Give a folder of audio files, a table of tracks, or --embeddings.")
+        raise InputError(
+            f"Give a folder of audio files, a table of tracks, or {option('embeddings')}."
+        )
     if embeddings is None:
         check_extra("audio", "av")
     graph = None if related is None else read_network(related)
@@ -83,10 +96,11 @@ def _listen(tracks: Tracks, cache: PathLike | None) -> Embeddings:
     if cache is not None or is_writable(default_folder()):
         return embed_tracks(tracks, default_folder() if cache is None else Path(cache))
     note = (
-        f"Features were not kept: cannot write to {default_folder()}. Name a folder with --cache."
+        f"Features were not kept: cannot write to {default_folder()}. "
+        f"Name a folder with {option('cache')}."
     )
-    with TemporaryDirectory() as scratch:
-        return embed_tracks(replace(tracks, notes=(*tracks.notes, note)), Path(scratch))
+    with scratch_folder() as scratch:
+        return embed_tracks(replace(tracks, notes=(*tracks.notes, note)), scratch)
 
 
 def _tagged(tracks: Tracks | None) -> Tracks | None:

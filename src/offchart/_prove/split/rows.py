@@ -1,6 +1,7 @@
 """Split a log's own rows between two files, with all their columns."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 
@@ -8,52 +9,73 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from offchart._base.errors import InputError
+from offchart._base.errors import InputError, option
 from offchart._base.files import atomic
-from offchart._core.holdout import SplitBy, held_out
-from offchart._core.interactions import Interactions
+from offchart._base.words import counted
+from offchart._core.holdout import SplitBy, held_out, ignored_times
+from offchart._core.interactions import times_of
 from offchart._core.sparse import entry_rows
-from offchart._inputs.log import LogFlags, read_rows
+from offchart._inputs.log import LogRows
 from offchart._tables.table import Table
-from offchart._tables.writing import extension, write_batches
-
-_TRAIN, _TEST, _SKIPPED = range(3)
+from offchart._tables.writing import check_folder, extension, write_batches
 
 
-def split_rows(
-    source: str, folder: Path, flags: LogFlags, *, by: SplitBy, test_share: float, seed: int
-) -> tuple[Interactions, dict[Path, int]]:
-    """Write the train and the test file. Return the log, and each file with its number of rows."""
-    table = flags.open(source)
+def output_paths(table: Table, source: Path, folder: Path) -> tuple[Path, Path]:
+    """Return where the training rows and the test rows go, unless that would change the log."""
     kind = extension(source) or (".tsv" if table.separator == "\t" else ".csv")
-    paths = folder / f"train{kind}", folder / f"test{kind}"
-    for path in paths:
-        if (
-            path.resolve() == Path(source).resolve()
-            or Path(source).resolve() in path.resolve().parents
-        ):
-            raise InputError(f"Writing {path} would change the log itself. Choose another folder.")
-    read = read_rows(table, flags)
+    train, test = folder / f"train{kind}", folder / f"test{kind}"
+    check_folder(folder, train.name, test.name)
+    if source.resolve() in train.resolve().parents:
+        raise InputError(f"Writing {train} would change the log itself. Choose another folder.")
+    return train, test
+
+
+def rows_of_held_pairs(
+    read: LogRows, *, by: SplitBy, test_share: float, seed: int
+) -> tuple[NDArray[np.bool_], list[str]]:
+    """Return whether each row is of a pair that is held out, and notes."""
     width = len(read.item_ids)
+    # Summing reorders the rows, so what is needed of them is taken first.
     keys = read.rows.users.astype(np.int64) * width + read.rows.items
+    times = read.rows.times.copy() if by == "time" and read.rows.times is not None else None
     log = read.summed()
-    held = held_out(log, by=by, test_share=test_share, seed=seed)
+    held_pairs = held_out(log, by=by, test_share=test_share, seed=seed)
     pairs = entry_rows(log.matrix.indptr).astype(np.int64) * width + log.matrix.indices
-    sides = np.full(len(keys) if read.kept is None else len(read.kept), _SKIPPED, np.int8)
-    sides[slice(None) if read.kept is None else read.kept] = held[pairs.searchsorted(keys)]
-    with atomic(paths[_TRAIN]) as train, atomic(paths[_TEST]) as test:
-        sizes = [_write(table, sides == _TRAIN, train), _write(table, sides == _TEST, test)]
-    return log, dict(zip(paths, sizes, strict=True))
+    held = held_pairs[pairs.searchsorted(keys)]
+    if times is None:
+        return held, ignored_times(log)
+    late = np.count_nonzero(~held & (times >= times_of(log)[held_pairs].min()))
+    note = (
+        f"The training file has {counted(late, 'row')} from after the cut, which repeat earlier "
+        f"pairs. To keep all later rows out of it, cut at a date with {option('at')}."
+    )
+    return held, [note] if late else []
 
 
-def _write(table: Table, wanted: NDArray[np.bool_], path: Path) -> int:
+def write_sides(
+    table: Table, kept: NDArray[np.bool_] | None, held: NDArray[np.bool_], train: Path, test: Path
+) -> None:
+    """Write both files, or neither.
+
+    Args:
+        kept: Which rows of the table were read, or None for all.
+        held: Which of those go to the test file.
+    """
+    with ExitStack() as drafts:
+        for path, side in (train, ~held), (test, held):
+            wanted = side if kept is None else kept.copy()
+            if kept is not None:
+                wanted[kept] = side
+            _write(table, wanted, drafts.enter_context(atomic(path)))
+
+
+def _write(table: Table, wanted: NDArray[np.bool_], path: Path) -> None:
     batches = _batches(table, wanted, flatten=extension(path) != ".parquet")
     first, rows = next(batches), int(wanted.sum())
     cast = (batch.cast(first.schema) for batch in chain([first], batches))
     reader = pa.RecordBatchReader.from_batches(first.schema, cast)
     # Semicolons stay, because they say what a comma in a number means.
     write_batches(path, reader, rows, header=table.has_header, semicolons=table.separator == ";")
-    return rows
 
 
 def _batches(table: Table, wanted: NDArray[np.bool_], *, flatten: bool) -> Iterator[pa.RecordBatch]:
