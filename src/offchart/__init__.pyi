@@ -3,6 +3,7 @@ from ._base.reading import Reading as Reading
 from ._base.source import Source as Source
 from ._core.interactions import Interactions as Interactions
 from ._core.neighbors import Neighbors as Neighbors
+from ._core.written import WrittenSplit as WrittenSplit
 from ._demo.api import demo as demo
 from ._engine.blocks import workers as workers
 from ._fix.audience.api import audience as audience
@@ -31,6 +32,7 @@ from ._measure.tail.result import Tail as Tail
 from ._measure.trends.api import trends as trends
 from ._measure.trends.result import Trends as Trends
 from ._prove.split.api import split as split
+from ._prove.split.api import write_split as write_split
 from ._prove.study.api import study_results as study_results
 from ._prove.study.result import StudyResults as StudyResults
 from ._ranking.lists import Lists as Lists
