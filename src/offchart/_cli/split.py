@@ -1,6 +1,5 @@
 """`offchart split`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -32,7 +31,7 @@ def split(
     share = options.share_of("--test-share", test_share)
     with options.Running(threads).workers():
         written = oc.write_split(
-            log, output, by=by, test_share=share, at=at, seed=seed, **asdict(reading)
+            log, output, by=by, test_share=share, at=at, seed=seed, reading=reading.options()
         )
     show_notes(written.notes)
     say(f"Wrote {counted(written.train_rows, 'row')} to {written.train}")

@@ -28,6 +28,7 @@ _FILES = {
     "train.csv": "a random 80% of the plays",
     "test.csv": "the other 20%",
     "items.csv": "each track's name, artist and genre",
+    "cards.csv": "a title, an artist and a line of text for each track, for a study of cards",
     "top200.csv": "each listener's top 200 from user-knn:k=100, fitted on train.csv",
     "similar.csv": "each track's 20 nearest tracks in train.csv",
     "served.csv": "two weeks of a simulated A/B test: each slot that was shown, and its click",
@@ -58,6 +59,7 @@ def demo(folder: PathLike = "offchart-demo", *, seed: int = 0) -> Audit:
     for name, each in ("plays.csv", log), ("train.csv", train), ("test.csv", test):
         write_table(folder / name, _plays(each))
     write_table(folder / "items.csv", items)
+    write_table(folder / "cards.csv", _cards(items))
     model = models.build("user-knn:k=100")
     Ranker(train, model, n=200).lists().write(folder / "top200.csv")
     write_table(folder / "served.csv", simulate_served(Ranker(train, model, n=30), test, seed))
@@ -96,3 +98,8 @@ def _plays(log: Interactions) -> Columns:
         "plays": log.matrix.data.astype(np.int64),
         "timestamp": np.asarray(times_of(log), np.int64),
     }
+
+
+def _cards(items: Columns) -> Columns:
+    texts = [f"A simulated {str(genre).lower()} track." for genre in items["genre"]]
+    return {"item": items["item"], "title": items["name"], "artist": items["artist"], "text": texts}

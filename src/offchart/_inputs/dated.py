@@ -6,37 +6,26 @@ later rows into the value of an earlier pair.
 
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import TypeAlias, TypedDict, Unpack
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
-from offchart._core.arguments import ColumnName, LogLike
+from offchart._base.reading import Reading
+from offchart._core.arguments import LogLike
 from offchart._core.ids import Ids
 from offchart._core.interactions import Interactions, has_values, times_of
 from offchart._core.sparse import entry_rows
 from offchart._inputs.api import read_interactions
-from offchart._inputs.log import LogFlags, LogRows, read_rows
+from offchart._inputs.log import LogRows, open_log, read_rows
 from offchart._inputs.pairs import Rows
 from offchart._tables.numbers import CellError
 from offchart._tables.times import parse_times
 
 # A date or a time, as an object, in any spelling that a log may use, or in Unix seconds.
 DateLike: TypeAlias = str | date | float
-
-
-class ReadingKeywords(TypedDict, total=False):
-    """The keywords of `read_interactions`."""
-
-    user_col: ColumnName | None
-    item_col: ColumnName | None
-    value_col: ColumnName | None
-    time_col: ColumnName | None
-    min_value: float | None
-    sep: str | None
-    encoding: str | None
 
 
 @dataclass(frozen=True)
@@ -75,12 +64,12 @@ def dated(read: LogRows) -> DatedLog:
     return DatedLog(read, times_of(read.summed()) if times is None else times)
 
 
-def read_dated(log: LogLike, **reading: Unpack[ReadingKeywords]) -> DatedLog:
+def read_dated(log: LogLike, reading: Reading | None) -> DatedLog:
     """Read a log that has times."""
     if isinstance(log, Interactions):
-        return dated(_first_rows(read_interactions(log, **reading)))
-    flags = LogFlags(**reading)
-    return dated(read_rows(flags.open(log), flags))
+        return dated(_first_rows(read_interactions(log, reading=reading)))
+    reading = reading or Reading()
+    return dated(read_rows(open_log(log, reading), reading))
 
 
 def seconds_of(when: DateLike, name: str) -> float:

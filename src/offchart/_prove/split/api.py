@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
 
 from offchart._base.errors import InputError, option
 from offchart._base.files import PathLike, keeping_inputs
+from offchart._base.reading import Reading
 from offchart._core.arguments import LogLike, log_or_train
 from offchart._core.holdout import SplitBy, check_split, ignored_times, split_log
 from offchart._core.interactions import Interactions
@@ -14,13 +14,12 @@ from offchart._core.written import WrittenSplit
 from offchart._inputs.api import read_interactions
 from offchart._inputs.dated import (
     DateLike,
-    ReadingKeywords,
     dated,
     read_dated,
     seconds_of,
     spell_date,
 )
-from offchart._inputs.log import LogFlags, read_rows
+from offchart._inputs.log import open_log, read_rows
 from offchart._prove.split.rows import output_paths, rows_of_held_pairs, write_sides
 
 _TEST_SHARE = 0.2
@@ -34,7 +33,7 @@ def split(
     test_share: float = _TEST_SHARE,
     at: DateLike | None = None,
     seed: int = 0,
-    **reading: Unpack[ReadingKeywords],
+    reading: Reading | None = None,
 ) -> tuple[Interactions, Interactions]:
     """Split a log into a part to train on and a part to test on.
 
@@ -46,7 +45,7 @@ def split(
         at: A date, in place of `by` and `test_share`. The rows before it train, and the others
             test. No later row counts toward a training pair's value.
         seed: The seed of a random split.
-        reading: The keywords of `read_interactions`, such as `time_col`.
+        reading: How to read the log, where its header does not settle it.
 
     Returns:
         The training log and the test log.
@@ -58,11 +57,11 @@ def split(
     """
     cut = _checked_cut(by, test_share, at, seed)
     if cut is None:
-        whole = read_interactions(log, **reading)
+        whole = read_interactions(log, reading=reading)
         if by == "random":
             whole = replace(whole, notes=(*whole.notes, *ignored_times(whole)))
         return split_log(whole, by=by, test_share=test_share, seed=seed)
-    rows = read_dated(log, **reading)
+    rows = read_dated(log, reading)
     rows.check_cut(cut)
     train, test = rows.between(end=cut), rows.between(start=cut)
     assert train is not None
@@ -78,7 +77,7 @@ def write_split(
     test_share: float = _TEST_SHARE,
     at: DateLike | None = None,
     seed: int = 0,
-    **reading: Unpack[ReadingKeywords],
+    reading: Reading | None = None,
 ) -> WrittenSplit:
     """Split a log's file as `split` does, and write its own rows, with all their columns.
 
@@ -89,7 +88,7 @@ def write_split(
         test_share: The share of pairs to hold out.
         at: A date, in place of `by` and `test_share`: the rows from then on are held out.
         seed: The seed of a random split.
-        reading: The keywords of `read_interactions`, such as `time_col`.
+        reading: How to read the log, where its header does not settle it.
 
     Returns:
         The paths of both files, their numbers of rows, and notes.
@@ -98,11 +97,11 @@ def write_split(
         >>> oc.write_split("plays.csv", "parts", at="2024-10-01").test
         'parts/test.csv'
     """
-    cut, flags = _checked_cut(by, test_share, at, seed), LogFlags(**reading)
+    cut, reading = _checked_cut(by, test_share, at, seed), reading or Reading()
     with keeping_inputs():
-        table = flags.open(file)
+        table = open_log(file, reading)
         train, test = output_paths(table, Path(file), Path(folder))
-        read = read_rows(table, flags)
+        read = read_rows(table, reading)
         if cut is None:
             held, notes = rows_of_held_pairs(read, by=by, test_share=test_share, seed=seed)
             settings = {"by": by, "test_share": test_share}
