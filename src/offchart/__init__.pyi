@@ -41,6 +41,7 @@ from ._report.api import report as report
 from ._report.result import Result as Result
 from ._rerankers.bayes import Bayes as Bayes
 from ._rerankers.calibrated import Calibrated as Calibrated
+from ._rerankers.chance import Chance as Chance
 from ._rerankers.exclusivity import Exclusivity as Exclusivity
 from ._rerankers.novelty import Novelty as Novelty
 from ._rerankers.prices import Prices as Prices

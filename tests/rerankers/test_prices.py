@@ -11,7 +11,7 @@ import offchart as oc
 from offchart._evaluate.exposure import evenness
 from offchart._ranking.ranker import Ranker
 from offchart._rerankers import candidates as sampling
-from offchart._rerankers import prices as module
+from offchart._rerankers import settling
 from tests.logs import listed, logs, skewed_log, tie
 from tests.scores import Dense, candidates, dense_for
 
@@ -96,7 +96,7 @@ def test_the_unit_and_the_origin_of_scores_do_not_matter():
 def test_lists_do_not_depend_on_the_sweep_the_threads_or_the_order_of_users(monkeypatch):
     scorer, fix = dense_for(LOG), oc.Prices(0.3)
     alone = oc.recommend(LOG, scorer, fix=fix)
-    monkeypatch.setattr(module, "_USERS_PER_BLOCK", 16)
+    monkeypatch.setattr(settling, "_USERS_PER_BLOCK", 16)
     with oc.workers(threads=3):
         blocks = Ranker(LOG, scorer).blocks([oc.Prices(0.9), oc.Novelty(0.5), fix])
         assert np.array_equal(np.vstack([tops[2].items for _, tops in blocks]), alone._top.items)

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from offchart._base.reading import given_options
 from offchart._base.source import Source
 from offchart._base.version import __version__
 from offchart._tables.output import Columns
@@ -19,10 +20,11 @@ class Record(BaseModel):
 
 
 class Input(Record):
-    """One input of a result."""
+    """One input of a result, and the options that it was read with."""
 
     name: str
     sha256: str | None
+    reading: dict[str, str | int | float] = Field(default_factory=dict)
 
 
 class Provenance(Record):
@@ -36,7 +38,10 @@ class Provenance(Record):
 
 def provenance(inputs: Mapping[str, Source], *, seed: int | None, **settings: Any) -> Provenance:
     """Record this version, the inputs by their role, and the settings."""
-    files = {role: Input(name=each.name, sha256=each.sha256) for role, each in inputs.items()}
+    files = {
+        role: Input(name=each.name, sha256=each.sha256, reading=given_options(each.reading))
+        for role, each in inputs.items()
+    }
     return Provenance(version=__version__, seed=seed, settings=settings, inputs=files)
 
 

@@ -10,6 +10,7 @@ from offchart._base.words import counted
 from offchart._rerankers.protocol import Evidence, Fix, Top
 
 MOST_FITTED_USERS = 200_000
+GAP_DEPTH = 100
 
 
 @dataclass(frozen=True)
@@ -51,3 +52,9 @@ def winners(
     items = np.take_along_axis(candidates.items, places, axis=1)
     given = 1 / np.arange(1, places.shape[1] + 1) if scores is None else scores
     return Top(np.where(places < 0, -1, items), np.where(places < 0, 0.0, given))
+
+
+def score_gaps(candidates: Top) -> NDArray[np.float64]:
+    """Return each user's best score minus their 100th, or their last. No shift changes it."""
+    last = np.maximum((candidates.items[:, :GAP_DEPTH] >= 0).sum(axis=1) - 1, 0)
+    return np.asarray(candidates.scores[:, 0] - candidates.scores[np.arange(len(last)), last])

@@ -1,16 +1,54 @@
 """Whose exposure a fix evens out: each item's own, or its artist's or seller's."""
 
+import os
+from dataclasses import dataclass, field, replace
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array, hstack
 
+from offchart._base.errors import check_count, check_fraction
 from offchart._core.arguments import ColumnName, TableLike
 from offchart._core.ids import Ids
 from offchart._core.interactions import popularity
 from offchart._inputs.groups import group_items
 from offchart._inputs.items import read_items
 from offchart._rerankers.candidates import note_once
-from offchart._rerankers.protocol import Evidence
+from offchart._rerankers.protocol import Evidence, Fix
+
+
+@dataclass(frozen=True)
+class EvensOut(Fix):
+    """The settings of a fix that charges for exposure. It ships as a policy, frozen or live."""
+
+    strength: float
+    depth: int = field(default=400, kw_only=True)
+    by: ColumnName | None = field(default=None, kw_only=True)
+    items: TableLike | None = field(default=None, kw_only=True, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        check_fraction("strength", self.strength)
+        check_count("depth", self.depth)
+
+    def __str__(self) -> str:
+        named = isinstance(self.items, str | os.PathLike)
+        return Fix.__str__(self if named else replace(self, items=None))
+
+    def _ships(self) -> bool:
+        return True
+
+    def _payers(self, evidence: Evidence) -> NDArray[np.int32] | None:
+        return first_payers(evidence, self.by, self.items)
+
+
+def first_payers(
+    evidence: Evidence, by: ColumnName | None, items: TableLike | None
+) -> NDArray[np.int32] | None:
+    """Return the group that live serving charges for each item: its first. None without `by`."""
+    if by is None:
+        return None
+    shares, _ = payers_of(evidence, by, items)
+    return np.asarray(shares.indices[shares.indptr[: len(evidence.item_ids)]], np.int32)
 
 
 def payers_of(

@@ -6,35 +6,32 @@ At the fixed point an item that gets e slots, where its popularity would earn it
 
 The first term is the gradient of the Gini coefficient. The second charges most for items that are
 recommended far more often than their popularity would suggest: those slots are rarely hits.
+
+In live serving the price follows the slots as they are counted: see `LiveRule`.
 """
 
-import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+from functools import partial
 from math import fsum, sqrt
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
-from offchart._base.errors import check_count, check_fraction
-from offchart._core.arguments import ColumnName, TableLike
-from offchart._engine.blocks import map_threads, spans
 from offchart._kernels.heap import empty_heaps
-from offchart._kernels.prices import count_winners, top_of_priced
-from offchart._rerankers.candidates import fitting_sample, winners
-from offchart._rerankers.payers import payers_of
-from offchart._rerankers.protocol import Evidence, Fix, Reranker, Top
+from offchart._kernels.prices import top_of_priced
+from offchart._rerankers.candidates import fitting_sample, score_gaps, winners
+from offchart._rerankers.payers import EvensOut, payers_of
+from offchart._rerankers.protocol import Evidence, LiveRule, Reranker, Top
+from offchart._rerankers.settling import settle
 
-GAP_DEPTH = 100
-# One for each round, in typical gaps. Without it, users stampede between whatever is cheapest.
-_LARGEST_MOVES = np.geomspace(0.3, 0.01, 30)
 _DEMAND_POWER = 0.75
-_USERS_PER_BLOCK = 8192
+# At strength 1, in typical gaps.
+_LARGEST_LIVE_BONUS = 4.0
 
 
 @dataclass(frozen=True)
-class Prices(Fix):
+class Prices(EvensOut):
     """Subtract from each score a price that rises with the item's exposure across all users.
 
     Attributes:
@@ -45,35 +42,42 @@ class Prices(Fix):
     """
 
     _name: ClassVar[str] = "prices"
-    strength: float
-    depth: int = field(default=400, kw_only=True)
-    by: ColumnName | None = field(default=None, kw_only=True)
-    items: TableLike | None = field(default=None, kw_only=True, compare=False, repr=False)
-
-    def __post_init__(self) -> None:
-        check_fraction("strength", self.strength)
-        check_count("depth", self.depth)
-
-    def __str__(self) -> str:
-        named = isinstance(self.items, str | os.PathLike)
-        return Fix.__str__(self if named else replace(self, items=None))
-
-    def _ships(self) -> bool:
-        return True
+    _risk_weight: ClassVar[int] = 3
 
     def _fit(self, evidence: Evidence) -> "Priced | None":
         if self.strength == 0:
             return None
-        market = _market(evidence, self.by, self.items)
+        shares, listeners = payers_of(evidence, self.by, self.items)
+        demand = np.maximum(listeners @ shares, 1) ** _DEMAND_POWER
         depth = max(self.depth, evidence.n)
         candidates = fitting_sample(evidence, depth)
-        gaps = score_gaps(candidates)
-        typical = fsum(gaps) / len(gaps) or 1.0
-        least_gap = typical / 100
-        scales = np.sqrt(np.maximum(gaps, least_gap))
-        level = 1.2 * float(self.strength) ** 2
-        prices = _settle(candidates, scales, market, level, sqrt(typical), evidence.n)
-        return Priced(depth, prices[: len(evidence.item_ids)], least_gap)
+        worth = score_worth(candidates)
+        scales = np.sqrt(np.maximum(score_gaps(candidates), worth.least_gap))
+        unit = sqrt(worth.typical_gap)
+        level = 1.2 * float(self.strength) ** 2 * unit
+        targets = partial(_targets, level, demand / fsum(demand))
+        prices = settle(candidates, scales, shares, targets, unit=unit, n=evidence.n)
+        return Priced(depth, prices[: len(evidence.item_ids)], worth.least_gap)
+
+    def _fit_live(self, evidence: Evidence) -> LiveRule | None:
+        if self.strength == 0:
+            return None
+        depth = max(self.depth, evidence.n)
+        worth = score_worth(fitting_sample(evidence, depth))
+        return LiveRule(worth, live_bonus(self.strength), depth, self._payers(evidence))
+
+
+@dataclass(frozen=True)
+class ScoreWorth:
+    """A candidate's distance from the request's best score, in a unit that suits every model."""
+
+    least_gap: float
+    typical_gap: float
+
+    def of(self, items: NDArray[np.int32], scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return `(score - best) / sqrt(max(gap, least_gap) * typical_gap)`."""
+        gaps = np.maximum(score_gaps(Top(items, scores)), self.least_gap)
+        return np.asarray((scores - scores[:, :1]) / np.sqrt(gaps * self.typical_gap)[:, None])
 
 
 @dataclass
@@ -91,58 +95,23 @@ class Priced(Reranker):
         return winners(candidates, places, scores)
 
 
-def score_gaps(candidates: Top) -> NDArray[np.float64]:
-    """Return each user's best score minus their 100th, or their last. No shift changes it."""
-    last = np.maximum((candidates.items[:, :GAP_DEPTH] >= 0).sum(axis=1) - 1, 0)
-    return np.asarray(candidates.scores[:, 0] - candidates.scores[np.arange(len(last)), last])
+def score_worth(candidates: Top) -> ScoreWorth:
+    """Return the unit of some users' scores."""
+    gaps = score_gaps(candidates)
+    typical = fsum(gaps) / len(gaps) or 1.0
+    return ScoreWorth(typical / 100, typical)
 
 
-@dataclass(frozen=True)
-class _Market:
-    """Who pays for the slots of each item.
-
-    Attributes:
-        shares: Shape (items, payers). A payer is an item, or the artist or seller that it has.
-        demand: The share of all slots that each payer's popularity would earn.
-    """
-
-    shares: csr_array
-    demand: NDArray[np.float64]
-
-    def targets(self, exposure: NDArray[np.int64]) -> NDArray[np.float64]:
-        """Return each payer's price at level 1, from the slots of each item."""
-        slots = exposure @ self.shares
-        whole = slots.round().astype(np.intp)
-        tally = np.bincount(whole)
-        fewer = (np.cumsum(tally) - tally)[whole] / len(slots)
-        return np.asarray(2 * fewer + np.log1p(slots / (self.demand * max(slots.sum(), 1))))
+def live_bonus(strength: float) -> float:
+    """Return the live bonus of an item that has no slots, in the unit of `ScoreWorth`."""
+    return _LARGEST_LIVE_BONUS * float(strength) ** 2
 
 
-def _market(evidence: Evidence, by: ColumnName | None, items: TableLike | None) -> _Market:
-    shares, listeners = payers_of(evidence, by, items)
-    demand = np.maximum(listeners @ shares, 1) ** _DEMAND_POWER
-    return _Market(shares, demand / fsum(demand))
-
-
-def _settle(
-    candidates: Top, scales: NDArray[np.float64], market: _Market, level: float, unit: float, n: int
+def _targets(
+    level: float, demand: NDArray[np.float64], slots: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """Move each price toward its target, by a step that halves whenever it overshoots."""
-    won = np.tile(np.arange(min(n, candidates.items.shape[1]), dtype=np.int32), (len(scales), 1))
-    blocks = spans(len(scales), _USERS_PER_BLOCK)
-
-    def exposure(prices: NDArray[np.float64]) -> NDArray[np.int64]:
-        def count(rows: slice) -> NDArray[np.int64]:
-            items, scores = candidates.items[rows], candidates.scores[rows]
-            return count_winners(items, scores, scales[rows], prices, won[rows])
-
-        counts = map_threads(count, blocks) if len(blocks) > 1 else map(count, blocks)
-        return sum(counts, np.zeros(len(prices), np.int64))
-
-    prices, previous = np.zeros((2, len(market.demand)))
-    steps = np.full(len(prices), 0.25)
-    for largest in _LARGEST_MOVES * unit:
-        error = level * unit * market.targets(exposure(market.shares @ prices)) - prices
-        steps = np.minimum(steps * np.where(error * previous < 0, 0.5, 1.2), 0.5)
-        prices, previous = prices + np.clip(steps * error, -largest, largest), error
-    return np.asarray(market.shares @ prices)
+    """Return each payer's price, from its slots and the share that its popularity would earn."""
+    whole = slots.round().astype(np.intp)
+    tally = np.bincount(whole)
+    fewer = (np.cumsum(tally) - tally)[whole] / len(slots)
+    return np.asarray(level * (2 * fewer + np.log1p(slots / (demand * max(slots.sum(), 1)))))

@@ -7,19 +7,16 @@ Rows and items here are positions in the scorer's ids.
 # ruff: noqa: SLF001
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from offchart._base.spec import spell
 from offchart._core.ids import Ids
 from offchart._core.interactions import Interactions
-
-T = TypeVar("T")
 
 
 class Top(NamedTuple):
@@ -39,10 +36,6 @@ class Evidence(Protocol):
     notes: list[str]
 
     @property
-    def history(self) -> csr_array:
-        """Shape (users, items). Each user's training items."""
-
-    @property
     def listeners(self) -> NDArray[np.int64]:
         """Shape (items,). Distinct training users, 0 outside the catalogue."""
 
@@ -55,12 +48,6 @@ class Evidence(Protocol):
 
     def candidates(self, depth: int, rows: NDArray[np.intp] | None = None) -> Top:
         """Return the plain top `depth` of some users, or of all. Repeated calls share the work."""
-
-    def map_scores(self, task: Callable[[NDArray[np.intp], csr_array], T]) -> Iterator[T]:
-        """Yield `task(rows, scores)` for each block of users, seen items included.
-
-        The task may go to a cluster, so it must pickle.
-        """
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,15 +71,41 @@ class Reranker(ABC):
 Rule = Weights | Reranker | None
 
 
+class Worth(Protocol):
+    """What each candidate is worth before any bonus."""
+
+    def of(self, items: NDArray[np.int32], scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return the worth of candidates of shape (users, depth), which come best first."""
+
+
+@dataclass(frozen=True, eq=False)
+class LiveRule:
+    """A rule that ranks by `worth + strength / (1 + slots so far / an even share of them all)`.
+
+    Attributes:
+        payers: The group whose slots count for each item, or None where each counts its own.
+    """
+
+    worth: Worth
+    strength: float
+    depth: int
+    payers: NDArray[np.int32] | None = None
+
+
 @dataclass(frozen=True)
 class Fix(ABC):
     """Frozen settings. The first is the knob, from 0 (no change) to 1. `str` gives the SPEC."""
 
     _name: ClassVar[str]
+    # How likely it is to be tune's choice, against 1 for most. tune shares out its risk by this.
+    _risk_weight: ClassVar[int] = 1
 
     @abstractmethod
     def _fit(self, evidence: Evidence) -> Rule:
         """Return the rule for one scorer, or None to leave its lists as they are."""
+
+    def _fit_live(self, evidence: Evidence) -> LiveRule | None:
+        return None
 
     def _ships(self) -> bool:
         return False
@@ -104,6 +117,7 @@ class Fix(ABC):
 
     def __str__(self) -> str:
         knob, *others = fields(self)
+        others = [each for each in others if each.metadata.get("in_spec", True)]
         shown = [knob, *(each for each in others if getattr(self, each.name) != each.default)]
         settings = (f"{each.name}={spell(getattr(self, each.name))}" for each in shown)
         return f"{self._name}:{','.join(settings)}"
@@ -117,6 +131,16 @@ def name_of(fix: Fix | type[Fix]) -> str:
 def fit(fix: Fix, evidence: Evidence) -> Rule:
     """Return a fix's rule for one scorer, or None if it leaves the lists as they are."""
     return fix._fit(evidence)
+
+
+def fit_live(fix: Fix, evidence: Evidence) -> LiveRule | None:
+    """Return a fix's rule for live serving, or None if it ranks live as it does frozen."""
+    return fix._fit_live(evidence)
+
+
+def risk_weight_of(fix: Fix) -> int:
+    """Return a fix's claim on the risk that tune shares out between families."""
+    return fix._risk_weight
 
 
 def ships(fix: Fix) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 from offchart._base.spec import parse_spec
 from offchart._rerankers.bayes import Bayes
 from offchart._rerankers.calibrated import Calibrated
+from offchart._rerankers.chance import Chance
 from offchart._rerankers.exclusivity import Exclusivity
 from offchart._rerankers.novelty import Novelty
 from offchart._rerankers.prices import Prices
@@ -16,6 +17,7 @@ from offchart._rerankers.xquad import XQuad
 FIXES = {
     name_of(each): each
     for each in (
+        Chance,
         Prices,
         Bayes,
         Exclusivity,
