@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from hashlib import md5
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
 from offchart._base.words import sample
+from offchart._tables.columns import Coded
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _FLOAT_SPELLED = re.compile(r"-?\d+\.0")
 
@@ -19,12 +23,13 @@ class Ids(Sequence[str]):
     """Distinct text ids in a fixed order. Everywhere else, an id is its position here.
 
     Attributes:
-        stored_type: The Arrow name of the type of number that the ids came in, such as "int64",
-            or None if they came as text.
+        original_type: The Arrow type of number that the ids came in, or None if they came as text.
     """
 
-    def __init__(self, labels: Iterable[object], stored_type: str | None = None) -> None:
-        self.stored_type = stored_type
+    def __init__(
+        self, labels: Iterable[object], original_type: "pa.DataType | None" = None
+    ) -> None:
+        self.original_type = original_type
         self.labels: NDArray[np.object_] = np.fromiter(map(str, labels), object)
         self.labels.flags.writeable = False
 
@@ -58,7 +63,7 @@ class Ids(Sequence[str]):
     def __getitem__(self, at: slice | NDArray[Any]) -> "Ids": ...
     def __getitem__(self, at: Any) -> "str | Ids":
         found = self.labels[at]
-        return found if isinstance(found, str) else Ids(found, self.stored_type)
+        return found if isinstance(found, str) else Ids(found, self.original_type)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.labels)
@@ -73,7 +78,7 @@ class Ids(Sequence[str]):
         return f"Ids({sample(self)}{', ...' * (len(self) > 3)})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Ids, (self.labels.tolist(), self.stored_type)
+        return Ids, (self.labels.tolist(), self.original_type)
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -93,6 +98,10 @@ class Ids(Sequence[str]):
         """
         digests = [md5(label.encode(), usedforsecurity=False).digest() for label in self]
         return inverse(np.argsort(np.array(digests, "S16")))
+
+    def column(self, positions: NDArray[Any]) -> Coded:
+        """Return the ids at some positions as a column of a table."""
+        return Coded(self.labels, positions, self.original_type)
 
     def find(self, other: "Ids") -> NDArray[np.int32]:
         """Return the position here of each of the other ids, or -1. `289.0` finds `289`."""

@@ -17,7 +17,7 @@ from offchart._base.source import Source
 from offchart._base.words import counted
 from offchart._core.ids import Ids
 from offchart._core.sparse import column_sums, csr, entry_rows, row_pointers
-from offchart._tables.output import Coded, Columns, Tabular
+from offchart._tables.output import Columns, Tabular
 
 PopularityBy = Literal["users", "value"]
 
@@ -47,6 +47,7 @@ class Interactions(Tabular):
     _why_no_times: str = ""  # where a column of times was found and could not be used
     _has_values: bool = True  # if not, an entry of the matrix is a number of rows
     _unclicked: NDArray[np.int32] | None = None  # each entry's rows, if none of them was clicked
+    _has_repeats: bool = False  # whether any rows were merged
 
     def __repr__(self) -> str:
         users, items = self.matrix.shape
@@ -58,8 +59,8 @@ class Interactions(Tabular):
 
     def _columns(self) -> Columns:
         columns: Columns = {
-            "user": Coded(self.user_ids.labels, entry_rows(self.matrix.indptr)),
-            "item": Coded(self.item_ids.labels, self.matrix.indices),
+            "user": self.user_ids.column(entry_rows(self.matrix.indptr)),
+            "item": self.item_ids.column(self.matrix.indices),
             "value": self.matrix.data,
         }
         return columns if self._times is None else columns | {"timestamp": self._times}
@@ -79,6 +80,11 @@ def popularity(log: Interactions, by: PopularityBy = "users") -> NDArray[Any]:
 def has_values(log: Interactions) -> bool:
     """Return whether a log came with a column of values, such as plays or revenue."""
     return log._has_values
+
+
+def has_repeats(log: Interactions) -> bool:
+    """Return whether any pair of a log had several rows, which were merged."""
+    return log._has_repeats
 
 
 def has_times(log: Interactions) -> bool:
@@ -120,6 +126,7 @@ def select(log: Interactions, keep: NDArray[np.bool_]) -> Interactions:
         log._why_no_times,
         log._has_values,
         None if log._unclicked is None else log._unclicked[keep],
+        log._has_repeats,
     )
 
 

@@ -16,7 +16,7 @@ from offchart._base.files import PathLike
 from offchart._base.source import Source
 from offchart._core.ids import Ids
 from offchart._core.sparse import csr, entry_places, entry_rows, row_pointers
-from offchart._tables.output import Coded, Columns, Tabular
+from offchart._tables.output import Columns, Tabular
 
 
 class Links(NamedTuple):
@@ -84,8 +84,8 @@ class Neighbors(Tabular):
 
     def _columns(self) -> Columns:
         return {
-            "source": Coded(self.ids.labels, entry_rows(self._starts)),
-            "target": Coded(self.ids.labels, self._targets),
+            "source": self.ids.column(entry_rows(self._starts)),
+            "target": self.ids.column(self._targets),
             "rank": entry_places(self._starts) + 1,
             "similarity": self._similarities,
         }

@@ -141,20 +141,20 @@ class Choice:
 
 
 def sorted_ids(
-    column: Coded, keep: NDArray[np.bool_] | None = None, stored_type: str | None = None
+    column: Coded, keep: NDArray[np.bool_] | None = None
 ) -> tuple[Ids, NDArray[np.int32]]:
     """Return the ids in the kept rows, in the standard order, and each kept row's position.
 
     The column is used up: its codes may be overwritten.
     """
-    labels, codes = column
+    labels, codes, original_type = column
     used = np.ones(len(labels), bool)
     if keep is not None:
         codes, used = codes[keep], ~used
         used[codes] = True
     positions = np.zeros(len(labels), np.int32)
     ids, positions[used] = Ids.sort(labels[used])
-    ids.stored_type = stored_type
+    ids.original_type = original_type
     for piece in np.array_split(codes, 1 + len(codes) // 2**18):
         piece[:] = positions.take(piece)
     return ids, codes

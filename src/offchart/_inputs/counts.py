@@ -97,7 +97,7 @@ def _is_log(table: Table, flags: Reading) -> bool:
         return False
     if len(columns) == 2 and (flags.value_col is not None or COUNT.candidates(table, columns)):
         return False
-    labels, codes = table.text(columns[0])
+    labels, codes, _ = table.text(columns[0])
     could_count = len(columns) == 2 and table.kind(columns[1]) == "number"
     if len(labels) < np.count_nonzero(codes >= 0) * (_LEAST_DISTINCT if could_count else 1):
         return True

@@ -92,4 +92,7 @@ def _nodes(starts: Coded, stops: Coded, rows: Any) -> tuple[Ids, Any, Any]:
     used[codes] = True
     positions = np.zeros(len(labels), np.int32)
     ids, positions[used] = Ids.encode(labels[used])
+    ids.original_type = (
+        starts.original_type if starts.original_type == stops.original_type else None
+    )
     return ids, positions[codes[0]], positions[codes[1]]

@@ -81,8 +81,7 @@ def read_exports(source: Any, reading: Reading | None = None) -> list[Export]:
         padding |= scores <= _LOWEST_SCORE
         check_finite(table, choice.taken["score"], np.where(padding, 0, scores))
     names = table.text(texts["algorithm"]) if "algorithm" in texts else None
-    types = table.stored_type(texts["user"]), table.stored_type(texts["item"])
-    lists = _Lists(users, items, ranks, scores, padding, choice.notes(), table.source, types)
+    lists = _Lists(users, items, ranks, scores, padding, choice.notes(), table.source)
     own_name = Path(table.name).name.removesuffix(".gz")
     own_name = Path(own_name).stem if table.source.sha256 else "export"
     if names is None or not len(names.labels):
@@ -155,7 +154,6 @@ class _Lists:
     padding: NDArray[np.bool_]
     notes: list[str]
     source: Source
-    stored_types: tuple[str | None, str | None]
 
     def export(self, name: str, rows: NDArray[np.bool_]) -> Export:
         """Return the lists in some of the rows. A user with padding alone has an empty list."""
@@ -163,8 +161,8 @@ class _Lists:
         kept = named & ~self.padding
         if not kept.any():
             raise InputError(f'No row of "{name}" has both a user and an item. {self.notes[0]}')
-        user_ids, users = sorted_ids(self.users, named, self.stored_types[0])
-        item_ids, items = sorted_ids(self.items, kept, self.stored_types[1])
+        user_ids, users = sorted_ids(self.users, named)
+        item_ids, items = sorted_ids(self.items, kept)
         users = users[kept[named]]
         ranks, scores = (None if each is None else each[kept] for each in (self.ranks, self.scores))
         order = best_first(users, items, ranks, scores)

@@ -74,7 +74,7 @@ class ItemTable:
         choice.taken["id"] = self._key = column
         if (name := _name_column(choice)) is not None:
             choice.taken["name"] = name
-        labels, codes = self._table.text(column)
+        labels, codes, _ = self._table.text(column)
         self._ids, self._name = Ids(labels), name
         self._rows = np.unique(codes, return_index=True)[1][-len(labels) or len(codes) :]
         self._columns: dict[int, NDArray[np.object_]] = {}
@@ -97,7 +97,7 @@ class ItemTable:
         ]
         for at in rivals[:_MOST_RIVALS]:
             if at != self._key and most < len(ids) and any(table.head(at)):
-                labels, codes = table.text(at, any_length=True)
+                labels, codes, _ = table.text(at, any_length=True)
                 found = np.count_nonzero(Ids(labels).find(ids) >= 0)
                 # Row numbers hold small ids by chance, and so must do far better than a heading.
                 needed = most if headings[at] in ITEM.headings else 2 * most

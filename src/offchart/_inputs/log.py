@@ -28,14 +28,6 @@ from offchart._tables.table import Table, plain_name
 _UNIX_1990 = 6.3e8
 
 
-class LogFlags(Reading):
-    """The name under which `split` still takes the reading options."""
-
-    def open(self, source: Any, name: str = "the log") -> Table:
-        """Open a log."""
-        return open_log(source, self, name)
-
-
 def open_log(source: Any, reading: Reading, name: str = "the log") -> Table:
     """Open a source, or a SciPy matrix, whose row and column numbers become the ids."""
     if issparse(source) and source.ndim == 2:
@@ -70,9 +62,10 @@ class LogRows:
         matrix, times = sum_pairs(self.rows, (len(self.user_ids), len(self.item_ids)))
         why_no_times = "".join(note.text for note in of_kind(self.notes, "unread times"))
         ids = self.user_ids, self.item_ids
-        return Interactions(
+        log = Interactions(
             *ids, matrix, self.notes, self.source, times, why_no_times, self.rows.values is not None
         )
+        return replace(log, _has_repeats=matrix.nnz < len(self.rows.users))
 
 
 def read_rows(table: Table, flags: Reading) -> LogRows:
@@ -102,9 +95,9 @@ def read_rows(table: Table, flags: Reading) -> LogRows:
     choice.taken.pop("relevance", None)
     kept = None if keep.all() else keep
     del keep
-    user_ids, user_codes = sorted_ids(users, kept, table.stored_type(user))
+    user_ids, user_codes = sorted_ids(users, kept)
     del users
-    item_ids, item_codes = sorted_ids(items, kept, table.stored_type(item))
+    item_ids, item_codes = sorted_ids(items, kept)
     del items
     if kept is not None:
         values, times = (None if each is None else each[kept] for each in (values, times))

@@ -19,7 +19,7 @@ from typing import IO, Any
 import numpy as np
 
 from offchart._base.errors import InputError
-from offchart._base.files import PathLike
+from offchart._base.files import PathLike, will_read
 from offchart._base.words import sample
 from offchart._tables import limits
 
@@ -148,7 +148,9 @@ def count_lines(text: bytes) -> int:
 
 def find_files(path: PathLike, encoding: str | None) -> list[File]:
     """Return the file at a path, the parts in a folder, or the files that match a pattern."""
-    return [File(p, encoding, None if p.is_file() else _drain(p)) for p in _list_files(path)]
+    paths = _list_files(path)
+    will_read(*paths)
+    return [File(p, encoding, None if p.is_file() else _drain(p)) for p in paths]
 
 
 def _list_files(path: PathLike) -> list[Path]:
@@ -170,14 +172,6 @@ def _list_files(path: PathLike) -> list[Path]:
         cause = "the folder holds no table" if place.is_dir() else "there is no such file"
         raise InputError(f"Cannot read {path}: {cause}. Check the path.")
     return files
-
-
-def files_read(path: PathLike) -> list[Path]:
-    """Return the files that reading a path, a folder or a pattern opens. A bad path has none."""
-    try:
-        return _list_files(path)
-    except InputError:
-        return []
 
 
 def fingerprint(files: list[File]) -> str:

@@ -130,12 +130,6 @@ class Table:
         """Return what most of a column's first cells are: "number", "date", "text" or "empty"."""
         return main_kind(self.head(column))
 
-    def stored_type(self, column: int) -> str | None:
-        """Return the Arrow name of a column's type if it holds numbers as such, and not as text."""
-        kind = self._parts[0].head(self._orders[0][column], 1).type
-        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-        return str(kind) if pa.types.is_integer(kind) or pa.types.is_floating(kind) else None
-
     def text(self, column: int, *, any_length: bool = False) -> Coded:
         """Return a column's distinct trimmed texts, and each row's code: -1 for an empty cell."""
         found: Coded = self._take(column, "text")
@@ -145,7 +139,7 @@ class Table:
 
     def strings(self, column: int) -> list[str | None]:
         """Return each row's text, or None."""
-        labels, codes = self.text(column, any_length=True)
+        labels, codes, _ = self.text(column, any_length=True)
         return list(np.array([*labels, None], object)[codes])
 
     def numbers(self, column: int, *, advice: str = "Fix it.") -> NDArray[np.float64]:
@@ -272,7 +266,13 @@ class Table:
             return found
         if found[1]:
             self._note(Note(f"ignored spaces around values in {self.heading(column)}.", self.name))
-        return found[0]
+        return Coded(found[0].labels, found[0].codes, self._number_type(column))
+
+    def _number_type(self, column: int) -> pa.DataType | None:
+        """Return a column's type if it holds numbers as such, and not as text."""
+        kind = self._parts[0].head(self._orders[0][column], 1).type
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        return kind if pa.types.is_integer(kind) or pa.types.is_floating(kind) else None
 
     def _check_rows(self) -> None:
         """End a pass over the table: refuse one with no rows, and take the notes of its parts."""
@@ -282,7 +282,7 @@ class Table:
             self._note(*part.notes)
 
     def _check_length(self, column: int, found: Coded, rows_above: int = 0) -> None:
-        labels, codes = found
+        labels, codes, _ = found
         if max(map(len, labels), default=0) > limits.ID_CHARACTERS:
             longest = np.argmax([*map(len, labels)])
             place = self.where(rows_above + int((codes == longest).argmax()))
@@ -298,7 +298,7 @@ class Table:
     def _interpret(self, column: int, kind: Kind, advice: str) -> NDArray[Any]:
         if (fast := self._take(column, kind)) is not None:
             return np.asarray(fast)
-        labels, codes = self.text(column, any_length=True)
+        labels, codes, _ = self.text(column, any_length=True)
         try:
             return np.asarray(
                 np.append(self._parse(kind, pa.array(labels, pa.string())), np.nan)[codes]
