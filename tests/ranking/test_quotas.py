@@ -1,0 +1,161 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import linprog
+from scipy.sparse import csr_array, vstack
+
+import offchart as oc
+from offchart._core.ids import Ids
+from offchart._ranking import allocation
+from offchart._ranking.allocation import meet_quotas
+from offchart._ranking.live import serve_live
+from offchart._ranking.quotas import read_quotas
+from offchart._rerankers.protocol import Top
+
+ITEMS, N = Ids(range(120)), 5
+
+
+def market(seed, users, *, genres=False, ties=False):
+    """Return candidates that lean on the first sellers, and the table of items."""
+    generator = np.random.default_rng(seed)
+    scores = generator.lognormal(size=(users, 120)) * np.geomspace(4, 1, 120)
+    items = np.argsort(-scores)[:, :40].astype(np.int32)
+    values = np.take_along_axis(scores, items, axis=1)
+    if ties:
+        values = np.tile(1 / np.log2(np.arange(40) + 2), (users, 1))
+    items[::7, 20:], items[1, 3:], items[2] = -1, -1, -1
+    groups = [f"s{at // 20}" for at in range(120)]
+    if genres:
+        extra = (generator.choice(6, generator.integers(3), replace=False) for _ in groups)
+        groups = [
+            "|".join(sorted({own, *(f"s{at}" for at in more)}))
+            for own, more in zip(groups, extra, strict=True)
+        ]
+    return Top(items, values), pd.DataFrame({"item": list(ITEMS), "seller": groups})
+
+
+def slots_of(top, quotas):
+    return np.bincount(top.items[top.items >= 0], minlength=120) @ quotas.shares
+
+
+def best_total(candidates, quotas, lengths):
+    """The whole linear programme, written out literally."""
+    rows, places = np.nonzero(candidates.items >= 0)
+    columns, total = np.arange(len(rows)), lengths.sum()
+    shares = quotas.shares[candidates.items[rows, places]]
+    upper, limits = [shares.T, -shares.T], [quotas.caps * total, -quotas.floors * total]
+    if quotas.max_per_list:
+        entries, groups = shares.nonzero()
+        upper.append(csr_array((np.ones(len(entries)), (rows[entries] * 6 + groups, entries))))
+        limits.append(np.full(upper[-1].shape[0], quotas.max_per_list))
+    each_user = csr_array((np.ones(len(rows)), (rows, columns)))
+    costs = -candidates.scores[rows, places]
+    return -linprog(costs, vstack(upper), np.concatenate(limits), each_user, lengths, (0, 1)).fun
+
+
+BOUNDS = {
+    "a floor and a cap": {"s0": (None, 0.2), "s5": (0.12, None)},
+    "all capped": {f"s{at}": (None, 0.19) for at in range(6)},
+    "all exact": {f"s{at}": (1 / 6, 1 / 6) for at in range(6)},
+}
+
+
+@pytest.mark.parametrize("kind", ["plain", "ties", "genres", "two in a list", "sampled"])
+@pytest.mark.parametrize("bounds", BOUNDS)
+@pytest.mark.parametrize("users", [25, 200])
+def test_quotas_are_met_at_the_cost_of_the_linear_programme(users, bounds, kind, monkeypatch):
+    if kind == "sampled":
+        monkeypatch.setattr(allocation, "_SAMPLED_USERS", 20)
+    candidates, items = market(users, users, genres=kind == "genres", ties=kind == "ties")
+    quotas = read_quotas(ITEMS, items, "seller", BOUNDS[bounds], 2 if "two" in kind else None)
+    top = meet_quotas(candidates, quotas, N)
+    lengths, slots = (top.items >= 0).sum(axis=1), slots_of(top, quotas)
+    assert (lengths[3:] == N).all()
+    assert (slots > quotas.floors * lengths.sum() - 1).all()
+    assert (slots < quotas.caps * lengths.sum() + 1).all()
+    assert top.scores.sum() == pytest.approx(best_total(candidates, quotas, lengths), rel=0.01)
+    assert (np.diff(top.scores[3:]) <= 0).all()
+    for row, offered in zip(top.items[3:], candidates.items[3:], strict=True):
+        assert len(set(row) & set(offered)) == N
+        assert not quotas.max_per_list or np.bincount(row // 20).max() <= 2
+
+
+def test_quotas_that_hold_already_change_nothing():
+    candidates, items = market(0, 50)
+    quotas = read_quotas(ITEMS, items, "seller", {"s0": (0.01, 0.99)}, None)
+    assert np.array_equal(meet_quotas(candidates, quotas, N).items, candidates.items[:, :N])
+
+
+def test_a_limit_for_each_list_fills_up_from_the_next_candidates():
+    candidates = Top(np.array([[1, 0, 2, 21, 40]], np.int32), np.array([[4.0, 5, 3, 2, 1]]))
+    quotas = read_quotas(ITEMS, market(0, 5)[1], "seller", None, 1)
+    assert meet_quotas(candidates, quotas, 4).items.tolist() == [[0, 21, 40, -1]]
+    live = serve_live(candidates, 4, strength=0, catalogue=120, quotas=quotas)
+    assert live.items.tolist() == [[0, 21, 40, -1]]
+
+
+@pytest.mark.parametrize("users", [25, 400])
+def test_an_impossible_quota_names_the_group_and_what_is_possible(users):
+    candidates, items = market(0, users)
+
+    def meet(**bounds):
+        return meet_quotas(candidates, read_quotas(ITEMS, items, "seller", bounds, None), N)
+
+    total = np.minimum((candidates.items >= 0).sum(axis=1), N).sum()
+    most = np.minimum((candidates.items >= 100).sum(axis=1), N).sum()
+    with pytest.raises(oc.InputError, match=f'"s5".*highest.*, {most:,} of {total:,} slots'):
+        meet(s5=((most + 2) / total, None))
+    assert (meet(s5=(most / total, None)).items >= 100).sum() == most
+    with pytest.raises(oc.InputError, match=r'together.*"s\d"'):
+        meet(**{f"s{at}": (None, 0.15) for at in range(6)})
+    with pytest.raises(oc.InputError, match="sum to 120%"):
+        meet(s0=(0.6, None), s1=(0.6, None))
+    with pytest.raises(oc.InputError, match=r'"s9".*0%'):
+        meet(s9=(0.1, None))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "seller,min_share,max_share\ns0,,0.2\ns5,0.125,\n",
+        "Max Share;Seller;Min Share\n20%;S0;\n\n100 %;s5;12,5%\n",
+    ],
+)
+def test_quota_files_as_users_save_them(text, tmp_path):
+    (tmp_path / "quota.csv").write_text(text)
+    quotas = read_quotas(ITEMS, market(0, 5)[1], "seller", tmp_path / "quota.csv", None)
+    assert (quotas.floors.tolist(), quotas.caps.tolist()) == ([0] * 5 + [0.125], [0.2] + [1] * 5)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [("s0,20,", "line 2.*25%"), ("s0,0.3,0.2", "above its cap"), ("s0,0.1,\ns0,,0.5", "two rows")],
+)
+def test_bad_quota_files_are_refused(rows, message, tmp_path):
+    (tmp_path / "quota.csv").write_text(f"seller,min_share,max_share\n{rows}\n")
+    with pytest.raises(oc.InputError, match=message):
+        read_quotas(ITEMS, market(0, 5)[1], "seller", tmp_path / "quota.csv", None)
+
+
+def test_live_serving_follows_its_formula():
+    candidates, _ = market(3, 60)
+    slots, expected = np.zeros(120), []
+    for items, worth in zip(*candidates, strict=True):
+        even = (slots.sum() + N) / 120
+        value = {i: w + 9 / (1 + slots[i] / even) for i, w in zip(items, worth, strict=True)}
+        best = sorted(items[items >= 0], key=lambda item: -value[item])[:N]
+        slots[best] += 1
+        expected.append(best + [-1] * (N - len(best)))
+    assert serve_live(candidates, N, strength=9, catalogue=120).items.tolist() == expected
+
+
+@pytest.mark.parametrize("genres", [False, True])
+@pytest.mark.parametrize("bounds", BOUNDS)
+def test_live_serving_tracks_quotas_at_little_more_than_the_least_cost(bounds, genres):
+    candidates, items = market(1, 2000, genres=genres)
+    quotas = read_quotas(ITEMS, items, "seller", BOUNDS[bounds], None)
+    top = serve_live(candidates, N, strength=0, catalogue=120, quotas=quotas)
+    shares = slots_of(top, quotas) / (top.items >= 0).sum()
+    assert np.abs(np.clip(shares, quotas.floors, quotas.caps) - shares).max() < 0.003
+    served = (candidates.items[:, :, None] == top.items[:, None]).any(2) & (candidates.items >= 0)
+    assert candidates.scores[served].sum() > 0.98 * meet_quotas(candidates, quotas, N).scores.sum()
