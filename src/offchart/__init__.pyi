@@ -33,8 +33,16 @@ from ._measure.trends.api import trends as trends
 from ._measure.trends.result import Trends as Trends
 from ._prove.split.api import split as split
 from ._prove.split.api import write_split as write_split
+from ._prove.study.api import study_close as study_close
+from ._prove.study.api import study_export as study_export
+from ._prove.study.api import study_reopen as study_reopen
 from ._prove.study.api import study_results as study_results
+from ._prove.study.api import study_serve as study_serve
+from ._prove.study.create import study_create as study_create
+from ._prove.study.demo import study_demo as study_demo
+from ._prove.study.result import NewStudy as NewStudy
 from ._prove.study.result import StudyResults as StudyResults
+from ._prove.study.server import StudyServer as StudyServer
 from ._ranking.lists import Lists as Lists
 from ._report.api import Report as Report
 from ._report.api import report as report
