@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from offchart._base.words import free_name
 from offchart._core.ids import Ids
 from offchart._core.neighbors import Neighbors, links_of
 from offchart._core.sparse import entry_places, entry_rows
@@ -28,6 +29,7 @@ class Field:
         key: Its name in a frame. `heading` is its name on the page.
         values: One for each row: numbers, with NaN for undefined, or `Coded` text.
         format: How the page writes a number: 1,235 or 31.4% or 0.314.
+        searched: Whether the page's search looks in this text, as it does in ids and names.
     """
 
     key: str
@@ -35,6 +37,7 @@ class Field:
     values: NDArray[Any] | Coded
     format: Literal["count", "share", "number"] = "count"
     meaning: str = ""
+    searched: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +72,12 @@ class Listing:
 
     def columns(self) -> Columns:
         """Return the ids, the names and the fields as a table."""
-        columns: Columns = {self.noun: Coded(self.ids.labels, np.arange(len(self.ids)))}
+        columns: Columns = {self.noun: self.ids.column(np.arange(len(self.ids)))}
         if self.names is not None:
             columns["name"] = list(self.names)
-        return columns | {field.key: field.values for field in self.fields}
+        for field in self.fields:
+            columns[free_name(field.key, columns)] = field.values
+        return columns
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Figures as Vega-Lite specifications, and as SVG and PNG files."""
+"""Figures as Vega-Lite specifications, as Altair objects, and as SVG and PNG files."""
 
 import json
 from collections import Counter
@@ -14,33 +14,37 @@ from offchart._base.files import atomic
 from offchart._base.words import printable
 from offchart._report.document import Figure
 from offchart._report.style import THEME
+from offchart._report.wrapping import Spec, wrap_labels
 
 VEGA_LITE = ".".join(alt.SCHEMA_VERSION.split(".")[:2])
 
-_HEIGHT = 250
-_PRINT_WIDTH = 560
-_PRINT_FONT = "Liberation Sans, Arial, Helvetica, sans-serif"  # the renderer carries the first
+_HEIGHT, _WIDTH = 250, 560
+_FILE_FONT = "Liberation Sans, Arial, Helvetica, sans-serif"  # the renderer carries the first
 _PNG_SCALE = 3
 
 
-def specification(figure: Figure) -> dict[str, Any]:
-    """Return a figure in the house style, for whoever draws it to give it a width."""
+def specification(figure: Figure, width: int = _WIDTH) -> Spec:
+    """Return a figure in the house style. The width includes the axes."""
     with debug_mode(False):
         chart = figure.chart.to_dict(validate=False)
-    fitted = {"config": THEME, "autosize": {"type": "fit-x", "contains": "padding"}}
-    spec: dict[str, Any] = _printable({"height": _HEIGHT, **chart, **fitted})
+    fitted = {"config": THEME, "width": width, "autosize": {"type": "fit-x", "contains": "padding"}}
+    spec: Spec = _printable({"height": _HEIGHT, **chart, **fitted})
+    wrap_labels(spec, width)
     return spec
 
 
 def styled(figure: Figure) -> alt.Chart | alt.LayerChart:
-    """Return a figure as a chart that stands alone, with its title, a size and the house style."""
+    """Return a figure as a chart that stands alone, with its title and the house style."""
+    spec = specification(figure) | {"title": printable(figure.title)}
     with debug_mode(False):
-        chart: alt.Chart | alt.LayerChart = figure.chart.copy()
-        chart.title, chart.width = figure.title, _PRINT_WIDTH
-        if chart.height is alt.Undefined:
-            chart.height = _HEIGHT
-        chart.config = alt.Config.from_dict(json.loads(json.dumps(THEME)), validate=False)
-    return chart
+        return (alt.LayerChart if "layer" in spec else alt.Chart).from_dict(spec, validate=False)
+
+
+def svg(figure: Figure, width: int = _WIDTH) -> str:
+    """Return a figure as the text of an SVG file."""
+    spec = specification(figure, width)
+    spec["config"]["font"] = _FILE_FONT
+    return vl_convert.vegalite_to_svg(json.dumps(spec), VEGA_LITE, allowed_base_urls=[])
 
 
 def by_name(figures: Iterable[Figure]) -> dict[str, Figure]:
@@ -58,19 +62,13 @@ def write_figures(figures: Iterable[Figure], folder: Path) -> list[Path]:
     """Write each figure as SVG and PNG, and return the paths."""
     files: dict[Path, bytes] = {}
     for name, figure in by_name(figures).items():
-        svg = _svg(figure)
-        files[folder / f"{name}.svg"] = svg.encode()
-        files[folder / f"{name}.png"] = vl_convert.svg_to_png(svg, scale=_PNG_SCALE)
+        drawing = svg(figure)
+        files[folder / f"{name}.svg"] = drawing.encode()
+        files[folder / f"{name}.png"] = vl_convert.svg_to_png(drawing, scale=_PNG_SCALE)
     for path, content in files.items():
         with atomic(path) as draft:
             draft.write_bytes(content)
     return list(files)
-
-
-def _svg(figure: Figure) -> str:
-    config = THEME | {"font": _PRINT_FONT, "legend": THEME["legend"] | {"columns": 3}}
-    spec = specification(figure) | {"width": _PRINT_WIDTH, "config": config}
-    return vl_convert.vegalite_to_svg(json.dumps(spec), VEGA_LITE, allowed_base_urls=[])
 
 
 def _printable(value: Any) -> Any:

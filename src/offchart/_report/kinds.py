@@ -1,8 +1,8 @@
 """Find the code that shows a result.
 
-A result's class is in its feature's `result.py`. Beside it are `summary.py`, with `TITLE` and
-`summary(result)`, and `sections.py`, with `sections(result)`. Each is imported when it is needed,
-so that the terminal never loads the chart library.
+A result's class is in its feature's `result.py`. Beside it are `summary.py`, with `summary(result)`
+and `TITLE` or `title(result)`, and `sections.py`, with `sections(result)`. Each is imported when it
+is needed, so that the terminal never loads the chart library.
 """
 
 from importlib import import_module
@@ -14,7 +14,8 @@ from offchart._report.document import Figure, Section, Summary
 
 def title_of(result: Record) -> str:
     """Return the heading of a result's report."""
-    title: str = _beside(result, "summary").TITLE
+    module = _beside(result, "summary")
+    title: str = module.title(result) if hasattr(module, "title") else module.TITLE
     return title
 
 

@@ -33,8 +33,8 @@ def outcome_details(
     """Return each item's and group's slots, and each user's hits, under some sets of lists.
 
     Args:
-        outcomes: By label, such as "before" and "after". Each is from `judge`, or from a judge of
-            some of its users. Those that kept their lists give a sample of them to the page.
+        outcomes: By label, such as "before" and "after". Their judges share the `popularity` of
+            `judge`. Those that kept their lists give a sample of them to the page.
         names: The name of each of `judge.popularity.ids`: the items of the whole log.
         grouping: The groups of those same ids.
         neighbors: Graphs of similar items, by their heading on the page.
@@ -48,9 +48,8 @@ def outcome_details(
         ),
     ]
     similar = [neighbor_lists(*each, popularity.ids) for each in (neighbors or {}).items()]
-    items = Listing(
-        "item", popularity.ids, [*counted, part_field(popularity.parts)], names, similar
-    )
+    fields = [*_group_field(grouping), *counted, part_field(popularity.parts)]
+    items = Listing("item", popularity.ids, fields, names, similar)
     groups = group_listing(grouping, counted) if grouping else None
     return Details(items, groups, _users(judge, outcomes))
 
@@ -61,13 +60,23 @@ def part_field(parts: NDArray[Any]) -> Field:
 
 
 def group_listing(grouping: Grouping, counted: Sequence[Field]) -> Listing:
-    """Return the groups, each with its number of items and its sum of some fields of items."""
-    sizes = Field("items", "Items", np.ones(grouping.shares.shape[0]))
+    """Return the groups, each with its sum of some fields of items, and its number of items."""
+    sizes = np.bincount(grouping.shares.indices, minlength=len(grouping.ids))
     fields = [
         replace(field, values=grouping.totals(np.asarray(field.values)), meaning=_SUMMED)
-        for field in (sizes, *counted)
+        for field in counted
     ]
-    return Listing(grouping.column, grouping.ids, fields)
+    return Listing(grouping.column, grouping.ids, [*fields, Field("items", "Items", sizes)])
+
+
+def _group_field(grouping: Grouping | None) -> list[Field]:
+    """Return the column that names each item's group, unless items can be in several."""
+    if grouping is None or (sizes := np.diff(grouping.shares.indptr)).max() > 1:
+        return []
+    codes = np.full(len(sizes), -1)
+    codes[sizes > 0] = grouping.shares.indices
+    values = Coded(grouping.ids.labels, codes)
+    return [Field(grouping.column, grouping.column.capitalize(), values, searched=True)]
 
 
 def _users(judge: Judge, outcomes: Mapping[str, Outcome]) -> Listing:
@@ -82,7 +91,7 @@ def _users(judge: Judge, outcomes: Mapping[str, Outcome]) -> Listing:
         if len(outcome.lists):
             found = outcome.judge.user_ids.find(judge.user_ids[sample])
             listed = outcome.lists[found[found >= 0]]
-            kept = np.where(listed < 0, listed, judge.places[np.maximum(listed, 0)])
+            kept = np.where(listed < 0, listed, outcome.judge.places[np.maximum(listed, 0)])
             lists.append(ItemLists(f"List: {label}", sample[found >= 0], kept))
     return Listing("user", judge.user_ids, fields, lists=lists)
 
@@ -91,9 +100,11 @@ def _hits(judge: Judge, outcomes: Mapping[str, Outcome]) -> Iterator[Field]:
     sizes = np.diff(judge.test_spans()).ravel()
     yield Field("test_items", "Test items", sizes, meaning="The user's items in the test data.")
     for label, outcome in outcomes.items():
+        if outcome.judge.test is None:
+            continue
         hits = outcome.hits
-        if outcome.users < len(judge.rows):
-            hits = np.full(len(judge.rows), np.nan)
-            hits[judge.user_ids.find(outcome.judge.user_ids)] = outcome.hits
+        if outcome.judge.user_ids is not judge.user_ids:
+            found = outcome.judge.user_ids.find(judge.user_ids)
+            hits = hits[found] if found.min() >= 0 else np.where(found >= 0, hits[found], np.nan)
         meaning = "How many of the test items the list holds."
         yield Field(f"hits_{label}", f"Hits: {label}", hits, meaning=meaning)

@@ -49,8 +49,16 @@ class Result(Record, Tabular):
         """Return the result as `--json` prints it."""
         return self.model_dump_json(indent=2)
 
-    def write(self, path: PathLike) -> None:
-        """Write the whole result as `.json`, or its main table in any table format."""
+    def write(self, path: PathLike, table: str | None = None) -> None:
+        """Write the whole result as `.json`, or a table in any table format.
+
+        Args:
+            table: "items", "groups" or "users". By default, the main table.
+        """
+        if table is not None:
+            from offchart._tables.writing import write_table
+
+            return write_table(path, self._other_table(table))
         if Path(path).suffix.lower() != ".json":
             return super().write(path)
         with atomic(path) as draft:

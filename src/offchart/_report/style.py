@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from offchart._report.wrapping import LINE_HEIGHT
+
 INK, MUTED, FAINT, GRID = "#1c2733", "#5b6875", "#a9b3bd", "#e7ebef"
 ACCENT, HIGHLIGHT = "#0072b2", "#d55e00"
 PAPER = "#ffffff"
@@ -14,12 +16,27 @@ PARTS = ("Head", "Mid", "Tail")
 PART_COLORS = ("#1d3f66", "#7fa9d1", "#eaa640")
 PART_TINTS = ("#e4e9f0", "#eff5fa", "#fcefdb")
 
+# What each colour of a chart becomes in the dark theme. Any other colour stays as it is.
+DARK = {
+    PAPER: "#13181e",
+    INK: "#e6ebf0",
+    MUTED: "#a3afbb",
+    FAINT: "#66727f",
+    GRID: "#28313b",
+    ACCENT: "#3392d6",
+    HIGHLIGHT: "#ee7a26",
+    SERIES[4]: "#a8dcfa",
+    SERIES[6]: "#a596f5",
+    PART_COLORS[0]: "#3a6ba5",
+    **dict(zip(PART_TINTS, ("#222e3d", "#19222c", "#30281b"), strict=True)),
+}
 
 FONT = "system-ui, 'Segoe UI', 'Helvetica Neue', Arial, 'Liberation Sans', sans-serif"
 
 THEME: dict[str, Any] = {
     "font": FONT,
-    "background": "white",
+    "background": PAPER,
+    "title": {"anchor": "start", "color": INK, "fontSize": 14},
     "view": {"stroke": None},
     "range": {"category": SERIES, "heatmap": {"scheme": "blues"}},
     "mark": {"color": ACCENT},
@@ -33,7 +50,8 @@ THEME: dict[str, Any] = {
         "gridColor": GRID,
         "labelColor": MUTED,
         "labelFontSize": 12,
-        "labelLimit": 220,
+        "labelLimit": 0,
+        "labelLineHeight": LINE_HEIGHT,
         "titleColor": MUTED,
         "titleFontSize": 12,
         "titleFontWeight": "normal",
@@ -46,7 +64,9 @@ THEME: dict[str, Any] = {
         "title": None,
         "labelColor": INK,
         "labelFontSize": 12,
-        "labelLimit": 240,
+        "labelLimit": 0,
+        "rowPadding": 4,
+        "symbolLimit": 0,
         "columnPadding": 14,
         "symbolStrokeWidth": 2.5,
     },

@@ -54,10 +54,16 @@ class Tabular(ABC):
         return polars.DataFrame(self._arrow(table, original_ids))
 
     def _arrow(self, name: str | None, original_ids: bool) -> "pa.Table":
+        from offchart._tables.frames import with_original_ids
         from offchart._tables.writing import to_arrow
 
         columns = self._columns() if name is None else self._other_table(name)
-        return to_arrow(columns)
+        return to_arrow(with_original_ids(columns) if original_ids else columns)
+
+    def _repr_html_(self) -> str:
+        from offchart._tables.frames import preview_html
+
+        return preview_html(repr(self), self._columns(), getattr(self, "notes", ()))
 
 
 def table_of(source: Tabular) -> Columns:

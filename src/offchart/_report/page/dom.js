@@ -1,0 +1,11 @@
+// Build elements. Text only ever goes in as text, so a name cannot become markup.
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+export function button(text, onclick, className = "") {
+  return element("button", { type: "button", className, onclick }, text);
+}

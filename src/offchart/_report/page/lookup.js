@@ -1,0 +1,143 @@
+// The search box, and a table of the matching rows of each listing.
+import { saveButton } from "./csv.js";
+import { button, element } from "./dom.js";
+import { Listing } from "./listing.js";
+import { fitTable, keepFitting, makeSortable } from "./tables.js";
+
+const FIRST_ROWS = 5;
+const MORE_ROWS = 25;
+const TYPING_PAUSE = 120;
+const FORMATS = {
+  count: new Intl.NumberFormat("en", { maximumFractionDigits: 1 }),
+  share: new Intl.NumberFormat("en", { style: "percent", maximumSignificantDigits: 3 }),
+  number: new Intl.NumberFormat("en", { maximumSignificantDigits: 4 }),
+};
+
+async function unpack(base64) {
+  const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return (await new Response(stream).json()).map((table) => new Listing(table));
+}
+
+function valueCell({ heading, numeric, format, values }, row) {
+  const value = values[row];
+  const text = value === null ? "–" : numeric ? FORMATS[format].format(value) : value;
+  const cell = element("td", { className: numeric ? "number" : "" }, text);
+  cell.dataset.label = heading;
+  return cell;
+}
+
+// Lists stand side by side. An entry that the first list lacks is marked, and each can be followed.
+function listsRow(lists, width, search) {
+  const shown = lists.map(({ heading, entries, names }) => {
+    const lines = entries.map((item, at) => {
+      const className = lists[0].entries.includes(item) ? "" : "new";
+      const name = item < 0 ? names[at] : button(names[at], () => search(names[at]), "link");
+      return element("li", { className }, name);
+    });
+    const body = lines.length ? element("ol", {}, ...lines) : "None";
+    return element("div", {}, element("h4", {}, heading), body);
+  });
+  const key = element("p", { className: "aside" }, `+ is not in "${lists[0].heading}".`);
+  const grid = element("div", { className: "lists" }, ...shown);
+  const cell = element("td", { colSpan: width }, grid, lists.length > 1 ? key : "");
+  return element("tr", { className: "opened" }, cell);
+}
+
+function tableRows(listing, row, { items, search, isOpen }) {
+  const line = element("tr", {}, ...listing.columns.map((column) => valueCell(column, row)));
+  const lists = listing.listsOf(row, items);
+  if (!lists.length) return [line];
+  const opened = listsRow(lists, listing.columns.length, search);
+  const toggle = button(listing.names[row], () => setOpen(opened.hidden), "link opener");
+  function setOpen(open) {
+    opened.hidden = !open;
+    toggle.ariaExpanded = open;
+  }
+  setOpen(isOpen);
+  line.cells[0].replaceChildren(toggle);
+  return [line, opened];
+}
+
+function emptyTable({ noun, columns }) {
+  const headings = columns.map(({ heading, numeric }) =>
+    element("th", { scope: "col", className: numeric ? "number" : "" }, heading),
+  );
+  const head = element("thead", {}, element("tr", {}, ...headings));
+  return element("table", { ariaLabel: `Look-up by ${noun}` }, head, element("tbody"));
+}
+
+function columnKey({ columns }) {
+  const entries = columns
+    .filter(({ meaning }, at) => meaning && meaning !== columns[at - 1].meaning)
+    .map(({ heading, meaning }) => [element("dt", {}, heading), " ", element("dd", {}, meaning)]);
+  return element("dl", { className: "key" }, ...entries.map((e) => element("div", {}, ...e)));
+}
+
+// Add a listing's table to the page. Return the function that shows and counts a query's matches.
+function addListing(parent, listing, items, search) {
+  const state = { query: "", column: 0, direction: 0, rows: [], shown: 0 };
+  const [table, title] = [emptyTable(listing), element("h3")];
+  const more = button("Show more", () => showRows(MORE_ROWS), "more");
+  const save = saveButton(`${listing.noun} look-up`, () => listing.wholeTable(items));
+  const head = element("div", { className: "table-head" }, title, save);
+  const frame = element("div", { className: "frame" }, table);
+  const box = element("div", { className: "table" }, head, frame, more, columnKey(listing));
+
+  function showRows(count) {
+    const opensFirst = state.query || listing !== items;
+    for (const row of state.rows.slice(state.shown, state.shown + count)) {
+      const isOpen = Boolean(opensFirst) && row === state.rows[0];
+      table.tBodies[0].append(...tableRows(listing, row, { items, search, isOpen }));
+    }
+    state.shown += count;
+    more.hidden = state.shown >= state.rows.length;
+    fitTable(table);
+  }
+
+  function update(changes) {
+    const { query, column, direction } = Object.assign(state, changes, { shown: 0 });
+    state.rows = listing.sorted(listing.matching(query), query, column, direction);
+    const counts = [state.rows.length, listing.ids.length].map(FORMATS.count.format);
+    title.textContent = `By ${listing.noun}: ${query ? counts.join(" of ") : counts[1]}`;
+    box.hidden = !state.rows.length;
+    table.tBodies[0].replaceChildren();
+    showRows(FIRST_ROWS);
+    return state.rows.length;
+  }
+
+  parent.append(box);
+  makeSortable(table, (column, direction) => update({ column, direction }));
+  keepFitting(table);
+  return (query) => update({ query });
+}
+
+async function startLookup(section) {
+  const [input, status] = section.querySelectorAll("input, [role=status]");
+  const listings = await unpack(section.querySelector("script").textContent);
+  const parent = section.querySelector(".listings");
+  const views = listings.map((listing) => addListing(parent, listing, listings[0], search));
+  let waiting;
+
+  function showMatches() {
+    const query = input.value.trim();
+    const found = views.reduce((sum, show) => sum + show(query), 0);
+    const matches = found ? `Found: ${FORMATS.count.format(found)}` : "Nothing matches.";
+    status.textContent = query && matches;
+    section.dataset.query = query;
+  }
+
+  function search(query) {
+    input.value = query;
+    showMatches();
+    input.focus();
+  }
+
+  input.addEventListener("input", () => {
+    clearTimeout(waiting);
+    waiting = setTimeout(showMatches, TYPING_PAUSE);
+  });
+  showMatches();
+}
+
+for (const section of document.querySelectorAll(".lookup")) startLookup(section);
