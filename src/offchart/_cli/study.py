@@ -1,5 +1,6 @@
-"""`offchart study`: serve a blind listening study, and read its answers."""
+"""`offchart study`: serve a blind study, and read its answers."""
 
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -7,7 +8,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 import offchart as oc
-from offchart._base.errors import check_extra
 from offchart._base.words import counted
 from offchart._cli.command import command
 from offchart._cli.console import say
@@ -15,8 +15,6 @@ from offchart._cli.help import Page, group
 from offchart._cli.options import Charts, Json, ReportPath
 from offchart._cli.output import check_outputs, present
 from offchart._cli.study_create import create
-
-_WEB = "fastapi", "uvicorn", "python_multipart", "httpx", "sqlalchemy", "alembic", "psycopg"
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The study's folder.")]
 Database = Annotated[
@@ -35,15 +33,23 @@ def serve(
     folder: Folder, host: Host = "127.0.0.1", port: Port = 8000, database: Database = None
 ) -> None:
     """Serve a study to its participants, until Ctrl-C."""
-    check_extra("study", *_WEB)
-    from offchart._prove.study.folder import TOKEN_FILE
-    from offchart._prove.study.web import app
+    with oc.study_serve(folder, host=host, port=port, database=database) as server:
+        say(f"Participants: {server.url}")
+        say(f"Organiser:    {server.url}admin (the token is in {folder / 'admin-token.txt'})")
+        with suppress(KeyboardInterrupt):
+            server.wait()
 
-    def ready(url: str) -> None:
-        say(f"Participants: {url}")
-        say(f"Organiser:    {url}admin (the token is in {folder / TOKEN_FILE})")
 
-    app.serve(folder, host=host, port=port, database=database, ready=ready)
+def close(folder: Folder) -> None:
+    """Admit nobody new. People can still finish and withdraw."""
+    oc.study_close(folder)
+    say(f"Closed {folder}. Those who have begun can still finish and withdraw.")
+
+
+def reopen(folder: Folder) -> None:
+    """Admit new participants to a closed study again."""
+    oc.study_reopen(folder)
+    say(f"{folder} is open to new participants.")
 
 
 def results(
@@ -72,9 +78,7 @@ def export(
     database: Database = None,
 ) -> None:
     """Write the pseudonymous answers."""
-    from offchart._prove.study.api import export_answers
-
-    rows = export_answers(folder, output, database=database)
+    rows = oc.study_export(folder, output, database=database)
     say(f"Wrote {counted(rows, 'answer')} to {output}")
 
 
@@ -86,22 +90,16 @@ def demo(
     port: Port = 8000,
 ) -> None:
     """Make and serve a small study of synthesised tunes."""
-    check_extra("study", *_WEB, "av", "pyloudnorm", "PIL")
-    from offchart._prove.study.demo import create_demo
-    from offchart._prove.study.folder import read_token
-    from offchart._prove.study.web import app
-
-    def ready(url: str) -> None:
-        say(f"Take part at {url} and stop with Ctrl-C.")
-        say(f"See the results at {url}admin#{read_token(folder)}")
-
     with TemporaryDirectory() as scratch:
         folder = output or Path(scratch, "study")
         say("Synthesising tunes...")
-        create_demo(folder)
-        app.serve(folder, host=host, port=port, database=None, ready=ready)
+        oc.study_demo(folder)
+        with oc.study_serve(folder, host=host, port=port) as server, suppress(KeyboardInterrupt):
+            say(f"Take part at {server.url} and stop with Ctrl-C.")
+            say(f"See the results at {server.organiser_url}")
+            server.wait()
 
 
-study = group(help="Ask listeners, blind, whether the novel picks are good.")
-for each in (create, serve, results, export, demo):
+study = group(help="Ask people, blind, whether the novel picks are good.")
+for each in (create, serve, close, reopen, results, export, demo):
     study.command(cls=Page)(command(each))

@@ -1,20 +1,18 @@
 """`offchart study create`."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import offchart as oc
-from offchart._base.errors import InputError, check_extra
+from offchart._base.errors import InputError
 from offchart._base.words import counted
 from offchart._cli.console import show_notes
 from offchart._cli.options import Items, Reading, Running, Seed, Threads, named_file
-
-if TYPE_CHECKING:
-    from offchart._inputs.export import Export
-    from offchart._prove.study.create import Created
+from offchart._cli.output import announce
 
 _LONGEST_CONSENT = 100_000
 
@@ -34,6 +32,10 @@ class Design:
     invite_only: Annotated[bool, Option("--invite-only", help="Admit invited users only.")] = False
     url: Annotated[str, _option("ADDRESS", "Where invitations lead.")] = "http://127.0.0.1:8000/"
     completion_url: Annotated[str | None, _option("URL", "A link for the last page.")] = None
+    failed_check_url: Annotated[str | None, _option("URL", "That link after a failed check.")] = (
+        None
+    )
+    prolific: Annotated[bool, Option("--prolific", help="Keep Prolific ids; one go each.")] = False
     effect: Annotated[float, _option("POINTS", "The difference in rating to plan for.")] = 0.25
     seed: Seed = 0
 
@@ -55,36 +57,28 @@ def create(
     threads: Threads = None,
 ) -> None:
     """Make a study from two or more arms and a catalogue."""
-    check_extra("study", "av", "pyloudnorm", "PIL")
-    from offchart._inputs.items import read_items
-    from offchart._prove.study.assemble import Sources
-    from offchart._prove.study.create import Settings, check_new_folder, create_study
-
-    catalog = clips or cards
-    if not catalog or (clips and cards):
-        raise InputError("Give the catalogue with either --clips or --cards.")
-    check_new_folder(folder)
-    settings = Settings(**asdict(design), consent=_read_consent(consent) if consent else "")
-    sources = Sources(
-        _read_arms(recs or [], network or [], reading),
-        reading.read(log) if log else None,
-        read_items(items) if items else None,
-    )
+    # --sep is the log's alone.
+    for_networks = replace(reading.options("network"), sep=None)
+    networks = [
+        (name or path.stem, oc.read_network(path, reading=for_networks))
+        for name, path in map(named_file, network or [])
+    ]
     with Running(threads).workers():
-        created = create_study(folder, sources, settings, catalog=catalog, cards=bool(cards))
-    _describe(created, folder, design.effect)
-
-
-def _read_arms(
-    recs: list[str], networks: list[str], reading: Reading
-) -> dict[str, "Export | oc.Neighbors"]:
-    arms: list[tuple[str, Export | oc.Neighbors]] = []
-    arms += [arm for text in recs for arm in reading.exports(text)]
-    arms += [(name or path.stem, oc.read_network(path)) for name, path in map(named_file, networks)]
-    names = [name for name, _ in arms]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise InputError(f'Two arms are named "{twice}". Tell them apart with NAME=FILE.')
-    return dict(arms)
+        made = oc.study_create(
+            folder,
+            clips=clips,
+            cards=cards,
+            recs=[arm for text in recs or [] for arm in reading.scorers(text).items()],
+            network=networks,
+            log=reading.read(log) if log else None,
+            items=reading.items(items),
+            consent=_read_consent(consent) if consent else "",
+            reading=reading.options("items"),
+            **asdict(design),
+        )
+    show_notes(made.notes)
+    for line in _describe(made, folder, design, "items" if cards else "songs"):
+        announce(line, as_json=False)
 
 
 def _read_consent(path: Path) -> str:
@@ -101,20 +95,15 @@ def _read_consent(path: Path) -> str:
     return "\n".join(str(text).splitlines())
 
 
-def _describe(created: "Created", folder: Path, effect: float) -> None:
-    from offchart._prove.study.folder import INVITATIONS
-    from offchart._report.terminal import print_line
-
-    manifest = created.manifest
-    show_notes(created.notes)
-    print_line(
-        f"Made {folder}: {len(manifest.arms)} arms, {counted(created.items, 'playable item')}, "
-        f"and up to {manifest.per_arm * len(manifest.arms)} for each participant."
+def _describe(made: "oc.NewStudy", folder: Path, design: Design, things: str) -> Iterator[str]:
+    yield (
+        f"Made {folder}: {len(made.arms)} arms, {counted(made.items, 'playable item')}, "
+        f"and up to {design.per_arm * len(made.arms)} for each participant."
     )
-    if created.invitations:
-        print_line(f"Wrote {counted(created.invitations, 'link')} to {folder / INVITATIONS}.")
-    print_line(
-        f"About {manifest.participants_needed:,} participants must finish for an 80% chance to "
-        f"find a difference of {effect:g} points in the rating of unknown songs."
+    if made.invitations:
+        yield f"Wrote {counted(made.invitations, 'link')} to {folder / 'invitations.csv'}."
+    yield (
+        f"About {made.participants_needed:,} participants must finish for an 80% chance to "
+        f"find a difference of {design.effect:g} points in the rating of unknown {things}."
     )
-    print_line(f"Start it with: offchart study serve {folder}")
+    yield f"Start it with: offchart study serve {folder}"

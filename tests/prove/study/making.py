@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+import offchart as oc
 from offchart._core.ids import Ids
 from offchart._core.neighbors import from_edges
-from offchart._prove.study.assemble import Sources
-from offchart._prove.study.create import Settings, create_study
 
 SIZE = 30
 
@@ -27,13 +26,16 @@ def write_cards(folder):
     return str(Path(folder, "cards.csv"))
 
 
-def make_study(folder, arms=None, log=None, **settings):
+def make_study(folder, arms=None, **settings):
     arms = arms or {"near-arm": ring([1, 2, 3]), "far-arm": ring([3, 10, 11])}
-    chosen = Settings(**{"per_arm": 3, "min_seconds": 0, "effect": 1} | settings)
-    create_study(
-        folder / "study", Sources(arms, log), chosen, catalog=write_cards(folder), cards=True
-    )
+    usual = {"cards": write_cards(folder), "per_arm": 3, "min_seconds": 0, "effect": 1}
+    oc.study_create(folder / "study", network=arms, **usual | settings)
     return folder / "study"
+
+
+def sign_in(client, token):
+    assert client.post("/admin", data={"token": token}).status_code == 200
+    return client
 
 
 def field(page, name):
@@ -44,9 +46,9 @@ def field(page, name):
 class Person:
     """A simulated participant, on anything that speaks like an httpx client."""
 
-    def __init__(self, client):
+    def __init__(self, client, link="/"):
         self.client = client
-        self.csrf = field(client.get("/"), "csrf")
+        self.csrf = field(client.get(link), "csrf")
 
     def post(self, path, **form):
         return self.client.post(path, data={"csrf": self.csrf} | form, follow_redirects=False)
@@ -64,6 +66,13 @@ class Person:
         given = {"familiarity": "unknown", "rating": 3, "listened": 0} | form
         return self.post("/answer", key=key or self.key(), **given)
 
-    def finish(self, **form):
-        while key := self.key():
-            assert self.answer(key, **form).status_code == 303
+    def finish(self, *, steps=100, check=None, **form):
+        """Answer up to `steps` pages. Checks get what they ask for, changed by `check`."""
+        for _ in range(steps):
+            page = self.client.get("/")
+            if not (key := field(page, "key")):
+                break
+            asked = re.search(r'id="asked">(\d)', page.text)
+            given = {"rating": asked[1]} | (check or {}) if asked else form
+            assert self.answer(key, **given).status_code == 303
+        return self

@@ -1,18 +1,20 @@
 import csv
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+import offchart as oc
 from offchart._prove.study.favorites import Favorites
 from offchart._prove.study.folder import read_study
-from offchart._prove.study.plan import draw
+from offchart._prove.study.plan import balanced_orders, draw
 from tests.prove.study.making import SIZE, make_study, ring, write_cards
 
 
 def plan_for(study, number, *names):
-    return draw(study, number, favorites=Favorites(study).named(names))
+    return draw(study, number, number, favorites=Favorites(study).named(names))
 
 
 def test_a_shared_item_is_played_once_and_credited_to_both(tmp_path):
@@ -34,8 +36,18 @@ def test_arms_are_evenly_mixed_in_a_seeded_order(tmp_path):
     assert plans[7] == plan_for(study, 7, "Maker00") != plans[8]
     for plan in plans:
         assert all(len({trial.arms for trial in plan[at : at + 3]}) == 3 for at in (0, 3, 6))
-    assert min(Counter(plan[0].arms for plan in plans).values()) > 35
+    assert set(Counter(plan[0].arms for plan in plans).values()) == {50}
     assert len({plan[0].item for plan in plans}) == 9
+
+
+@pytest.mark.parametrize("arms", range(2, 8))
+def test_each_arm_takes_each_place_and_follows_each_other_equally_often(arms):
+    orders = balanced_orders(arms)
+    assert all(sorted(place) == list(range(arms)) for place in zip(*orders[:arms], strict=True))
+    places = Counter(each for order in orders for each in enumerate(order))
+    neighbours = Counter(pair for order in orders for pair in pairwise(order))
+    assert (len(places), len(set(places.values()))) == (arms**2, 1)
+    assert (len(neighbours), len(set(neighbours.values()))) == (arms * (arms - 1), 1)
 
 
 def test_favourites_are_summed_by_rank_and_never_played(tmp_path):
@@ -48,8 +60,9 @@ def test_favourites_are_summed_by_rank_and_never_played(tmp_path):
 
 def test_search_ignores_case_and_accents_and_lists_nothing(tmp_path):
     favorites = Favorites(read_study(make_study(tmp_path)))
-    assert [favorites.names[node] for node in favorites.search(" mäker07")] == ["Maker07"]
-    assert favorites.search("") == favorites.search("m") == favorites.search("Title") == []
+    found = [favorites.names[node] for node in favorites.search(" mäker07")]
+    assert found == ["Maker07", "Title07 (Maker07)"]
+    assert favorites.search("") == favorites.search("m") == []
     assert len(favorites.search("ma")) == 8
 
 
@@ -72,7 +85,7 @@ def test_lists_and_a_network_serve_invited_users(create):
     study = read_study(Path("s"))
     [row] = csv.DictReader(Path("s/invitations.csv").read_text().splitlines())
     assert row == {"user": "'=ann", "link": f"https://x.test/a/?code={study.codes[0].decode()}"}
-    items = {trial.item for trial in draw(study, 1, invited=0)}
+    items = {trial.item for trial in draw(study, 1, 0, invited=0)}
     assert items == {"item20", "item21", "item01", "item03"}
     assert "not empty" in create("--recs", "lists.csv", status=2).stderr
 
@@ -82,6 +95,9 @@ def test_lists_and_a_network_serve_invited_users(create):
     [
         ("", "this one has 1"),
         ("--network near.csv", "Two arms are named"),
+        ("--network NEAR=near.csv", '"near" and "NEAR"'),
+        ("--network b=near.csv --prolific --log log.csv", "have no invitations"),
+        ("--network b=near.csv --failed-check-url https://x.test", "--attention-checks"),
         ("--network strange.csv", '"strange" proposes nothing'),
         ("--recs lists.csv", "--log"),
         ("--recs lists.csv --log log.csv --per-arm 12", "cannot all offer 6"),
@@ -118,3 +134,42 @@ def test_lists_are_named_and_read_as_in_audit(create):
     columns = "--user-col", "who", "--item-col", "what"
     create("--recs", "knn=runs.csv", "--log", "log.csv", *columns, "--threads", 1)
     assert [arm.name for arm in read_study(Path("s")).manifest.arms] == ["knn", "near"]
+
+
+def test_python_makes_the_same_study_and_its_errors_name_keywords(create):
+    create("--recs", "live=lists.csv", "--log", "log.csv")
+    given = {"cards": "cards.csv", "recs": {"live": "lists.csv"}, "network": "near.csv"}
+    made = oc.study_create("t", **given, log="log.csv", per_arm=2)
+    assert (made.arms, made.invitations) == (("live", "near"), 1)
+    by_command, by_function = (draw(read_study(Path(each)), 1, 0, invited=0) for each in "st")
+    assert by_command == by_function
+    for wrong, message in (
+        ({}, "with log="),
+        ({"effect": 9}, "effect="),
+        ({"per_arm": 0}, "per_arm"),
+    ):
+        with pytest.raises(oc.InputError, match=message):
+            oc.study_create("u", **given, **wrong)
+    with pytest.raises(oc.InputError, match="is a model"):
+        oc.study_create("u", **given | {"recs": oc.popular("log.csv")})
+
+
+def test_create_lists_the_cards_that_blanking_may_have_failed(create):
+    rows = [
+        'item00,It,Stephen King,"King\'s tale, in which it rains"',
+        "item01,Dune Messiah,Frank Herbert,Back on Dune with the king",
+        'item02,Emma,"Austen, Jane",AUSTEN wrote Emma',
+        "item03,Ulysses,James Joyce,A day in Dublin",
+    ]
+    Path("cards.csv").write_text("\n".join(["item,title,author,text", *rows]))
+    said = create("--network", "b=near.csv").stderr
+    assert 'give away 1 card: "item01"' in said
+    assert 'damaged 1 card: "item00"' in said
+    assert [item.text for item in read_study(Path("s")).catalog.items] == [
+        "[…]'s tale, in which […] rains",
+        "Back on Dune with the king",
+        "[…] wrote […]",
+        "A day in Dublin",
+    ]
+    listed = csv.reader(Path("s/cards-to-check.csv").read_text().splitlines()[1:])
+    assert [row[:3] for row in listed] == [["item00", "", "it"], ["item01", "Dune", ""]]

@@ -5,6 +5,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+from statsmodels.formula.api import ols
 from statsmodels.stats.anova import AnovaRM
 
 import offchart as oc
@@ -36,7 +38,10 @@ def simulate(seed, arms, people, per_arm=6):
     chance = np.clip(
         (means[arm, known] - 1) / 4 + leniency + random.normal(0, 0.18, len(arm)), 0, 1
     )
-    return Answers(person, arm, known, 1.0 + random.binomial(4, chance), Ids(arms))
+    ratings, no_positions = 1.0 + random.binomial(4, chance), np.full(len(arm), np.nan)
+    return Answers(
+        person, arm, known, ratings, no_positions, Ids(map(str, range(people))), Ids(arms)
+    )
 
 
 def frame(answers):
@@ -63,6 +68,16 @@ def test_fields_example(cli):
     assert [pair["p"] for pair in test["pairs"]] == pytest.approx(tukey, abs=1e-6)
     assert result["tests"]["unknown_share"]["f"] is None
     assert any("1 to 5" in note for note in result["notes"])
+
+
+def test_the_pooled_tukey_test_uses_the_error_of_a_two_way_fit():
+    table = field_table()
+    fit = ols("rating ~ C(participant) + arm", table).fit()
+    for pair in oc.study_results(table).tests.unknown_rating.pairs:
+        q = abs(pair.difference) / np.sqrt(fit.mse_resid / 8)
+        assert pair.p_pooled == pytest.approx(stats.studentized_range.sf(q, 4, fit.df_resid))
+    two_arms = oc.study_results(table[table.arm < "C"]).tests.unknown_rating
+    assert two_arms.pairs[0].p_pooled == pytest.approx(stats.ttest_rel(FIELD["A"], FIELD["B"])[1])
 
 
 def test_each_outcome_agrees_with_statsmodels_on_complete_cases():
@@ -101,7 +116,7 @@ def test_the_papers_ordering_is_recovered():
     assert all(pair.difference < 0 for pair in shares.pairs)
     assert all(pair.p < 0.05 for test in (ratings, shares) for pair in test.pairs[:2])
     assert (shares.df1, shares.df2) == (2, 574)
-    assert result.verdict.startswith("Unknown songs from CF are rated")
+    assert result.verdict.startswith("CF is best: it leads HY by")
     assert [case.share for case in result.cases[:3]] == pytest.approx(CF[0][::-1], abs=0.03)
 
 
@@ -161,11 +176,13 @@ def test_one_participant_gives_nulls_with_reasons(cli, tmp_path):
     assert "&lt;b&gt;" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_table_needs_no_extra(tmp_path):
     field_table().to_csv(tmp_path / "a.csv", index=False)
     hide = "import sys; sys.modules.update(dict.fromkeys(sys.argv[1:]))"
     run = "from offchart._cli.app import app; app(['study', 'results', 'a.csv'])"
     extras = ["sqlalchemy", "alembic", "fastapi", "httpx", "av", "pyloudnorm", "PIL", "altair"]
+    extras += ["anyascii"]
     output = subprocess.check_output(
         [sys.executable, "-c", f"{hide}; {run}", *extras], cwd=tmp_path
     )

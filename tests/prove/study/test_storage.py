@@ -1,7 +1,5 @@
 import csv
 import json
-import os
-import secrets
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +7,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
@@ -18,29 +15,10 @@ from offchart._prove.study.database import VERSION_TABLE, open_database
 from offchart._prove.study.folder import read_study
 from offchart._prove.study.plan import Trial, draw
 from offchart._prove.study.schema import metadata
-from offchart._prove.study.storage import Answer, Progress, Storage
+from offchart._prove.study.storage import Answer, Storage
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "study"
 PLAN = [Trial("rare-song", ("a", "b")), Trial(None, asked_rating=2), Trial("other", ("b",))]
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def url(request):
-    if request.param == "sqlite":
-        yield None
-        return
-    server = os.environ.get("OFFCHART_TEST_POSTGRES")
-    if not server:
-        pytest.skip("needs PostgreSQL: set OFFCHART_TEST_POSTGRES to a server's URL")
-    address, name = sa.make_url(server), f"study_{secrets.token_hex(6)}"
-    engine = sa.create_engine(
-        address.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT"
-    )
-    with engine.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
-        yield address.set(database=name).render_as_string(hide_password=False)
-        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
-    engine.dispose()
 
 
 @pytest.fixture
@@ -52,7 +30,7 @@ def storage(tmp_path, url):
 def join(storage, code, plan=PLAN):
     storage.consent(code)
     number = storage.find(code).number
-    storage.assign(number, plan, seeded_by="favorites")
+    storage.assign(number, lambda turn: plan, seeded_by="favorites")
     return number
 
 
@@ -73,7 +51,7 @@ def test_racing_requests_store_everything_once(storage):
     assert storage.table() == first
     assert first["arm"] == ["a", "b"]
     assert first["rating"] == first["seconds_listened"]
-    assert storage.progress() == Progress(consented=1, finished=0, inattentive=0, answers=1)
+    assert [(each.answered, each.total) for each in storage.standings()] == [(1, 3)]
     assert storage.find("code").current.position == 2
 
 
@@ -85,7 +63,35 @@ def test_a_failed_check_marks_the_participant(storage):
     storage.consent("new")
     table = storage.table()
     assert set(zip(table["rating"], table["attentive"], strict=True)) == {(2, True), (5, False)}
-    assert storage.progress() == Progress(consented=3, finished=2, inattentive=1, answers=4)
+    standings = sorted((each.finished, each.failed_checks) for each in storage.standings())
+    assert standings == [(False, 0), (True, 0), (True, 1)]
+
+
+def test_each_turn_is_given_once_and_a_failed_draw_takes_none(storage):
+    turns = []
+
+    def take(number):
+        storage.consent(f"code{number}")
+        person = storage.find(f"code{number}").number
+        assert not storage.assign(person, lambda turn: [], seeded_by="favorites")
+        for _ in range(2):
+            assert storage.assign(person, lambda turn: turns.append(turn) or PLAN, seeded_by="x")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(take, range(8)))
+    assert sorted(turns) == list(range(8))
+
+
+def test_racing_consents_give_a_prolific_id_one_go(storage):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda code: storage.consent(code, prolific_id="abc"), "wxyz"))
+    assert [each.prolific_id for each in storage.standings()] == ["abc"]
+
+
+def test_a_sign_in_expires(storage):
+    storage.sign_in("fresh", 60)
+    storage.sign_in("stale", -1)
+    assert [storage.is_signed_in(each) for each in ("fresh", "stale", "")] == [True, False, False]
 
 
 def test_erasure_leaves_nothing(storage, tmp_path):
@@ -147,7 +153,7 @@ def sample(tmp_path):
 
 
 def test_the_stored_sample_opens_and_its_export_gives_the_same_results(cli, sample):
-    assert len(draw(read_study(sample), 1, favorites=[0])) == 6
+    assert len(draw(read_study(sample), 1, 0, favorites=[0])) == 6
     result = oc.study_results(sample)
     assert (result.participants, result.answers) == (3, 18)
     assert "Left out 1 participant who failed an attention check." in result.notes
@@ -158,5 +164,23 @@ def test_the_stored_sample_opens_and_its_export_gives_the_same_results(cli, samp
 
 
 def test_a_newer_study_is_refused(cli, sample):
-    (sample / "study.json").write_text(json.dumps({"version": 2}))
+    (sample / "study.json").write_text(json.dumps({"version": 3}))
     assert "newer offchart" in cli("study", "results", sample, status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["study.json", "catalog.json", "invitations.csv", "media/a.csv"])
+def test_the_export_never_replaces_a_file_of_the_study(cli, sample, name):
+    (sample / "invitations.csv").write_text("user,link\n")
+    Path("elsewhere").symlink_to(sample)
+    before = {file: file.read_bytes() for file in sample.iterdir()}
+    assert "own files" in cli("study", "export", sample, "-o", sample / name, status=2).stderr
+    with pytest.raises(oc.InputError, match="own files"):
+        oc.study_export(sample, f"elsewhere/{name}")
+    assert {file: file.read_bytes() for file in sample.iterdir()} == before
+    assert oc.study_export(sample, sample / "answers.csv") == 24
+
+
+def test_the_results_never_replace_a_file_of_the_study(cli, sample):
+    run = cli("study", "results", sample, "-o", sample / "study.json", status=2)
+    assert "would be lost" in run.stderr
+    assert read_study(sample).manifest.version == 1

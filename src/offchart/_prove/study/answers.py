@@ -1,5 +1,6 @@
 """A table of `participant,arm,item,familiarity,rating`, from this service or any other."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
+from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import counted, sample
 from offchart._core.ids import Ids
 from offchart._inputs.columns import read_table
-from offchart._tables.output import Coded
+from offchart._prove.study.wording import Medium
+from offchart._tables.columns import Coded
 from offchart._tables.table import Table
 
 FAMILIARITIES = "unknown", "artist", "song"
@@ -28,31 +31,54 @@ _HEADINGS = {
 # The names, then the answers as the participant's page words them.
 _FAMILIARITY_WORDS = {word: at for at, word in enumerate(FAMILIARITIES)}
 _FAMILIARITY_WORDS |= {"no": 0, "artist only": 1, "the artist only": 1, "artist and title": 2}
+_CARD_WORDS = {"only who made it": 1, "maker only": 1, "yes, by name": 2, "by name": 2}
 _TRUTH = {"false": 0, "no": 0, "0": 0, "true": 1, "yes": 1, "1": 1}
-_LARGEST_RATING = 1e6
+_LARGEST_NUMBER = 1e6
 
 
 @dataclass(frozen=True)
 class Answers:
-    """Arrays of shape (answers,). `arm` indexes `arm_ids`, and `familiarity` `FAMILIARITIES`."""
+    """Arrays of shape (answers,).
+
+    Attributes:
+        participant: Indexes `participant_ids`, as `arm` does `arm_ids`.
+        familiarity: Indexes `FAMILIARITIES`.
+        position: The place in the participant's order, or NaN where it is not known.
+    """
 
     participant: NDArray[Any]
     arm: NDArray[Any]
     familiarity: NDArray[Any]
     rating: NDArray[np.float64]
+    position: NDArray[np.float64]
+    participant_ids: Ids
     arm_ids: Ids
+    medium: Medium = "audio"
     notes: tuple[str, ...] = ()
     source: Source = Source("the answers")
 
+    def means(self, values: NDArray[np.float64], used: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """Average the used values in shape (participants, arms), with NaN where there are none."""
+        shape = len(self.participant_ids), len(self.arm_ids)
+        cells = (self.participant * shape[1] + self.arm)[used]
+        totals = np.bincount(cells, values[used], shape[0] * shape[1])
+        with np.errstate(invalid="ignore"):
+            return (totals / np.bincount(cells, minlength=len(totals))).reshape(shape)
 
-def read_answers(source: Any, *, sep: str | None = None, encoding: str | None = None) -> Answers:
-    """Read the answers, without those of participants whose `attentive` column is false."""
+
+def read_answers(source: Any, reading: Reading | None = None, *, typed: bool = True) -> Answers:
+    """Read the answers, without those of participants whose `attentive` column is false.
+
+    Args:
+        typed: Whether a person may have typed the arms, so that their letter case is ignored.
+    """
     words = [word for words in _HEADINGS.values() for word in words]
-    table = read_table(source, name="the answers", sep=sep, encoding=encoding, headings=words)
+    table = read_table(source, reading, name="the answers", headings=words)
     columns = _find_columns(table)
     people, items = table.text(columns["participant"]), table.text(columns["item"])
-    arms, spelling_notes = _without_case(table.text(columns["arm"]))
-    known = _levels(table, columns["familiarity"], _FAMILIARITY_WORDS)
+    arms = table.text(columns["arm"])
+    arms, spelling_notes = _without_case(arms) if typed else (arms, [])
+    known = _levels(table, columns["familiarity"], _FAMILIARITY_WORDS | _CARD_WORDS)
     ratings = table.numbers(columns["rating"])
     notes = [*spelling_notes, *_check_ratings(table, ratings)]
 
@@ -67,6 +93,7 @@ def read_answers(source: Any, *, sep: str | None = None, encoding: str | None = 
             who = counted(len(failed), "participant")
             notes.append(f"Left out {who} who failed an attention check.")
     notes += _drop_copies(keep, np.c_[people.codes, arms.codes, items.codes, known, ratings])
+    notes += _second_goes(table, people.codes, keep)
 
     present, arm = np.unique(arms.codes[keep], return_inverse=True)
     arm_ids, places = Ids.sort(arms.labels[present])
@@ -76,11 +103,52 @@ def read_answers(source: Any, *, sep: str | None = None, encoding: str | None = 
             f"{table.name} has usable answers for {counted(len(arm_ids), 'arm')}{named}, and a "
             f"comparison takes from 2 to {MOST_ARMS}. {' '.join(notes) or 'Check the arm column.'}"
         )
-    participant = Ids.sort(people.labels)[1][people.codes[keep]]
-    all_notes = (*table.notes, *notes)
+    taking_part, person = np.unique(people.codes[keep], return_inverse=True)
+    participant_ids, rows = Ids.sort(people.labels[taking_part])
     return Answers(
-        participant, places[arm], known[keep], ratings[keep], arm_ids, all_notes, table.source
+        participant=rows[person],
+        arm=places[arm],
+        familiarity=known[keep],
+        rating=ratings[keep],
+        position=_positions(table, len(keep), notes)[keep],
+        participant_ids=participant_ids,
+        arm_ids=arm_ids,
+        medium=_medium(table, columns["familiarity"]),
+        notes=(*table.notes, *notes),
+        source=table.source,
     )
+
+
+def _positions(table: Table, rows: int, notes: list[str]) -> NDArray[np.float64]:
+    """Return the optional column of positions. If it holds anything else, add a note."""
+    if (column := table.named("position")) is not None:
+        with suppress(InputError):
+            positions = table.numbers(column)
+            if not (np.abs(positions) > _LARGEST_NUMBER).any():
+                return positions
+        notes.append(f'Ignored the column "{table.names[column]}": it does not hold places.')
+    return np.full(rows, np.nan)
+
+
+def _medium(table: Table, familiarity: int) -> Medium:
+    """Tell cards by the export's `medium` column, or by the answers of the card page."""
+
+    def words(column: int | None) -> set[str]:
+        return set() if column is None else {each.lower() for each in table.text(column).labels}
+
+    is_cards = words(table.named("medium")) == {"cards"} or words(familiarity) & set(_CARD_WORDS)
+    return "cards" if is_cards else "audio"
+
+
+def _second_goes(table: Table, people: NDArray[Any], keep: NDArray[np.bool_]) -> list[str]:
+    column = table.named("second_go")
+    if column is None or not (again := keep & (_levels(table, column, _TRUTH) == 1)).any():
+        return []
+    who = counted(len(np.unique(people[again])), "participant")
+    return [
+        f"Kept {counted(int(again.sum()), 'row')} of {who} on a second go from the same browser. "
+        "That may be another person, or someone who had already seen the names."
+    ]
 
 
 def _find_columns(table: Table) -> dict[str, int]:
@@ -107,13 +175,14 @@ def _without_case(arms: Coded) -> tuple[Coded, list[str]]:
 
 def _levels(table: Table, column: int, levels: dict[str, int]) -> NDArray[np.int64]:
     """Return the level that each row's word stands for, or -1 where it is empty."""
-    labels, codes = table.text(column)
+    cells = table.text(column)
+    labels, codes = cells.labels, cells.codes
     found = np.array([*(levels.get(label.strip().lower(), -2) for label in labels), -1])[codes]
     if (found == -2).any():
         row = int(np.argmax(found == -2))
         raise InputError(
             f'{table.where(row)}: "{table.names[column]}" is {sample([labels[codes[row]]])}. '
-            f"Make it one of {', '.join(levels)}."
+            f"Make it one of {sample(levels, len(levels))}."
         )
     return np.asarray(found, np.int64)
 
@@ -123,7 +192,7 @@ def _check_ratings(table: Table, ratings: NDArray[np.float64]) -> list[str]:
     if not outside.any():
         return []
     row = int(np.nanargmax(np.abs(ratings - 3)))
-    if abs(ratings[row]) > _LARGEST_RATING:
+    if abs(ratings[row]) > _LARGEST_NUMBER:
         raise InputError(f"{table.where(row)}: {ratings[row]:g} is too large to be a rating.")
     return [
         f"The usual scale of 1 to 5 does not hold {counted(int(outside.sum()), 'rating')}, such as "

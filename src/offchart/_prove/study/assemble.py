@@ -1,7 +1,7 @@
 """Put lists, networks and a log in the terms of a catalogue, and check that they can be served."""
 
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,31 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from offchart._base.errors import InputError
+from offchart._base.errors import InputError, option
 from offchart._base.words import counted, sample
 from offchart._core.ids import Ids, match
-from offchart._core.interactions import Interactions
 from offchart._core.neighbors import Neighbors, links_of
 from offchart._core.sparse import entry_places, entry_rows, row_pointers
 from offchart._engine.blocks import spans
-from offchart._inputs.export import Export
-from offchart._inputs.items import ItemTable
 from offchart._prove.study.catalog import Catalog, Item, fold
 from offchart._prove.study.favorites import Favorites
 from offchart._prove.study.folder import CODE_LENGTH, Manifest, Study
 from offchart._prove.study.plan import MOST_FAVORITES, as_history, offers
+from offchart._prove.study.sources import Sources, UserLists
 
 _BLOCK = 10_000
 _TRIES, _FEW_FAVORITES = 200, 3
-
-
-@dataclass(frozen=True)
-class Sources:
-    """What the arms are made from. `names` spells out ids that are not names themselves."""
-
-    arms: Mapping[str, Export | Neighbors]
-    log: Interactions | None = None
-    names: ItemTable | None = None
 
 
 @dataclass(frozen=True)
@@ -120,7 +109,9 @@ class _Nodes:
 
 def _common_users(sources: Sources) -> tuple[Ids, list[str]]:
     inputs = [
-        (a.user_ids, f'Arm "{name}"') for name, a in sources.arms.items() if isinstance(a, Export)
+        (a.user_ids, f'Arm "{name}"')
+        for name, a in sources.arms.items()
+        if isinstance(a, UserLists)
     ]
     if sources.log is not None:
         inputs.insert(0, (sources.log.user_ids, sources.log.source.name))
@@ -151,7 +142,7 @@ def _network(graph: Neighbors, nodes: _Nodes) -> csr_array:
     )
 
 
-def _lists(export: Export, nodes: _Nodes, users: Ids, per_arm: int) -> csr_array:
+def _lists(export: UserLists, nodes: _Nodes, users: Ids, per_arm: int) -> csr_array:
     found = nodes.of(export.item_ids)
     kept = np.flatnonzero(nodes.playable(found)[export.items])
     starts = np.searchsorted(kept, export.starts)
@@ -164,7 +155,7 @@ def _lists(export: Export, nodes: _Nodes, users: Ids, per_arm: int) -> csr_array
 
 def _history(sources: Sources, nodes: _Nodes, users: Ids) -> csr_array:
     log, width = sources.log, len(nodes.catalog)
-    if log is None or all(isinstance(arm, Export) for arm in sources.arms.values()):
+    if log is None or all(isinstance(arm, UserLists) for arm in sources.arms.values()):
         return csr_array((len(users), width), dtype=np.int32)
     found, rows = nodes.of(log.item_ids), log.user_ids.find(users)
     blocks = []
@@ -187,7 +178,7 @@ def _only(study: Study, invited: NDArray[Any]) -> Study:
 
 
 def _check_coverage(
-    name: str, arm: Export | Neighbors, playable: NDArray[np.bool_], catalog: Catalog
+    name: str, arm: UserLists | Neighbors, playable: NDArray[np.bool_], catalog: Catalog
 ) -> Iterator[str]:
     if not playable.any():
         ids = arm.ids if isinstance(arm, Neighbors) else arm.item_ids
@@ -195,7 +186,7 @@ def _check_coverage(
         raise InputError(
             f'Arm "{name}" proposes nothing that the catalogue can play. It has {sample(ids)}; the '
             f"catalogue has {sample(catalog.ids)}{artists}. Use the same ids in both, or give "
-            "--items to turn artist ids into names."
+            f"{option('items')} to turn artist ids into names."
         )
     if not playable.all():
         yield (
@@ -215,7 +206,7 @@ def _cannot_serve(study: Study, enough: NDArray[np.bool_], whom: str) -> InputEr
     return InputError(
         f"The arms cannot all offer {counted(study.manifest.least, 'playable item')} to {whom}. "
         f'"{weakest}" falls short most often. Give it longer lists, add to the catalogue, or '
-        "lower --per-arm."
+        f"lower {option('per_arm')}."
     )
 
 

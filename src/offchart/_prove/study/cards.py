@@ -1,14 +1,19 @@
 """A catalogue with no audio: each item is shown as an image, a text, or both."""
 
-import re
+import os
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image, ImageOps
 
 from offchart._base.errors import InputError
+from offchart._base.reading import Reading
 from offchart._base.words import counted, sample
+from offchart._core.arguments import TableLike
 from offchart._inputs.columns import read_table
+from offchart._prove.study.blanking import Blanked, blank
 from offchart._prove.study.catalog import Item
+from offchart._prove.study.folder import CARDS_TO_CHECK
 
 _HEADINGS = {
     "id": ("item", "item_id", "id", "track"),
@@ -18,17 +23,26 @@ _HEADINGS = {
     "text": ("text", "description"),
 }
 _LARGEST_SIDE = 900
-_BLANK = "[\N{HORIZONTAL ELLIPSIS}]"
+_MOST_NAMED = 10
 
 
 class UnusableImageError(InputError):
     """A file that gives no picture."""
 
 
-def read_cards(path: str) -> tuple[list[Item], list[str]]:
-    """Return the items of a table of `item` and `image` or `text`, and notes."""
+class Cards(NamedTuple):
+    """A table's cards. `to_check` has those whose blanking a person should look at, by id."""
+
+    items: list[Item]
+    notes: list[str]
+    to_check: dict[str, Blanked]
+
+
+def read_cards(source: TableLike, reading: Reading | None = None) -> Cards:
+    """Read a table of `item` and `image` or `text`. Images' paths start at the table's folder."""
+    home = Path(source).parent if isinstance(source, str | os.PathLike) else Path()
     words = [word for words in _HEADINGS.values() for word in words]
-    table = read_table(path, name="the cards", headings=words)
+    table = read_table(source, reading, name="the cards", headings=words)
     found = {field: table.named(*words) for field, words in _HEADINGS.items()}
     columns = {field: table.strings(at) for field, at in found.items() if at is not None}
     if "id" not in columns or not columns.keys() & {"file", "text"}:
@@ -37,6 +51,7 @@ def read_cards(path: str) -> tuple[list[Item], list[str]]:
             "and image or text or both; title and artist are shown at the end."
         )
     items: dict[str, Item] = {}
+    to_check = {}
     blanked = 0
     for row, label in enumerate(columns["id"]):
         if label is None or label in items:
@@ -46,11 +61,31 @@ def read_cards(path: str) -> tuple[list[Item], list[str]]:
             columns[field][row] if field in columns else None
             for field in ("title", "artist", "file", "text")
         )
-        blind = text and _without(text, [title, artist])
-        blanked += blind != text
-        items[label] = Item(label, title, artist, image and str(Path(path).parent / image), blind)
+        if text:
+            blind = blank(text, title, artist)
+            blanked += blind.text != text
+            text = blind.text
+            if blind.clues or blind.damage:
+                to_check[label] = blind
+        items[label] = Item(label, title, artist, image and str(home / image), text)
     notes = [f"Blanked the title or artist in the text of {counted(blanked, 'card')}."]
-    return list(items.values()), [*table.notes, *notes * (blanked > 0)]
+    all_notes = [*table.notes, *notes * (blanked > 0), *_doubts(to_check)]
+    return Cards(list(items.values()), all_notes, to_check)
+
+
+def _doubts(to_check: dict[str, Blanked]) -> list[str]:
+    clues = [label for label, each in to_check.items() if each.clues]
+    damaged = [label for label, each in to_check.items() if each.damage]
+    doubts = {
+        "A word of the title or artist may still give away": clues,
+        "Blanking took what looks like an ordinary word, and may have damaged": damaged,
+    }
+    return [
+        f"{doubt} {counted(len(labels), 'card')}: {sample(labels, _MOST_NAMED)}. "
+        f"The study's {CARDS_TO_CHECK} lists them all."
+        for doubt, labels in doubts.items()
+        if labels
+    ]
 
 
 def write_card(source: Path, target: Path) -> None:
@@ -64,9 +99,3 @@ def write_card(source: Path, target: Path) -> None:
     bare = Image.new("RGB", image.size, "white")
     bare.paste(image, mask=image)
     bare.save(target, quality=85)
-
-
-def _without(text: str, names: list[str | None]) -> str:
-    for name in sorted(filter(None, names), key=len, reverse=True):
-        text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", _BLANK, text, flags=re.IGNORECASE)
-    return text

@@ -65,7 +65,7 @@ class Catalog:
 
     @cached_property
     def names(self) -> list[str | None]:
-        """Each node's name as a favourite. An item with an artist is chosen through the artist."""
+        """Each node's name as a favourite. A track with an artist is chosen through the artist."""
         items = [None if item.artist else item.title or item.id for item in self.items]
         return [*items, *self.artists, *self.others]
 
@@ -102,6 +102,9 @@ class Catalog:
 
 
 def fold(name: str) -> str:
-    """Return a name without the case, accents and spacing that people type differently."""
+    """Return a name without the case, accents and spacing that people type differently.
+
+    It decides which artists are one node, so a change would renumber those of stored studies.
+    """
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
     return " ".join(plain.casefold().split())

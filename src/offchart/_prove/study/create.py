@@ -1,138 +1,203 @@
-"""Make a study's folder: check the arms, cut the previews, and write the invitations."""
+"""Make a blind study from two or more arms and a catalogue."""
 
 import secrets
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TypeAlias
 from urllib.parse import urlsplit
 
-from offchart._audio.decode import UnusableAudioError
-from offchart._audio.preview import write_preview
-from offchart._audio.tags import with_tags
-from offchart._base.errors import InputError
-from offchart._base.files import atomic
-from offchart._base.words import counted
+from offchart._base.errors import InputError, check_count, check_extra, option
+from offchart._base.files import PathLike
+from offchart._base.reading import Reading
+from offchart._core.arguments import LogLike, TableLike
 from offchart._core.neighbors import Neighbors
-from offchart._engine.blocks import map_threads
-from offchart._inputs.tracks import read_tracks
+from offchart._inputs.api import read_interactions, read_items, read_network
+from offchart._inputs.named import NetworksLike, named_entries
 from offchart._prove.study.answers import MOST_ARMS
-from offchart._prove.study.api import write_for_spreadsheet
-from offchart._prove.study.assemble import Assembly, Sources, assemble, reachable_items
-from offchart._prove.study.cards import UnusableImageError, read_cards, write_card
-from offchart._prove.study.catalog import Item
-from offchart._prove.study.folder import INVITATIONS, MEDIA, Arm, Manifest, write_study
+from offchart._prove.study.folder import DEFAULT_URL, Arm, Manifest, check_new_folder
 from offchart._prove.study.power import participants_needed
-from offchart._tables.writing import check_folder
+from offchart._prove.study.result import NewStudy
+from offchart._prove.study.sources import Sources, UserLists
+from offchart._scorers.api import read_exports
+from offchart._scorers.fitted import as_fitted
+from offchart._scorers.protocol import ModelLike, Scorer
 
-_PREVIEW_SECONDS = 30
-_MOST_NAMED = 5
+# One export, or several: by name, or in a list that may hold (name, export) pairs.
+ExportsLike: TypeAlias = (
+    ModelLike | Mapping[str, ModelLike] | Sequence[ModelLike | tuple[str | None, ModelLike]]
+)
 
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """The organiser's choices. The flags of `study create` say what each one means."""
-
-    title: str = "Listening study"
-    per_arm: int = 6
-    min_seconds: float = 10
-    attention_checks: int = 0
-    invite_only: bool = False
-    consent: str = ""
-    completion_url: str | None = None
-    url: str = "http://127.0.0.1:8000/"
-    effect: float = 0.25
-    seed: int = 0
+_TITLE, _TITLE_OF_CARDS = "Listening study", "Rating study"
+_LONGEST_WAIT = 30  # the length of a preview
 
 
-@dataclass(frozen=True)
-class Created:
-    """What a new study holds."""
-
-    manifest: Manifest
-    items: int
-    invitations: int
-    notes: tuple[str, ...]
-
-
-def create_study(
-    folder: Path, sources: Sources, settings: Settings, *, catalog: str, cards: bool = False
-) -> Created:
-    """Write a study, completely or not at all.
+def study_create(
+    folder: PathLike,
+    *,
+    clips: TableLike | None = None,
+    cards: TableLike | None = None,
+    recs: ExportsLike | None = None,
+    network: NetworksLike | None = None,
+    log: LogLike | None = None,
+    items: TableLike | None = None,
+    title: str = _TITLE,
+    consent: str = "",
+    per_arm: int = 6,
+    min_seconds: float = 10,
+    attention_checks: int = 0,
+    invite_only: bool = False,
+    prolific: bool = False,
+    url: str = DEFAULT_URL,
+    completion_url: str | None = None,
+    failed_check_url: str | None = None,
+    effect: float = 0.25,
+    seed: int = 0,
+    reading: Reading | None = None,
+) -> NewStudy:
+    """Make a study's folder, completely or not at all.
 
     Args:
-        catalog: A folder or table of tracks, or with `cards` a table of cards.
+        folder: A new or empty folder.
+        clips: The catalogue, as a folder of audio or a table of `track,artist,title,path`.
+        cards: Or as a table of `item,title,artist` with `image`, `text` or both.
+        recs: Arms of per-user lists: exports, as a list or by name.
+        network: Arms that follow a network from each participant's favourites, likewise.
+        log: A log whose users get invitations.
+        items: Names for ids, where an arm has artist ids and the catalogue has their names.
+        title: The heading of the pages. For cards, the default becomes "Rating study".
+        consent: Text for the consent page: who you are, and whom to contact.
+        per_arm: How many items each arm plays to a participant.
+        min_seconds: The least time on an item before an answer.
+        attention_checks: How many pages that ask for a given answer are mixed in.
+        invite_only: Admit invited users only. An arm of lists implies it.
+        prolific: Admit only people from Prolific, keep their ids, and give each id one go.
+        url: Where participants reach the study.
+        completion_url: A link for the last page.
+        failed_check_url: The link in its place for those who fail an attention check.
+        effect: The difference in the rating of unknown items to plan for, in points.
+        seed: The seed of each participant's order of items.
+        reading: How to read the log. Its encoding applies to the other tables too.
+
+    Returns:
+        What the study holds, and how many participants it needs.
+
+    Example:
+        >>> arms = {"similar": "similar.csv", "nearest": oc.neighbors("train.csv", k=5)}
+        >>> made = oc.study_create("study", cards="cards.csv", network=arms, effect=0.5)
+        >>> made.arms, made.participants_needed
+        (('similar', 'nearest'), 25)
     """
-    check_new_folder(folder)
-    manifest = _manifest(sources, settings, cards)
-    items, notes = read_cards(catalog) if cards else _read_clips(catalog)
-    with atomic(folder.resolve()) as draft:
-        draft.mkdir(0o700)
-        (draft / MEDIA).mkdir()
-        assembly = _with_media(manifest, items, sources, draft / MEDIA)
-        write_study(assembly.study, draft)
-        if len(assembly.users):
-            links = [f"{settings.url.rstrip('/')}/?code={c.decode()}" for c in assembly.study.codes]
-            write_for_spreadsheet(
-                draft / INVITATIONS, {"user": list(assembly.users), "link": links}
-            )
-    inputs = [each for each in (*sources.arms.values(), sources.log, sources.names) if each]
-    all_notes = dict.fromkeys(
-        [*notes, *(n for each in inputs for n in each.notes), *assembly.notes]
+    check_extra("study", "av", "pyloudnorm", "PIL", "anyascii")
+    from offchart._prove.study.build import build_study
+
+    catalog = cards if clips is None else clips
+    if catalog is None or (clips is not None and cards is not None):
+        raise InputError(f"Give the catalogue with either {option('clips')} or {option('cards')}.")
+    _check_numbers(per_arm, attention_checks, seed, effect, min_seconds)
+    _check_addresses(url=url, completion_url=completion_url, failed_check_url=failed_check_url)
+    check_new_folder(Path(folder))
+    others = Reading(encoding=reading.encoding if reading else None)
+    sources = Sources(
+        _distinct_arms([*_read_lists(recs, others), *_read_networks(network, others)]),
+        None if log is None else read_interactions(log, reading=reading),
+        None if items is None else read_items(items, reading=others),
     )
-    ready = len(reachable_items(assembly.study))
-    return Created(manifest, ready, len(assembly.users), tuple(all_notes))
-
-
-def check_new_folder(folder: Path) -> None:
-    """Refuse a folder that holds anything, since that could be a study with answers."""
-    check_folder(folder)
-    if folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty. Name a new folder for the study.")
-
-
-def _manifest(sources: Sources, settings: Settings, cards: bool) -> Manifest:
     arms = tuple(
         Arm(name=name, kind="network" if isinstance(arm, Neighbors) else "lists")
         for name, arm in sources.arms.items()
     )
-    kinds = {arm.kind for arm in arms}
+    manifest = Manifest(
+        id=secrets.token_hex(16),
+        title=_TITLE_OF_CARDS if clips is None and title == _TITLE else title,
+        medium="cards" if clips is None else "audio",
+        arms=arms,
+        per_arm=per_arm,
+        min_seconds=min_seconds,
+        attention_checks=attention_checks,
+        invite_only=invite_only or any(arm.kind == "lists" for arm in arms),
+        consent=consent,
+        completion_url=completion_url,
+        participants_needed=participants_needed(effect, arms=len(arms), per_arm=per_arm),
+        seed=seed,
+        order="counterbalanced",
+        url=url,
+        prolific=prolific,
+        failed_check_url=failed_check_url,
+    )
+    _check_admission(manifest, has_log=log is not None)
+    return build_study(Path(folder), manifest, sources, catalog, others)
+
+
+def _read_lists(recs: ExportsLike | None, reading: Reading) -> Iterator[tuple[str, UserLists]]:
+    for name, source in named_entries(recs):
+        if isinstance(source, Scorer):
+            scorers = {name or as_fitted(source).name: source}
+        else:
+            scorers = read_exports(source, name=name, reading=reading)
+        for own_name, scorer in scorers.items():
+            model = as_fitted(scorer)
+            if model.export is None:
+                raise InputError(
+                    f'Arm "{own_name}" is a model, and a study plays lists. Make them with '
+                    "recommend first."
+                )
+            lists = model.export.matrix
+            parts = model.user_ids, model.item_ids, lists.indptr, lists.indices, model.notes
+            yield own_name, UserLists(*parts)
+
+
+def _read_networks(
+    networks: NetworksLike | None, reading: Reading
+) -> Iterator[tuple[str, Neighbors]]:
+    for name, source in named_entries(networks):
+        graph = read_network(source, reading=reading)
+        yield name or Path(graph.source.name).stem, graph
+
+
+def _distinct_arms(
+    arms: list[tuple[str, UserLists | Neighbors]],
+) -> dict[str, UserLists | Neighbors]:
+    """Refuse names that a table of answers would take for one arm."""
+    seen: dict[str, str] = {}
+    for name, _ in arms:
+        plain = name.strip().casefold()
+        if plain in seen:
+            alike = (
+                "" if seen[plain] == name else f' and "{name}", which results would not tell apart'
+            )
+            raise InputError(f'Two arms are named "{seen[plain]}"{alike}. Give each its own name.')
+        if not plain or not name.isprintable():
+            raise InputError(f"An arm is named {name!r}. Give it a name of visible characters.")
+        seen[plain] = name
     if not 2 <= len(arms) <= MOST_ARMS:
         raise InputError(
-            f"A study compares from 2 to {MOST_ARMS} arms, and this one has {len(arms)}. Give each "
-            "as --recs NAME=FILE or --network NAME=FILE."
+            f"A study compares from 2 to {MOST_ARMS} arms, and this one has {len(arms)}. Give "
+            f"them with {option('recs')} or {option('network')}."
         )
-    invite_only = settings.invite_only or "lists" in kinds
-    if invite_only and "network" in kinds and sources.log is None:
-        raise InputError("An invited user's favourites seed the networks. Give them with --log.")
-    _check_settings(settings)
-    return Manifest(
-        id=secrets.token_hex(16),
-        title=settings.title,
-        medium="cards" if cards else "audio",
-        arms=arms,
-        per_arm=settings.per_arm,
-        min_seconds=settings.min_seconds,
-        attention_checks=settings.attention_checks,
-        invite_only=invite_only,
-        consent=settings.consent,
-        completion_url=settings.completion_url,
-        participants_needed=participants_needed(
-            settings.effect, arms=len(arms), per_arm=settings.per_arm
-        ),
-        seed=settings.seed,
-    )
+    return dict(arms)
 
 
-def _check_settings(settings: Settings) -> None:
-    if not 0.01 <= settings.effect <= 4:
-        raise InputError(f"--effect must be from 0.01 to 4 rating points, not {settings.effect}.")
-    if not 0 <= settings.min_seconds <= _PREVIEW_SECONDS:
-        raise InputError(
-            f"--min-seconds must be from 0 to {_PREVIEW_SECONDS}, not {settings.min_seconds}."
-        )
-    for flag, url in (("--url", settings.url), ("--completion-url", settings.completion_url)):
+def _check_numbers(per_arm: int, checks: int, seed: int, effect: float, seconds: float) -> None:
+    check_count("per_arm", per_arm)
+    check_count("attention_checks", checks, least=0)
+    check_count("seed", seed, least=0)
+    ranges = {
+        "per_arm": (per_arm, 1, 100),
+        "attention_checks": (checks, 0, 10),
+        "effect": (effect, 0.01, 4),
+        "min_seconds": (seconds, 0, _LONGEST_WAIT),
+    }
+    for keyword, (value, least, most) in ranges.items():
+        if not isinstance(value, int | float) or not least <= value <= most:
+            raise InputError(f"{option(keyword)} must be from {least} to {most}, not {value!r}.")
+
+
+def _check_addresses(**addresses: str | None) -> None:
+    for keyword, url in addresses.items():
         if url is not None and not _is_web_address(url):
-            raise InputError(f'{flag} must start with https:// or http:// and a host, not "{url}".')
+            raise InputError(
+                f'{option(keyword)} must start with https:// or http:// and a host, not "{url}".'
+            )
 
 
 def _is_web_address(url: str) -> bool:
@@ -142,57 +207,18 @@ def _is_web_address(url: str) -> bool:
         return False
 
 
-def _read_clips(source: str) -> tuple[list[Item], list[str]]:
-    tracks = with_tags(read_tracks(source))
-    rows = zip(tracks.ids, tracks.titles, tracks.artists, tracks.paths, strict=True)
-    return [Item(*row) for row in rows], list(tracks.notes)
-
-
-def _with_media(
-    manifest: Manifest, items: Sequence[Item], sources: Sources, media: Path
-) -> Assembly:
-    """Prepare only what can be played. A file that fails makes way for the next best."""
-    items = list(items)
-    done: set[int] = set()
-    failures: list[str] = []
-    while True:
-        try:
-            assembly = assemble(manifest, items, sources)
-        except InputError as error:
-            raise InputError(" ".join([str(error), *_skipped(failures)])) from error
-        waiting = [
-            at for at in reachable_items(assembly.study) if items[at].file and at not in done
-        ]
-        failed_before = len(failures)
-        prepared = map_threads(
-            lambda at: _prepare(items[at], media, manifest), waiting, label="Making previews"
+def _check_admission(manifest: Manifest, *, has_log: bool) -> None:
+    """Refuse ways of coming in and leaving that contradict each other."""
+    if manifest.prolific and (manifest.invite_only or has_log):
+        raise InputError(
+            f"People from Prolific have no invitations. Use {option('prolific')} with networks "
+            f"only, and without {option('log')} or {option('invite_only')}."
         )
-        for at, outcome in zip(waiting, list(prepared), strict=True):
-            if isinstance(outcome, str):
-                failures.append(outcome)
-            items[at] = outcome if isinstance(outcome, Item) else replace(items[at], file=None)
-        done.update(waiting)
-        if len(failures) == failed_before:
-            break
-    kept = [item if at in done else replace(item, file=None) for at, item in enumerate(items)]
-    study = replace(assembly.study, catalog=replace(assembly.study.catalog, items=kept))
-    return Assembly(study, assembly.users, [*assembly.notes, *_skipped(failures)])
-
-
-def _prepare(item: Item, media: Path, manifest: Manifest) -> Item | str:
-    """Return the item with its file in `media`, or why it cannot be used."""
-    source, name = Path(item.file or ""), secrets.token_hex(8)
-    try:
-        if manifest.medium == "cards":
-            write_card(source, media / f"{name}.jpg")
-            return replace(item, file=f"{name}.jpg")
-        seconds = write_preview(source, media / f"{name}.mp3", _PREVIEW_SECONDS)
-    except (UnusableAudioError, UnusableImageError) as error:
-        return str(error)
-    return replace(item, file=f"{name}.mp3", seconds=round(seconds, 2))
-
-
-def _skipped(failures: list[str]) -> list[str]:
-    if not failures:
-        return []
-    return [f"Skipped {counted(len(failures), 'file')}. {' '.join(failures[:_MOST_NAMED])}"]
+    if manifest.invite_only and not has_log and any(a.kind == "network" for a in manifest.arms):
+        raise InputError(
+            f"An invited user's favourites seed the networks. Give them with {option('log')}."
+        )
+    if manifest.failed_check_url and not manifest.attention_checks:
+        raise InputError(
+            f"{option('failed_check_url')} needs a check to fail. Add {option('attention_checks')}."
+        )

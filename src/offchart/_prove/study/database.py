@@ -9,10 +9,10 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from offchart._base.errors import InputError, check_version
+from offchart._base.errors import InputError, check_version, option
+from offchart._prove.study.folder import SQLITE_FILE
 from offchart._prove.study.schema import owner
 
-SQLITE_FILE = "answers.sqlite"
 VERSION_TABLE = "offchart_version"
 _WAIT_SECONDS = 60
 # The URL is not repeated, since it may hold a password.
@@ -123,5 +123,5 @@ def _migrate(connection: sa.Connection, name: str, study_id: str, *, create: boo
 def _never_served(name: str) -> InputError:
     return InputError(
         f"There are no answers in {name}: the study has not been served on it. If it was served "
-        "with --database, give the same URL here."
+        f"with {option('database')}, give the same URL here."
     )

@@ -2,13 +2,19 @@
 
 import re
 from collections.abc import Iterable
+from heapq import nsmallest
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
+from anyascii import anyascii
 
 from offchart._prove.study.catalog import fold
 from offchart._prove.study.folder import Study
 
 _MOST_FOUND = 8
+_SMALL_WORDS = {"the", "and"}
+_LATIN_LETTERS = re.compile("[\u00c0-\u024f]+")
 
 
 class Favorites:
@@ -19,28 +25,63 @@ class Favorites:
         if not study.manifest.invite_only:
             for links in study.proposals:
                 leads &= study.catalog.stands_for @ np.diff(links.indptr) > 0
-        names = study.catalog.names
+        names = list(study.catalog.names)
+        if study.manifest.medium == "cards":
+            for node, item in enumerate(study.catalog.items):
+                if item.title and item.artist:
+                    names[node] = f"{item.title} ({item.artist})"
         self.names = {
             node: name for node in np.flatnonzero(leads).tolist() if (name := names[node])
         }
-        self._folded = {node: fold(name) for node, name in self.names.items()}
-        self._nodes = {name: node for node, name in reversed(self._folded.items())}
+        self._spellings = {node: _Spelling.of(name) for node, name in self.names.items()}
+        self._exact = {fold(name): node for node, name in reversed(self.names.items())}
+        self._loose = {each.key: node for node, each in reversed(self._spellings.items())}
 
     def search(self, query: str) -> list[int]:
         """Return the few best matches. There is no way to list the catalogue."""
-        wanted = fold(query)
-        if len(wanted) < 2:
+        wanted = _Spelling.of(query)
+        if len(wanted.letters) < 2:
             return self.named([query])
-        words = wanted.split()
-        found = [(node, name) for node, name in self._folded.items() if words[0] in name]
-        # Scripts that are written without spaces match anywhere in a name.
-        starts = [re.compile(rf"(?<![a-z0-9]){re.escape(word)}") for word in words]
-        found = [each for each in found if all(start.search(each[1]) for start in starts)]
-        found.sort(key=lambda each: (not each[1].startswith(wanted), len(each[1]), each[1]))
-        return [node for node, _ in found[:_MOST_FOUND]]
+        found = (
+            (not name.key.startswith(wanted.key), len(name.key), name.key, node)
+            for node, name in self._spellings.items()
+            if name.has(wanted.letters) or all(map(name.has, wanted.words))
+        )
+        return [node for *_, node in nsmallest(_MOST_FOUND, found)]
 
     def named(self, names: Iterable[str]) -> list[int]:
         """Return the nodes of those of the names that can be favourites."""
-        return [
-            self._nodes[name] for name in dict.fromkeys(map(fold, names)) if name in self._nodes
-        ]
+        nodes = (
+            self._exact.get(fold(name), self._loose.get(_Spelling.of(name).key)) for name in names
+        )
+        return [node for node in dict.fromkeys(nodes) if node is not None]
+
+
+class _Spelling(NamedTuple):
+    """A name without what people type differently: case, accents, punctuation and spaces.
+
+    Attributes:
+        letters: All of its words, run together. `starts` says where each one begins.
+        words: Its words without "the" and "and". `key` is these run together.
+    """
+
+    letters: str
+    starts: tuple[int, ...]
+    words: list[str]
+    key: str
+
+    @classmethod
+    def of(cls, name: str) -> "_Spelling":
+        plain = _LATIN_LETTERS.sub(lambda found: anyascii(found[0]).lower(), fold(name))
+        # A name such as "!!!" is all punctuation.
+        every = re.findall(r"[^\W_]+", plain.replace("&", " and ")) or [plain]
+        words = [word for word in every if word not in _SMALL_WORDS] or every
+        starts = tuple(accumulate(map(len, every[:-1]), initial=0))
+        return cls("".join(every), starts, words, "".join(words))
+
+    def has(self, text: str) -> bool:
+        """Return whether the name has this text, from the start of one of its words."""
+        if text not in self.letters:
+            return False
+        # Some scripts are written without spaces, so other scripts match anywhere in a name.
+        return not text.isascii() or any(self.letters.startswith(text, at) for at in self.starts)

@@ -13,16 +13,24 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError, check_version
+from offchart._base.files import atomic, write_errors
 from offchart._core.records import Record
 from offchart._core.sparse import csr
 from offchart._prove.study.catalog import Catalog, Item
+from offchart._prove.study.wording import Medium
+from offchart._tables.writing import check_folder
 
-VERSION = 1
+VERSION = 2
 MANIFEST = "study.json"
 TOKEN_FILE = "admin-token.txt"
 INVITATIONS = "invitations.csv"
+CARDS_TO_CHECK = "cards-to-check.csv"
+CLOSED = "closed.txt"
+SQLITE_FILE = "answers.sqlite"
 MEDIA = "media"
+DEFAULT_URL = "http://127.0.0.1:8000/"
 CODE_LENGTH = 32
+_CATALOG, _ARMS = "catalog.json", "arms.npz"
 _SHORTEST_TOKEN = 20
 
 
@@ -34,12 +42,18 @@ class Arm(Record):
 
 
 class Manifest(Record):
-    """A study's settings."""
+    """A study's settings. The fields with a default came with version 2.
+
+    Attributes:
+        order: How the arms are ordered in each round. Studies of version 1 stay shuffled.
+        url: Where participants reach the study.
+        prolific: Whether participants come from Prolific, and their ids are kept.
+    """
 
     version: int = VERSION
     id: str
     title: str
-    medium: Literal["audio", "cards"]
+    medium: Medium
     arms: tuple[Arm, ...]
     per_arm: int
     min_seconds: float
@@ -49,6 +63,10 @@ class Manifest(Record):
     completion_url: str | None
     participants_needed: int
     seed: int
+    order: Literal["shuffled", "counterbalanced"] = "shuffled"
+    url: str = DEFAULT_URL
+    prolific: bool = False
+    failed_check_url: str | None = None
 
     @property
     def least(self) -> int:
@@ -79,6 +97,13 @@ class Study:
         return int(rows[0]) if len(rows) else None
 
 
+def check_new_folder(folder: Path) -> None:
+    """Refuse a folder that holds anything, since that could be a study with answers."""
+    check_folder(folder)
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Name a new folder for the study.")
+
+
 def write_study(study: Study, folder: Path) -> None:
     """Write the study's own files, and a new token for its organiser."""
     catalog = {
@@ -92,8 +117,8 @@ def write_study(study: Study, folder: Path) -> None:
         for part in ("indptr", "indices", "data")
     }
     (folder / MANIFEST).write_text(study.manifest.model_dump_json(indent=2) + "\n", "utf-8")
-    (folder / "catalog.json").write_text(json.dumps(catalog) + "\n", "utf-8")
-    np.savez(folder / "arms.npz", allow_pickle=False, codes=study.codes, **arrays)
+    (folder / _CATALOG).write_text(json.dumps(catalog) + "\n", "utf-8")
+    np.savez(folder / _ARMS, allow_pickle=False, codes=study.codes, **arrays)
     (folder / TOKEN_FILE).touch(0o600)
     (folder / TOKEN_FILE).write_text(secrets.token_hex(24) + "\n", "utf-8")
 
@@ -117,9 +142,9 @@ def read_manifest(folder: Path) -> Manifest:
 def read_study(folder: Path) -> Study:
     manifest = read_manifest(folder)
     try:
-        stored = json.loads((folder / "catalog.json").read_bytes())
+        stored = json.loads((folder / _CATALOG).read_bytes())
         catalog = Catalog([Item(**each) for each in stored["items"]], stored["others"])
-        with np.load(folder / "arms.npz", allow_pickle=False) as kept:
+        with np.load(folder / _ARMS, allow_pickle=False) as kept:
             history, *proposals = (
                 csr(kept[f"{n}_indptr"], kept[f"{n}_indices"], kept[f"{n}_data"], len(catalog))
                 for n in ("history", *(f"arm{at}" for at in range(len(manifest.arms))))
@@ -127,6 +152,27 @@ def read_study(folder: Path) -> Study:
             return Study(manifest, catalog, proposals, history, kept["codes"])
     except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
         raise _damaged(folder, error) from error
+
+
+def own_files(folder: Path) -> list[Path]:
+    """Return the paths that a study keeps for itself, beside its media. Some may not exist yet."""
+    names = MANIFEST, _CATALOG, _ARMS, TOKEN_FILE, INVITATIONS, CARDS_TO_CHECK, CLOSED, SQLITE_FILE
+    return [folder / name for name in names]
+
+
+def is_closed(folder: Path) -> bool:
+    return (folder / CLOSED).exists()
+
+
+def set_closed(folder: Path, closed: bool) -> None:
+    """Close or reopen a study. The mark is a file, so it needs no database and no restart."""
+    read_manifest(folder)
+    if closed:
+        with atomic(folder / CLOSED) as draft:
+            draft.write_text("This study admits nobody new. See: offchart study reopen\n", "utf-8")
+    else:
+        with write_errors(folder / CLOSED):
+            (folder / CLOSED).unlink(missing_ok=True)
 
 
 def check_media(study: Study, folder: Path) -> None:

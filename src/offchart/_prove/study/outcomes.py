@@ -5,13 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._base.errors import InputError
+from offchart._base.errors import InputError, option
 from offchart._base.words import counted
 from offchart._core.records import provenance
 from offchart._prove.study.answers import FAMILIARITIES, UNKNOWN, Answers
+from offchart._prove.study.position import position_effect
 from offchart._prove.study.result import Box, Case, Comparison, Outcomes, StudyResults
 from offchart._prove.study.statistics import compare
-from offchart._prove.study.verdict import verdict
+from offchart._prove.study.verdict import find_lead, findings, headline, warnings
+from offchart._prove.study.wording import WORDING, Medium, outcome_names
 
 MARGIN = 0.25
 
@@ -19,11 +21,13 @@ MARGIN = 0.25
 def check_margin(margin: object) -> None:
     """Refuse a margin that is not a positive number of rating points."""
     if not isinstance(margin, int | float) or not 0 < margin <= 4:
-        raise InputError(f"margin must be above 0 and at most 4 rating points, not {margin!r}.")
+        raise InputError(
+            f"{option('margin')} must be above 0 and at most 4 rating points, not {margin!r}."
+        )
 
 
-def analyze(answers: Answers, *, margin: float) -> StudyResults:
-    """Describe and test the answers."""
+def analyze(answers: Answers, *, margin: float, planned: int | None = None) -> StudyResults:
+    """Describe and test the answers of a study that was planned for `planned` participants."""
     unknown = answers.familiarity == UNKNOWN
     arms = list(answers.arm_ids)
     means = participant_means(answers)
@@ -32,11 +36,22 @@ def analyze(answers: Answers, *, margin: float) -> StudyResults:
         unknown_share=compare(means["unknown_share"], arms, margin=None),
         familiar_rating=compare(means["familiar_rating"], arms, margin=margin),
     )
+    main, words = tests.unknown_rating, WORDING[answers.medium]
+    lead, position = find_lead(main), position_effect(answers, main)
+    doubts = tuple(warnings(main.participants, planned, position))
+    lines = (
+        headline(lead, main.participants, margin, words),
+        *doubts,
+        *findings(tests, margin, words),
+    )
+    notes = [note for name, test in tests for note in _notes(name, test, answers.medium)]
+    if position and not position.drift:
+        notes.append("The effect of position has no estimate: the order of arms varies too little.")
     return StudyResults(
-        notes=(*answers.notes, *(note for each in tests for note in _notes(*each))),
+        notes=(*answers.notes, *notes),
         provenance=provenance({"answers": answers.source}, seed=None, margin=margin),
-        verdict=verdict(tests, margin),
-        participants=len(means["unknown_share"]),
+        verdict="\n".join(lines),
+        participants=len(answers.participant_ids),
         answers=len(answers.rating),
         arms=tuple(arms),
         margin=margin,
@@ -47,26 +62,28 @@ def analyze(answers: Answers, *, margin: float) -> StudyResults:
             if len(ratings := answers.rating[unknown & (answers.arm == at)])
         ),
         tests=tests,
+        lead=lead,
+        warnings=doubts,
+        planned=planned,
+        position=position,
+        medium=answers.medium,
     )
 
 
 def participant_means(answers: Answers) -> dict[str, NDArray[np.float64]]:
     """Return each outcome in shape (participants, arms), with NaN where there is no answer."""
-    people, rows = np.unique(answers.participant, return_inverse=True)
-    shape = len(people), len(answers.arm_ids)
-    cells = rows * shape[1] + answers.arm
     unknown = answers.familiarity == UNKNOWN
-
-    def average(values: NDArray[np.float64], counts: NDArray[np.bool_]) -> NDArray[np.float64]:
-        totals = np.bincount(cells[counts], values[counts], shape[0] * shape[1])
-        with np.errstate(invalid="ignore"):
-            return (totals / np.bincount(cells[counts], minlength=len(totals))).reshape(shape)
-
     return {
-        "unknown_rating": average(answers.rating, unknown),
-        "unknown_share": average(unknown.astype(np.float64), np.ones_like(unknown)),
-        "familiar_rating": average(answers.rating, ~unknown),
+        "unknown_rating": answers.means(answers.rating, unknown),
+        "unknown_share": answers.means(unknown.astype(np.float64), np.ones_like(unknown)),
+        "familiar_rating": answers.means(answers.rating, ~unknown),
     }
+
+
+def in_main_test(answers: Answers) -> set[str]:
+    """Return the participants who have rated an unknown item in every arm."""
+    complete = ~np.isnan(participant_means(answers)["unknown_rating"]).any(axis=1)
+    return set(answers.participant_ids[complete])
 
 
 def _cases(answers: Answers) -> Iterator[Case]:
@@ -96,11 +113,12 @@ def _box(arm: str, ratings: NDArray[np.float64]) -> Box:
     )
 
 
-def _notes(outcome: str, test: Comparison) -> Iterator[str]:
-    subject, needs = {
-        "unknown_rating": ("The rating of unknown songs", "an unknown song"),
-        "unknown_share": ("The share of unknown songs", "an answer"),
-        "familiar_rating": ("The rating of familiar songs", "a familiar song"),
+def _notes(outcome: str, test: Comparison, medium: Medium) -> Iterator[str]:
+    subject, thing = f"The {outcome_names(medium)[outcome].lower()}", WORDING[medium].thing
+    needs = {
+        "unknown_rating": f"an unknown {thing}",
+        "unknown_share": "an answer",
+        "familiar_rating": f"a familiar {thing}",
     }[outcome]
     if test.participants < 2:
         yield f"{subject} has no test: fewer than two participants have {needs} in every arm."
@@ -109,6 +127,7 @@ def _notes(outcome: str, test: Comparison) -> Iterator[str]:
         dropped = counted(test.dropped, "participant")
         yield f"{subject} leaves out {dropped} without {needs} in every arm."
     if test.p is None:
-        yield f"{subject} has no test: the arms differ by the same amount for every participant."
+        lacks = "only a sign test" if any(pair.p is not None for pair in test.pairs) else "no test"
+        yield f"{subject} has {lacks}: the arms differ by the same amount for every participant."
     elif any(each.low is None for each in test.pairs) or any(m.low is None for m in test.means):
         yield f"{subject} has no interval for an arm or a pair that is the same for everyone."

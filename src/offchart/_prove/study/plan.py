@@ -16,11 +16,12 @@ MOST_FAVORITES = 20
 
 @dataclass(frozen=True)
 class Trial:
-    """An item and the arms that proposed it, or an attention check and the rating it asks for."""
+    """An item and the arms that proposed it, or an attention check and the answers it asks for."""
 
     item: str | None
     arms: tuple[str, ...] = ()
     asked_rating: int | None = None
+    asked_familiarity: str | None = None
 
 
 def as_history(study: Study, favorites: Sequence[Sequence[int]]) -> csr_array:
@@ -55,9 +56,19 @@ def offers(study: Study, history: csr_array, invited: NDArray[Any] | None) -> li
 
 
 def draw(
-    study: Study, number: int, *, favorites: Sequence[int] = (), invited: int | None = None
+    study: Study,
+    number: int,
+    turn: int,
+    *,
+    favorites: Sequence[int] = (),
+    invited: int | None = None,
 ) -> list[Trial]:
-    """Return the trials of the participant with this number, or none if an arm has too few."""
+    """Return a participant's trials, or none if an arm has too few.
+
+    Args:
+        number: The participant's number, which seeds their random choices.
+        turn: How many participants got their trials before this one. It sets the order of arms.
+    """
     manifest = study.manifest
     random = np.random.default_rng([manifest.seed, number])
     rows = None if invited is None else np.array([invited])
@@ -69,11 +80,30 @@ def draw(
     rounds = min(map(len, picks))
     if rounds < manifest.least:
         return []
-    trials = _mix(study, [random.permutation(items[:rounds]).tolist() for items in picks], random)
+    picks = [random.permutation(items[:rounds]).tolist() for items in picks]
+    if manifest.order == "shuffled":
+        orders = [random.permutation(len(picks)).tolist() for _ in range(rounds)]
+    else:
+        square = balanced_orders(len(picks))
+        orders = [square[(turn + at) % len(square)] for at in range(rounds)]
+    trials = _mix(study, picks, orders)
     for stretch in reversed(_stretches(len(trials), manifest.attention_checks)):
-        check = Trial(None, asked_rating=int(random.choice([1, 2, 4, 5])))
+        check = Trial(
+            None, asked_rating=int(random.choice([1, 2, 4, 5])), asked_familiarity="unknown"
+        )
         trials.insert(int(random.choice(stretch)), check)
     return trials
+
+
+def balanced_orders(arms: int) -> list[list[int]]:
+    """Return a Williams design: orders in which each arm takes each place equally often.
+
+    Each arm also follows each other arm equally often. For an odd number of arms, that takes a
+    Latin square and its mirror image.
+    """
+    first = [(at + 1) // 2 if at % 2 else -(at // 2) for at in range(arms)]  # 0, 1, -1, 2, -2, ...
+    square = [[(arm + shift) % arms for arm in first] for shift in range(arms)]
+    return square + [order[::-1] for order in square] if arms % 2 else square
 
 
 def _best_items(study: Study, scores: csr_array, luck: NDArray[np.float64]) -> list[int]:
@@ -82,13 +112,13 @@ def _best_items(study: Study, scores: csr_array, luck: NDArray[np.float64]) -> l
     return [min(study.catalog.items_of(node), key=luck.__getitem__) for node in best]
 
 
-def _mix(study: Study, picks: list[list[int]], random: np.random.Generator) -> list[Trial]:
-    """Play a clip of each arm in every round, in a new order, and a shared clip only once."""
-    turns = [random.permutation(one_each).tolist() for one_each in zip(*picks, strict=True)]
+def _mix(study: Study, picks: list[list[int]], orders: list[list[int]]) -> list[Trial]:
+    """Play a clip of each arm in every round, in that round's order, and a shared clip once."""
+    played = (picks[arm][at] for at, order in enumerate(orders) for arm in order)
     arms = list(zip(study.manifest.arms, picks, strict=True))
     return [
         Trial(study.catalog.items[item].id, tuple(arm.name for arm, own in arms if item in own))
-        for item in dict.fromkeys(item for turn in turns for item in turn)
+        for item in dict.fromkeys(played)
     ]
 
 

@@ -1,10 +1,28 @@
-"""The results of a listening study."""
+"""What the study's functions return."""
 
 from typing import Literal
 
 from offchart._core.records import Record, columns_of
+from offchart._prove.study.wording import Medium
 from offchart._report.result import Result
 from offchart._tables.output import Columns
+
+Finding = Literal["best", "alike", "no worse", "inconclusive"]
+
+
+class NewStudy(Record):
+    """What a new study holds.
+
+    Attributes:
+        items: How many items some arm can play.
+        participants_needed: How many participants the study is planned for.
+    """
+
+    arms: tuple[str, ...]
+    items: int
+    invitations: int
+    participants_needed: int
+    notes: tuple[str, ...]
 
 
 class Case(Record):
@@ -42,6 +60,9 @@ class Pair(Record):
     """First arm minus second, with Tukey's p and 95% family-wise interval.
 
     Attributes:
+        p: Where the difference is the same for everyone, there is no interval, and this is the p
+            of an exact sign test, times the number of pairs.
+        p_pooled: Tukey's p with the ANOVA's pooled error, as most statistics programs give it.
         no_worse: Those of the two arms that the interval shows to be rated no worse than the
             other by more than the margin.
     """
@@ -52,6 +73,7 @@ class Pair(Record):
     low: float | None = None
     high: float | None = None
     p: float | None = None
+    p_pooled: float | None = None
     no_worse: tuple[str, ...] = ()
 
 
@@ -83,8 +105,62 @@ class Outcomes(Record):
     familiar_rating: Comparison
 
 
+class Lead(Record):
+    """The arm with the best rating of unknown items, against the runner-up.
+
+    Attributes:
+        finding: "best" if it is shown to beat every other arm. "alike" if it and the runner-up
+            are within the margin of each other, and "no worse" if only its own loss is ruled out.
+        unbeaten: The arms that it is not shown to beat.
+    """
+
+    finding: Finding
+    arm: str
+    runner_up: str
+    difference: float
+    low: float | None
+    high: float | None
+    p: float | None
+    unbeaten: tuple[str, ...]
+
+
+class Drift(Record):
+    """The change in rating from one position to the next, with its 95% interval."""
+
+    slope: float
+    low: float
+    high: float
+
+
+class Imbalance(Record):
+    """Two arms of which one came earlier, by `places` on average."""
+
+    earlier: str
+    later: str
+    places: float
+    could_explain: bool
+
+
+class Position(Record):
+    """The effect of the order of play on the ratings of unknown items.
+
+    Attributes:
+        drift: None where it cannot be told apart from the effect of the arms.
+        means: Each arm's mean position.
+    """
+
+    drift: Drift | None
+    means: tuple[Mean, ...]
+    imbalances: tuple[Imbalance, ...]
+
+
 class StudyResults(Result):
-    """What listeners knew and liked of each arm. Its table is the paper's Table 4."""
+    """What participants knew and liked of each arm. Its table is the paper's Table 4.
+
+    Attributes:
+        verdict: One finding a line: the headline, then the `warnings`, then each pair of arms.
+        planned: The number of participants that the study was planned for, if it is known.
+    """
 
     kind: Literal["study"] = "study"
     verdict: str
@@ -95,6 +171,11 @@ class StudyResults(Result):
     cases: tuple[Case, ...]
     unknown_ratings: tuple[Box, ...]
     tests: Outcomes
+    lead: Lead | None = None
+    warnings: tuple[str, ...] = ()
+    planned: int | None = None
+    position: Position | None = None
+    medium: Medium = "audio"
 
     def _columns(self) -> Columns:
         return columns_of(self.cases)

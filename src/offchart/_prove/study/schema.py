@@ -4,7 +4,12 @@ import sqlalchemy as sa
 
 metadata = sa.MetaData()
 
-owner = sa.Table("offchart_study", metadata, sa.Column("id", sa.Text, primary_key=True))
+owner = sa.Table(
+    "offchart_study",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("turns", sa.Integer, nullable=False, server_default="0"),  # how many got trials
+)
 
 participants = sa.Table(
     "offchart_participants",
@@ -15,6 +20,8 @@ participants = sa.Table(
     sa.Column("seeded_by", sa.Text),  # null until the trials are drawn
     sa.Column("consented_at", sa.Double, nullable=False),
     sa.Column("active_at", sa.Double, nullable=False),  # when the current trial was reached
+    sa.Column("second_go", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("prolific_id", sa.Text),
     sqlite_autoincrement=True,
 )
 
@@ -37,4 +44,15 @@ trials = sa.Table(
     sa.Column("listened", sa.Double),
     sa.Column("replays", sa.Integer),
     sa.Column("answered_at", sa.Double),
+    sa.Column("asked_familiarity", sa.Text),  # null in checks that were drawn by version 1
+)
+
+# A hash of each Prolific id that has had its go. It stays when the participant withdraws.
+used_ids = sa.Table("offchart_used_ids", metadata, sa.Column("hash", sa.Text, primary_key=True))
+
+sign_ins = sa.Table(
+    "offchart_sign_ins",
+    metadata,
+    sa.Column("hash", sa.Text, primary_key=True),
+    sa.Column("expires_at", sa.Double, nullable=False),
 )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from itertools import combinations
-from math import sqrt
+from math import comb, sqrt
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy import stats
 from offchart._prove.study.result import Comparison, Mean, Pair
 
 LEVEL = 0.05
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 
 
 def compare(means: NDArray[np.float64], arms: Sequence[str], *, margin: float | None) -> Comparison:
@@ -27,16 +27,22 @@ def compare(means: NDArray[np.float64], arms: Sequence[str], *, margin: float | 
     dropped = len(means) - len(complete)
     if len(complete) == 0:
         return Comparison(participants=0, dropped=dropped)
+    pairs = (
+        _pair(complete, one, other, arms, margin)
+        for one, other in combinations(range(len(arms)), 2)
+    )
     return Comparison(
         **anova(complete),
         participants=len(complete),
         dropped=dropped,
         means=tuple(_mean(arm, column) for arm, column in zip(arms, complete.T, strict=True)),
-        pairs=tuple(
-            _tukey(complete[:, one] - complete[:, other], arms[one], arms[other], len(arms), margin)
-            for one, other in combinations(range(len(arms)), 2)
-        ),
+        pairs=tuple(pairs),
     )
+
+
+def differs(pair: Pair) -> bool:
+    """Return whether a pair's difference is significant."""
+    return pair.p is not None and pair.p < LEVEL
 
 
 def anova(means: NDArray[np.float64]) -> dict[str, Any]:
@@ -48,8 +54,8 @@ def anova(means: NDArray[np.float64]) -> dict[str, Any]:
     participants, arms = means.shape
     df1, df2 = arms - 1, (arms - 1) * (participants - 1)
     effects = means.mean(axis=0) - means.mean()
-    residuals = means - means.mean(axis=1, keepdims=True) - effects
-    if np.abs(residuals).max() < _ROUNDING:
+    residuals = _residuals(means)
+    if np.abs(residuals).max() < ROUNDING:
         return {"df1": df1, "df2": df2}
     scatter = residuals.T @ residuals
     f = (participants * (effects**2).sum() / df1) / (scatter.trace() / df2)
@@ -70,8 +76,14 @@ def critical_t(arms: int, df: float) -> float:
     return float(stats.studentized_range.isf(LEVEL, arms, df)) / sqrt(2)
 
 
+def _residuals(means: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return what is left after the level of each participant and of each arm."""
+    within = means - means.mean(axis=1, keepdims=True)
+    return np.asarray(within - within.mean(axis=0))
+
+
 def _standard_error(values: NDArray[np.float64]) -> float | None:
-    if np.ptp(values) < _ROUNDING:
+    if np.ptp(values) < ROUNDING:
         return None
     return float(values.std(ddof=1)) / sqrt(len(values))
 
@@ -84,23 +96,40 @@ def _mean(arm: str, values: NDArray[np.float64]) -> Mean:
     return Mean(arm=arm, mean=mean, low=mean - reach, high=mean + reach)
 
 
-def _tukey(
-    differences: NDArray[np.float64], first: str, second: str, arms: int, margin: float | None
+def _pair(
+    means: NDArray[np.float64], one: int, other: int, arms: Sequence[str], margin: float | None
 ) -> Pair:
-    # Each pair uses its own differences, so the test does not assume sphericity.
+    """Test two columns on their own differences, so that the test does not assume sphericity."""
+    differences = means[:, one] - means[:, other]
     difference, error = float(differences.mean()), _standard_error(differences)
-    if error is None:
-        return Pair(first=first, second=second, difference=difference)
-    df = len(differences) - 1
-    reach = error * critical_t(arms, df)
-    low, high = difference - reach, difference + reach
-    worst_losses = {first: -low, second: high}
+    low = high = p = None
+    worst_losses = {}
+    if error is not None:
+        df = len(means) - 1
+        reach = error * critical_t(len(arms), df)
+        low, high = difference - reach, difference + reach
+        worst_losses = {arms[one]: -low, arms[other]: high}
+        p = stats.studentized_range.sf(sqrt(2) * abs(difference) / error, len(arms), df)
+    elif len(means) > 1 and abs(difference) > ROUNDING:
+        # With no variance there is no t. This is the chance that all signs agree in some pair.
+        p = min(1, comb(len(arms), 2) * 2 * 0.5 ** len(means))
     return Pair(
-        first=first,
-        second=second,
+        first=arms[one],
+        second=arms[other],
         difference=difference,
         low=low,
         high=high,
-        p=stats.studentized_range.sf(sqrt(2) * abs(difference) / error, arms, df),
+        p=p,
+        p_pooled=_pooled_p(means, difference),
         no_worse=tuple(arm for arm, loss in worst_losses.items() if margin and loss < margin),
     )
+
+
+def _pooled_p(means: NDArray[np.float64], difference: float) -> float | None:
+    """Return Tukey's p with the error of all arms together, which assumes sphericity."""
+    participants, arms = means.shape
+    residuals, df = _residuals(means), (arms - 1) * (participants - 1)
+    if np.abs(residuals).max() < ROUNDING:
+        return None
+    error = sqrt((residuals**2).sum() / df / participants)
+    return float(stats.studentized_range.sf(abs(difference) / error, arms, df))

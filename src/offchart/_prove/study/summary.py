@@ -2,36 +2,66 @@
 
 from offchart._base.numerals import UNDEFINED, count, interval, number, percent, signed
 from offchart._base.words import counted
-from offchart._prove.study.result import Comparison, StudyResults
-from offchart._report.document import Column, Summary, Table
+from offchart._prove.study.result import Comparison, Lead, StudyResults
+from offchart._prove.study.wording import WORDING, outcome_names
+from offchart._report.document import Brief, Column, Highlight, Summary, Table, Tone
 
-TITLE = "Listening study"
-
-OUTCOMES = {
-    "unknown_rating": "Rating of unknown songs",
-    "unknown_share": "Share of unknown songs",
-    "familiar_rating": "Rating of familiar songs",
-}
-FAMILIARITIES = {"song": "Artist and title", "artist": "Artist only", "unknown": "Unknown"}
+TITLE = "Blind study"
 
 _OUTCOME = Column("Outcome", numeric=False)
+_TERMS = {"arm": "One of the recommenders that the study compares."}
 
 
 def summary(result: StudyResults) -> Summary:
     """Return the verdict, the paper's Table 4 and the tests."""
-    findings = result.verdict.splitlines()
+    lines = result.verdict.splitlines()
     size = (
         f"{counted(result.participants, 'participant')} gave {counted(result.answers, 'answer')}."
     )
     tables = [cases_table(result), anova_table(result), pairs_table(result)]
-    return Summary([*findings, size], [each for each in tables if each.rows])
+    brief = result.lead and _brief(result, result.lead, lines[0])
+    findings = [line for line in lines[1:] if line not in result.warnings] if brief else lines
+    return Summary(
+        [*findings, size],
+        [each for each in tables if each.rows],
+        _highlights(result),
+        brief=brief,
+        terms=_TERMS,
+    )
+
+
+def _brief(result: StudyResults, lead: Lead, headline: str) -> Brief:
+    thing = WORDING[result.medium].thing
+    advice = {
+        "best": f"For {thing}s that are new to people, prefer {lead.arm}.",
+        "alike": f"Choose between {lead.arm} and {lead.runner_up} on other grounds.",
+        "no worse": f"{lead.arm} can take the place of {lead.runner_up}.",
+        "inconclusive": "Do not choose an arm on these ratings. A larger study could settle it.",
+    }[lead.finding]
+    measured = (
+        f"Points are ratings of {thing}s that people did not know, given blind. They come from "
+        f"{counted(result.tests.unknown_rating.participants, 'participant')}."
+    )
+    if result.warnings:
+        doubts = " ".join(result.warnings)
+        return Brief(headline, "caution", doubts, remedy="Treat the verdict as provisional.")
+    tone: Tone = "neutral" if lead.finding == "inconclusive" else "good"
+    return Brief(headline, tone, problem=measured, remedy=advice)
+
+
+def _highlights(result: StudyResults) -> list[Highlight]:
+    """Return the mean ratings of the best few arms."""
+    means = sorted(result.tests.unknown_rating.means, key=lambda each: -each.mean)
+    label = f"mean rating of unknown {WORDING[result.medium].thing}s from"
+    return [Highlight(number(each.mean, 2), f"{label} {each.arm}") for each in means[:4]]
 
 
 def cases_table(result: StudyResults) -> Table:
+    words = WORDING[result.medium]
     columns = [
         Column("Arm", numeric=False),
-        Column("Known", "What the listener recalled.", numeric=False),
-        Column("Answers", "A clip that two arms proposed counts for both."),
+        Column("Known", f"What the {words.person} recalled.", numeric=False),
+        Column("Answers", f"A {words.trial} that two arms proposed counts for both."),
         Column("Share", "Of the arm's answers."),
         Column("Rating", "The mean over answers. Higher is better liked."),
         Column("SD", "The standard deviation of those ratings."),
@@ -39,7 +69,7 @@ def cases_table(result: StudyResults) -> Table:
     rows = [
         [
             case.arm,
-            FAMILIARITIES[case.familiarity],
+            words.known[case.familiarity],
             count(case.answers),
             percent(case.share),
             number(case.mean_rating, 2),
@@ -47,7 +77,7 @@ def cases_table(result: StudyResults) -> Table:
         ]
         for case in result.cases
     ]
-    return Table("What listeners knew, and how they rated it", columns, rows)
+    return Table(f"What {words.person}s knew, and how they rated it", columns, rows)
 
 
 def anova_table(result: StudyResults) -> Table:
@@ -62,7 +92,7 @@ def anova_table(result: StudyResults) -> Table:
     ]
     rows = [
         [
-            OUTCOMES[name],
+            outcome_names(result.medium)[name],
             count(test.participants),
             count(test.dropped),
             number(test.f, 2),
@@ -81,16 +111,18 @@ def pairs_table(result: StudyResults) -> Table:
         Column("Pair", numeric=False),
         Column("Difference", "The first arm minus the second, averaged over participants."),
         Column("95% interval", "It holds for all pairs of an outcome at once."),
-        Column("p", "Adjusted for the number of arms."),
+        Column("p", "Adjusted for the number of arms. A pair with no interval has a sign test."),
+        Column("Pooled p", "With the error of all arms together. The verdict does not use it."),
         Column("No worse", f"Shown to lose less than {result.margin:g} points.", numeric=False),
     ]
     rows = [
         [
-            OUTCOMES[name],
+            outcome_names(result.medium)[name],
             f"{pair.first} \N{MINUS SIGN} {pair.second}",
             signed(pair.difference),
             interval(pair.low, pair.high),
             _p(pair.p),
+            _p(pair.p_pooled),
             ", ".join(pair.no_worse) or UNDEFINED,
         ]
         for name, test in result.tests

@@ -1,32 +1,11 @@
-import json
-import threading
-import time
-from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from urllib.parse import parse_qsl, urlsplit
+import re
 
 import pandas as pd
 import pytest
 from fastapi import HTTPException
-from fastapi.testclient import TestClient
 
 import offchart as oc
-from offchart._prove.study.lastfm import LastFm
-from offchart._prove.study.web.app import create_app, open_service
-from tests.prove.study.making import Person, make_study
-
-
-@pytest.fixture
-def site(tmp_path, monkeypatch):
-    """Open a study, and return its service and a maker of browsers."""
-    monkeypatch.delenv("LASTFM_API_KEY", raising=False)
-
-    def open_site(lastfm=None, **settings):
-        service = replace(open_service(make_study(tmp_path, **settings), None), lastfm=lastfm)
-        app = create_app(service)
-        return service, lambda **options: TestClient(app, **options)
-
-    return open_site
+from tests.prove.study.making import Person, field, ring
 
 
 def test_the_first_answer_stands_and_bad_ones_are_refused(site):
@@ -58,7 +37,7 @@ def test_others_and_later_trials_are_out_of_reach(site):
 def test_declining_stores_nothing_and_withdrawing_erases(site):
     service, browser = site()
     assert "Nothing about you" in Person(browser()).post("/leave", choice="decline").text
-    assert service.storage.progress().consented == 0
+    assert service.storage.standings() == []
     person = Person(browser()).join("Maker00")
     person.finish()
     [code] = person.client.cookies.values()
@@ -66,7 +45,7 @@ def test_declining_stores_nothing_and_withdrawing_erases(site):
     elsewhere = browser()
     assert "Title01" in elsewhere.get(f"/?code={code}").text
     Person(elsewhere).post("/leave", choice="erase")
-    assert service.storage.progress().consented == 0
+    assert service.storage.standings() == []
     assert elsewhere.get(f"/?code={code}").status_code == 404
 
 
@@ -82,19 +61,6 @@ def test_an_invitation_seeds_from_the_log(site):
     assert set(service.storage.table()["item"]) == {f"item{at:02}" for at in (5, 6, 7, 14, 15)}
 
 
-def test_the_organisers_page_takes_the_token(site):
-    service, browser = site(arms=None, title="<script>x</script>")
-    client = browser()
-    assert client.post("/admin", data={"token": "wrong é"}).status_code == 403
-    assert "too few answers" in client.post("/admin", data={"token": service.token}).text
-    person = Person(browser()).join("Maker00")
-    person.finish()
-    assert person.client.get("/admin").status_code == 403
-    page = client.get("/admin").text
-    assert "near-arm" in page
-    assert "<script>x" not in page
-
-
 def test_forged_large_and_frequent_requests_are_refused(site):
     service, browser = site()
     person = Person(browser(base_url="https://testserver"))
@@ -108,7 +74,7 @@ def test_forged_large_and_frequent_requests_are_refused(site):
     large = person.post("/consent", padding="x" * 20_000)
     assert large.status_code == 413
     assert "default-src 'none'" in large.headers["content-security-policy"]
-    assert service.storage.progress().consented == 0
+    assert service.storage.standings() == []
     [code] = person.client.cookies.values()
     with pytest.raises(HTTPException):
         [service.limits.per_browser.spend(code) for _ in range(1000)]
@@ -116,62 +82,123 @@ def test_forged_large_and_frequent_requests_are_refused(site):
     assert browser().get("/").status_code == 200
 
 
-@pytest.fixture
-def lastfm():
-    """A mock of the API that gives the replies in its list, and notes what it was asked."""
-    replies, asked = [], []
-
-    class Mock(BaseHTTPRequestHandler):
-        def do_GET(self):
-            asked.append(dict(parse_qsl(urlsplit(self.path).query), at=time.monotonic()))
-            status, body = replies.pop(0)
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
-
-    with HTTPServer(("127.0.0.1", 0), Mock) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        url = f"http://127.0.0.1:{server.server_port}/2.0/"
-        yield LastFm("the-key", url, gap=0.01, backoff=0.05), replies, asked
-        server.shutdown()
+def test_declining_after_consent_leads_to_withdrawal_and_erases_nothing(site):
+    service, browser = site()
+    person = Person(browser()).join("Maker00").finish()
+    before = service.storage.table()
+    assert person.post("/leave", choice="decline").headers["location"] == "leave"
+    assert service.storage.table() == before
+    assert "Withdraw from the study?" in person.client.get("/leave").text
 
 
-def chart(artists, pages):
-    return 200, {"topartists": {"artist": artists, "@attr": {"totalPages": str(pages)}}}
+def test_a_second_go_from_one_browser_is_admitted_marked_and_counted(site, tmp_path):
+    service, browser = site()
+    shared = browser()
+    Person(shared).join("Maker00").finish().post("/leave", choice="forget")
+    Person(shared).join("Maker00").finish()
+    Person(browser()).join("Maker00").finish()
+    oc.study_export(service.folder, tmp_path / "answers.csv")
+    table = pd.read_csv(tmp_path / "answers.csv")
+    assert sorted(table.groupby("participant").second_go.all()) == [False, False, True]
+    for source in (service.folder, table):
+        notes = " ".join(oc.study_results(source).notes)
+        assert "Kept 6 rows of 1 participant on a second go" in notes
 
 
-def test_lastfm_is_paged_and_retried(site, lastfm):
-    client, replies, asked = lastfm
-    strangers = [{"name": f"Stranger {at}"} for at in range(19)]
-    replies += [(429, {"error": 29}), (502, "<html>"), chart(strangers, 9)]
-    replies += [chart({"name": "maker04"}, 9)]
-    service, browser = site(client)
+@pytest.mark.parametrize("steps", [None, 0, 1, 5])
+def test_at_every_step_a_participant_can_leave_a_device_and_go_on_from_another(site, steps):
+    service, browser = site()
     person = Person(browser())
-    person.post("/consent")
-    assert person.post("/start", lastfm="a&b=c").status_code == 303
-    assert [each["page"] for each in asked] == ["1", "1", "1", "2"]
-    assert (asked[0]["user"], asked[0]["api_key"]) == ("a&b=c", "the-key")
-    assert asked[2]["at"] - asked[1]["at"] >= 0.1
-    person.finish()
-    assert "item05" in service.storage.table()["item"]
+    if steps is None:
+        person.post("/consent")
+    else:
+        person.join("Maker00").finish(steps=steps)
+    page = person.client.get("/").text
+    assert 'value="forget"' in page
+    link = re.search(r'"Your private link" value="(http://testserver/\?code=\w+)"', page)[1]
+    person.post("/leave", choice="forget")
+    assert "I agree" in person.client.get("/").text
+    assert browser().get(link).text == page
+    assert [each.answered for each in service.storage.standings()] == [steps or 0]
+
+
+def test_a_closed_study_admits_nobody_new_and_lets_people_finish_and_withdraw(site, cli):
+    service, browser = site()
+    halfway, leaving = (Person(browser()).join("Maker00").finish(steps=2) for _ in range(2))
+    consented, reading = Person(browser()), Person(browser())
+    consented.post("/consent")
+    cli("study", "close", service.folder)
+    assert "This study is closed" in browser().get("/").text
+    assert reading.post("/consent").status_code == 403
+    halfway.finish()
+    consented.join("Maker01").finish()
+    leaving.post("/leave", choice="erase")
+    assert [each.finished for each in service.storage.standings()] == [True, True]
+    cli("study", "reopen", service.folder)
+    assert reading.post("/consent").status_code == 303
+    assert "not a study" in cli("study", "close", ".", status=2).stderr
+
+
+def test_the_first_arm_rotates_whoever_drops_out_before_starting(site):
+    service, browser = site({"A": ring([1, 2]), "B": ring([3, 4])}, per_arm=2, seed=1)
+    firsts = []
+    for _ in range(8):
+        Person(browser()).post("/consent")
+        [code] = Person(browser()).join("Maker00").client.cookies.values()
+        firsts += service.storage.find(code).trials[0].arms
+    assert firsts == ["A", "B"] * 4
 
 
 @pytest.mark.parametrize(
-    ("given", "message"),
-    [
-        ([(404, {"error": 6})], "no user of that name"),
-        ([(403, {"error": 17})], "private"),
-        ([(200, {"error": 10})], "cannot use Last.fm"),
-        ([(200, {"error": 11})] * 3, "not answering"),
-        ([chart([], 0)], "None of that user"),
-    ],
+    ("check", "link"),
+    [({}, "passed"), ({"rating": 3}, "failed"), ({"familiarity": "song"}, "failed")],
 )
-def test_lastfm_errors_are_explained(site, lastfm, caplog, given, message):
-    client, replies, _ = lastfm
-    replies += given
-    person = Person(site(client)[1]())
-    person.post("/consent")
-    page = person.post("/start", lastfm="someone")
-    assert (page.status_code, replies) == (422, [])
-    assert message in page.text
-    assert "the-key" not in page.text + caplog.text
+def test_both_answers_of_a_check_count_and_a_failure_has_its_own_link(site, check, link):
+    links = {"completion_url": "https://x.test/passed", "failed_check_url": "https://x.test/failed"}
+    service, browser = site(attention_checks=1, **links)
+    page = Person(browser()).join("Maker00").finish(check=check).client.get("/").text
+    assert re.findall(r"https://x.test/(\w+)", page) == [link]
+    assert set(service.storage.table()["attentive"]) == {link == "passed"}
+
+
+FROM_PROLIFIC = "/?PROLIFIC_PID={}&STUDY_ID=s&SESSION_ID=x"
+
+
+def test_a_prolific_id_is_kept_and_gets_one_go(site, tmp_path):
+    service, browser = site(prolific=True)
+    assert "come through Prolific" in browser().get("/").text
+    assert browser().get(FROM_PROLIFIC.format("{{%PROLIFIC_PID%}}")).status_code == 400
+    first, second = (Person(browser(), FROM_PROLIFIC.format("abc")) for _ in range(2))
+    assert "We keep your Prolific id" in first.client.get("/").text
+    assert not service.storage.has_had_a_go("abc")
+    first.join("Maker00").finish(steps=1)
+    assert second.post("/consent").status_code == 403
+    assert "already taken part" in browser().get(FROM_PROLIFIC.format("ABC")).text
+    assert field(first.client.get(FROM_PROLIFIC.format("abc")), "key") == first.key()
+    oc.study_export(service.folder, tmp_path / "answers.csv")
+    assert set(pd.read_csv(tmp_path / "answers.csv").prolific_id) == {"abc"}
+
+
+def test_withdrawal_erases_a_prolific_id_but_gives_no_second_go(site):
+    service, browser = site(prolific=True)
+    link = FROM_PROLIFIC.format("5f0c1d2e3a4b5c6d7e8f9a0b")
+    Person(browser(), link).join("Maker00").post("/leave", choice="erase")
+    assert b"5f0c1d2e3a4b" not in (service.folder / "answers.sqlite").read_bytes()
+    assert "already taken part" in browser().get(link).text
+
+
+def test_two_prolific_ids_can_share_a_browser(site):
+    service, browser = site(prolific=True)
+    shared = browser()
+    for prolific_id in ("abc", "def"):
+        Person(shared, FROM_PROLIFIC.format(prolific_id)).join("Maker00").finish()
+    goes = {each.prolific_id: each.second_go for each in service.storage.standings()}
+    assert goes == {"abc": False, "def": True}
+
+
+def test_without_the_option_no_prolific_id_is_kept(site):
+    service, browser = site()
+    person = Person(browser(), FROM_PROLIFIC.format("abc"))
+    assert "Prolific" not in person.client.get("/").text
+    person.join("Maker00")
+    assert [each.prolific_id for each in service.storage.standings()] == [None]

@@ -1,8 +1,10 @@
 """The web service: its routes, its error pages, and the server that runs it."""
 
+import asyncio
 import socket
 from collections.abc import Callable
-from contextlib import closing, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import uvicorn
@@ -14,7 +16,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from offchart._base.errors import InputError
+from offchart._base.errors import InputError, option
 from offchart._base.progress import logger
 from offchart._prove.study.database import open_database
 from offchart._prove.study.favorites import Favorites
@@ -24,6 +26,7 @@ from offchart._prove.study.storage import Storage
 from offchart._prove.study.web import admin, joining, listening
 from offchart._prove.study.web.limits import LARGEST_BODY
 from offchart._prove.study.web.pages import HEADERS
+from offchart._prove.study.web.signing_in import NotSignedInError
 from offchart._prove.study.web.visit import Service, Visit
 
 
@@ -42,6 +45,7 @@ def create_app(service: Service) -> ASGIApp:
         app.include_router(module.router)
     for kind in (HTTPException, RequestValidationError, OperationalError, PoolTimeoutError):
         app.add_exception_handler(kind, _error_page)
+    app.add_exception_handler(NotSignedInError, _sign_in_page)
 
     # Outside the framework, so that its own error responses get the headers too.
     async def with_headers(scope: Scope, receive: Receive, send: Send) -> None:
@@ -55,11 +59,19 @@ def create_app(service: Service) -> ASGIApp:
     return with_headers
 
 
-def serve(
-    folder: Path, *, host: str, port: int, database: str | None, ready: Callable[[str], None]
-) -> None:
-    """Serve a study until interrupted. `ready` gets the address once the port is open."""
-    service = open_service(folder, database)
+def prepare(
+    folder: Path, *, host: str, port: int, database: str | None
+) -> tuple[str, Callable[[], None], Callable[[], None]]:
+    """Open a study and its port. Return its address, a function that serves, and one that stops."""
+    with ExitStack() as on_failure:
+        service = open_service(folder, database)
+        on_failure.callback(service.storage.close)
+        listener = on_failure.enter_context(_listen(host, port))
+        if service.lastfm:
+            # This thread may have an event loop already, as in a notebook.
+            with ThreadPoolExecutor(1) as other:
+                other.submit(asyncio.run, service.lastfm.check_key()).result()
+        opened = on_failure.pop_all()
     # No access log: it would hold participants' addresses, searches and invitation codes.
     config = uvicorn.Config(
         create_app(service),
@@ -69,22 +81,33 @@ def serve(
         ws="none",
         timeout_graceful_shutdown=5,
     )
-    with closing(service.storage), _listen(host, port) as listener, suppress(KeyboardInterrupt):
-        ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
-        uvicorn.Server(config).run([listener])
+    server = uvicorn.Server(config)
+
+    def run() -> None:
+        with opened:
+            server.run([listener])
+
+    def stop() -> None:
+        server.should_exit = True
+
+    return f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/", run, stop
 
 
 def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
+    except (OSError, OverflowError) as error:
         raise InputError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. "
-            "Choose another --host or --port."
+            f"Cannot listen on {host}, port {port}: {getattr(error, 'strerror', error)}. "
+            f"Choose another {option('host')} or {option('port')}."
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     return listener
+
+
+async def _sign_in_page(request: Request, _: Exception) -> Response:
+    return Visit(request).page("sign_in", status=403, wrong=False)
 
 
 async def _error_page(request: Request, error: Exception) -> Response:
@@ -93,10 +116,8 @@ async def _error_page(request: Request, error: Exception) -> Response:
     elif not isinstance(error, HTTPException):
         logger.warning(f"The database did not answer: {str(error).splitlines()[0]}")
         error = HTTPException(503, "The study is unavailable just now.", {"Retry-After": "5"})
-    # The way back is a relative link, which leads home only from the top level.
-    back = request.url.path.count("/") == 1
     heading = "Not found" if error.status_code == 404 else "That did not work"
     text = "There is nothing at this address." if error.detail == "Not Found" else error.detail
-    response = Visit(request).message(heading, text, status=error.status_code, back=back)
+    response = Visit(request).message(heading, text, status=error.status_code, back=True)
     response.headers.update(error.headers or {})
     return response

@@ -67,11 +67,11 @@ def trial_page(visit: Visit, participant: Participant) -> Response:
 
 
 def end_page(visit: Visit, participant: Participant) -> Response:
+    failed_url = None if participant.attentive else visit.manifest.failed_check_url
     return visit.page(
         "end",
         heard=[(trial, item) for trial in participant.trials if (item := _item(visit, trial))],
-        completion_url=visit.manifest.completion_url,
-        code=visit.code,
+        completion_url=failed_url or visit.manifest.completion_url,
     )
 
 

@@ -3,6 +3,7 @@
 import re
 import secrets
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,8 +13,9 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from offchart._prove.study.favorites import Favorites
 from offchart._prove.study.folder import CODE_LENGTH, Study
+from offchart._prove.study.invitations import Invitation, read_invitations
 from offchart._prove.study.lastfm import LastFm
-from offchart._prove.study.storage import Participant, Storage
+from offchart._prove.study.storage import Participant, Storage, hashed
 from offchart._prove.study.web.limits import Limits
 from offchart._prove.study.web.pages import render
 
@@ -32,6 +34,11 @@ class Service:
     token: str
     lastfm: LastFm | None
     limits: Limits = field(default_factory=Limits)
+
+    @cached_property
+    def invitations(self) -> dict[str, Invitation]:
+        """Each invitation, by the hash under which the database would know its participant."""
+        return {hashed(each.code): each for each in read_invitations(self.study, self.folder)}
 
 
 class Visit:
@@ -60,12 +67,14 @@ class Visit:
     def cookie(self, role: str) -> str:
         return self.request.cookies.get(self._cookie_name(role), "")
 
-    def remember(self, response: Response, role: str, value: str | None) -> Response:
+    def remember(
+        self, response: Response, role: str, value: str | None, seconds: int = _REMEMBER_SECONDS
+    ) -> Response:
         """Set a cookie, or with None remove it."""
         response.set_cookie(
             self._cookie_name(role),
             value or "",
-            max_age=_REMEMBER_SECONDS if value else 0,
+            max_age=seconds if value else 0,
             path=None,
             secure=self.request.url.scheme == "https",
             httponly=True,
@@ -75,8 +84,16 @@ class Visit:
 
     def page(self, name: str, *, status: int = 200, **values: Any) -> Response:
         # Templates get these settings and not the manifest, which names the arms.
-        shared = {"title": self.manifest.title, "audio": self.manifest.medium == "audio"}
-        return HTMLResponse(render(name, csrf=self.csrf, **shared, **values), status)
+        shared = {
+            "title": self.manifest.title,
+            "audio": self.manifest.medium == "audio",
+            "prolific": self.manifest.prolific,
+            "csrf": self.csrf,
+            "code": self.code,
+            "root": "../" * (self.request.url.path.count("/") - 1) or "./",
+            "base_url": str(self.request.base_url),
+        }
+        return HTMLResponse(render(name, **shared, **values), status)
 
     def message(
         self, heading: str, text: str, *, status: int = 200, back: bool = False

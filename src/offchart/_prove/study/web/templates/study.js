@@ -19,6 +19,7 @@ function listButton(name) {
 function setUpFavorites(form) {
   const [query, found, picked] = ["query", "found", "picked"].map(byId);
   const isPicked = (node) => picked.querySelector(`input[value="${node}"]`);
+  let shownFor = null;
 
   function pick(node, name) {
     if (picked.children.length >= form.dataset.most) return announce("That is as many as we can use.");
@@ -43,20 +44,31 @@ function setUpFavorites(form) {
     else announce(query.value.trim().length > 1 ? "Nothing more by that name. Try another." : "");
   }
 
-  query.oninput = async () => {
+  // Resolves to whether the list now shows the matches of what is typed.
+  async function search() {
     const typed = query.value;
-    await sleep(0.15);
-    if (typed !== query.value) return;
     try {
       const matches = await (await fetch(`search?q=${encodeURIComponent(typed)}`)).json();
-      if (typed === query.value) show(matches);
+      if (typed !== query.value) return false;
+      if (typed !== shownFor) show(matches);
+      shownFor = typed;
+      return true;
     } catch {
       announce("The search did not answer. Please try again.");
+      return false;
     }
+  }
+
+  query.oninput = async () => {
+    const typed = query.value;
+    shownFor = null;
+    await sleep(0.15);
+    if (typed === query.value) search();
   };
-  query.onkeydown = (event) => {
+  query.onkeydown = async (event) => {
     if (event.isComposing || !["Enter", "ArrowDown"].includes(event.key)) return;
     event.preventDefault();
+    if (shownFor !== query.value && !(await search())) return;
     found.querySelector("button")?.[event.key === "Enter" ? "click" : "focus"]();
   };
   found.onkeydown = (event) => {
@@ -105,6 +117,19 @@ function setUpPlayer(audio, add) {
   };
 }
 
+function setUpPicture(picture, onChange) {
+  const address = picture.getAttribute("src");
+  let tries = 0;
+
+  picture.onload = picture.onerror = () => {
+    picture.hidden = !picture.naturalWidth;
+    byId("no-picture").hidden = !picture.hidden;
+    onChange();
+  };
+  byId("retry").onclick = () => (picture.src = `${address}?try=${++tries}`);
+  if (picture.complete) picture.onload();
+}
+
 // Sending an answer twice is harmless, so it is sent until the server says yes or no.
 async function deliver(form) {
   const body = new URLSearchParams(new FormData(form));
@@ -121,7 +146,9 @@ function setUpTrial(form) {
   const { key, listened, replays } = form.elements;
   const audio = document.querySelector("audio");
   const least = Number(form.dataset.least);
-  const tooSoon = () => Number(listened.value) < least;
+  const picture = byId("picture");
+  const unseen = () => Boolean(picture) && !(picture.complete && picture.naturalWidth);
+  const tooSoon = () => unseen() || Number(listened.value) < least;
   let sending = false;
 
   function add(name, amount) {
@@ -132,6 +159,7 @@ function setUpTrial(form) {
     if (sending) return;
     byId("next").setAttribute("aria-disabled", tooSoon());
     const seconds = `${least} second${least === 1 ? "" : "s"}`;
+    if (unseen()) return announce("Please wait for the picture.");
     announce(tooSoon() ? `Please ${audio ? "listen" : "look"} for at least ${seconds}.` : "");
   }
 
@@ -141,8 +169,9 @@ function setUpTrial(form) {
     if (lastKey === key.value) [listened.value, replays.value] = signals;
   } catch {}
   add("listened", 0);
+  if (picture) setUpPicture(picture, () => add("listened", 0));
   if (audio) setUpPlayer(audio, add);
-  else setInterval(() => document.hidden || add("listened", 0.25), 250);
+  else setInterval(() => document.hidden || unseen() || add("listened", 0.25), 250);
 
   form.onsubmit = async (event) => {
     event.preventDefault();
@@ -166,6 +195,22 @@ function signIn(token) {
   token.form.submit();
 }
 
+function setUpLink(box) {
+  const [field, button] = box.children;
+  // Behind a proxy, only the browser knows the address that it came by.
+  if (box.dataset.root) field.value = new URL(box.dataset.root, location.href).href + box.dataset.query;
+  field.onfocus = () => field.select();
+  button.onclick = async () => {
+    field.select();
+    // The clipboard's own interface is missing on pages without HTTPS.
+    const copied = await navigator.clipboard?.writeText(field.value).then(() => true, () => false);
+    button.textContent = copied || document.execCommand("copy") ? "Copied" : "Selected";
+    await sleep(2);
+    button.textContent = "Copy";
+  };
+}
+
+document.querySelectorAll(".link").forEach(setUpLink);
 if (byId("favorites")) setUpFavorites(byId("favorites"));
 if (byId("trial")) setUpTrial(byId("trial"));
 if (byId("token") && location.hash) signIn(byId("token"));
