@@ -173,3 +173,9 @@ def test_create_lists_the_cards_that_blanking_may_have_failed(create):
     ]
     listed = csv.reader(Path("s/cards-to-check.csv").read_text().splitlines()[1:])
     assert [row[:3] for row in listed] == [["item00", "", "it"], ["item01", "Dune", ""]]
+
+
+def test_an_empty_folder_becomes_a_study_that_only_its_owner_can_read(create):
+    Path("s").mkdir()
+    create("--network", "b=near.csv")
+    assert Path("s").stat().st_mode & 0o777 == 0o700

@@ -18,6 +18,7 @@ from offchart._prove.study.folder import DEFAULT_URL, Arm, Manifest, check_new_f
 from offchart._prove.study.power import participants_needed
 from offchart._prove.study.result import NewStudy
 from offchart._prove.study.sources import Sources, UserLists
+from offchart._prove.study.wording import STUDY_NAMES
 from offchart._scorers.api import read_exports
 from offchart._scorers.fitted import as_fitted
 from offchart._scorers.protocol import ModelLike, Scorer
@@ -27,7 +28,7 @@ ExportsLike: TypeAlias = (
     ModelLike | Mapping[str, ModelLike] | Sequence[ModelLike | tuple[str | None, ModelLike]]
 )
 
-_TITLE, _TITLE_OF_CARDS = "Listening study", "Rating study"
+_TITLE = STUDY_NAMES["audio"]
 _LONGEST_WAIT = 30  # the length of a preview
 
 
@@ -108,7 +109,7 @@ def study_create(
     )
     manifest = Manifest(
         id=secrets.token_hex(16),
-        title=_TITLE_OF_CARDS if clips is None and title == _TITLE else title,
+        title=STUDY_NAMES["cards"] if clips is None and title == _TITLE else title,
         medium="cards" if clips is None else "audio",
         arms=arms,
         per_arm=per_arm,

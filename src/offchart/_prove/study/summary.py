@@ -3,13 +3,15 @@
 from offchart._base.numerals import UNDEFINED, count, interval, number, percent, signed
 from offchart._base.words import counted
 from offchart._prove.study.result import Comparison, Lead, StudyResults
-from offchart._prove.study.wording import WORDING, outcome_names
+from offchart._prove.study.wording import STUDY_NAMES, WORDING, outcome_names
 from offchart._report.document import Brief, Column, Highlight, Summary, Table, Tone
-
-TITLE = "Blind study"
 
 _OUTCOME = Column("Outcome", numeric=False)
 _TERMS = {"arm": "One of the recommenders that the study compares."}
+
+
+def title(result: StudyResults) -> str:
+    return STUDY_NAMES[result.medium]
 
 
 def summary(result: StudyResults) -> Summary:

@@ -28,6 +28,7 @@ WORDING: dict[Medium, Wording] = {
         {"unknown": "Unknown", "artist": "Maker only", "song": "By name"},
     ),
 }
+STUDY_NAMES: dict[Medium, str] = {"audio": "Listening study", "cards": "Rating study"}
 
 
 def outcome_names(medium: Medium) -> dict[str, str]:

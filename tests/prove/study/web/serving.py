@@ -1,6 +1,5 @@
 """The real server, in a process of its own."""
 
-import os
 import re
 import subprocess
 import sys
@@ -11,9 +10,7 @@ from contextlib import contextmanager
 def serving(*arguments, port=0):
     """Run `offchart study ...`, yield its address, and end it with SIGKILL."""
     command = [sys.executable, "-m", "offchart", "study", *map(str, arguments), "--port", str(port)]
-    unset = "LASTFM_API_KEY", "OFFCHART_DATABASE"
-    env = {name: value for name, value in os.environ.items() if name not in unset}
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as server:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             said = ""
             while not (url := re.search(r"http://127\.0\.0\.1:\d+", said)):

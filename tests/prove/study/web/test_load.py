@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import httpx
+import pytest
 
 from tests.prove.study.making import Person, make_study
 from tests.prove.study.web.serving import serving
@@ -32,6 +33,7 @@ class Patient(httpx.Client):
         raise TimeoutError
 
 
+@pytest.mark.slow
 def test_every_acknowledged_answer_survives_sigkill_exactly_once(tmp_path):
     folder = make_study(tmp_path)
     acknowledged, all_in, halfway = [], threading.Barrier(PEOPLE), threading.Event()

@@ -1,11 +1,12 @@
 import re
 
+import httpx
 import pandas as pd
 import pytest
 from fastapi import HTTPException
 
 import offchart as oc
-from tests.prove.study.making import Person, field, ring
+from tests.prove.study.making import Person, field, make_study, ring
 
 
 def test_the_first_answer_stands_and_bad_ones_are_refused(site):
@@ -202,3 +203,26 @@ def test_without_the_option_no_prolific_id_is_kept(site):
     assert "Prolific" not in person.client.get("/").text
     person.join("Maker00")
     assert [each.prolific_id for each in service.storage.standings()] == [None]
+
+
+@pytest.mark.slow
+def test_the_demo_prints_an_address_that_signs_the_organiser_in(cli, tmp_path, monkeypatch):
+    def interrupted(server):
+        monkeypatch.setattr(oc.StudyServer, "wait", wait)
+        assert "I agree" in httpx.get(server.url, trust_env=False).text
+        raise KeyboardInterrupt
+
+    wait = oc.StudyServer.wait
+    monkeypatch.setattr(oc.StudyServer, "wait", interrupted)
+    said = cli("study", "demo", "-o", "study", "--port", 0).stderr
+    assert f"/admin#{(tmp_path / 'study' / 'admin-token.txt').read_text()}" in said
+
+
+def test_a_port_is_refused_while_it_is_served_and_free_after_a_stop(tmp_path):
+    folder = make_study(tmp_path)
+    with oc.study_serve(folder, port=0) as server:
+        port = httpx.URL(server.url).port
+        with pytest.raises(oc.InputError, match="Choose another host= or port="):
+            oc.study_serve(folder, port=port)
+    with oc.study_serve(folder, port=port) as again:
+        assert httpx.get(again.url, trust_env=False).status_code == 200
