@@ -15,11 +15,13 @@ from offchart._measure.network.result import NetworkAudit
 from offchart._measure.sweep.result import Sweep
 from offchart._measure.tail.result import Tail
 from offchart._measure.trends.result import Trends
+from offchart._prove.monitor.result import Monitoring
 from offchart._prove.study.result import StudyResults
 from offchart._report.result import Result
 
 KINDS: dict[str, type[Result]] = {
     "audit": Audit,
+    "monitor": Monitoring,
     "neighbors": NeighborsAudit,
     "network": NetworkAudit,
     "study": StudyResults,

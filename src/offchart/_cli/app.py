@@ -13,6 +13,7 @@ from offchart._cli.audit import InOrder, audit
 from offchart._cli.command import command
 from offchart._cli.demo import demo
 from offchart._cli.help import Page, group
+from offchart._cli.monitor import monitor
 from offchart._cli.neighbors import neighbors
 from offchart._cli.network import network
 from offchart._cli.recommend import recommend
@@ -48,5 +49,6 @@ def main(
 
 for each in (demo, audit, tune, recommend, audience, neighbors, tail, network, trends, split):
     app.command(cls=InOrder if each is audit else Page)(command(each))
+app.command(cls=Page)(command(monitor))
 app.add_typer(audio, name="audio")
 app.add_typer(study, name="study")
