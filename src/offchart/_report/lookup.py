@@ -69,8 +69,9 @@ def _tighter(limits: _Limits, kept: dict[str, _Kept], share: float) -> _Limits:
     entries = max(sum(lists.items.size for lists in each.lists) for each in kept.values())
     if entries > _FEW_ENTRIES:
         return limits._replace(list_entries=_FEW_ENTRIES)
-    rows = min(limits.rows, max(len(each.rows) for each in kept.values()))
-    return _Limits(int(rows * share), int(limits.list_entries * share))
+    rows = int(share * min(limits.rows, max(len(each.rows) for each in kept.values())))
+    # Each entry of a list may bring its item's row along, so lists must not crowd out the rest.
+    return _Limits(rows, min(limits.list_entries, _FEW_ENTRIES, rows // 3))
 
 
 def _by_prominence(listing: Listing) -> NDArray[np.intp]:

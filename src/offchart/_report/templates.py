@@ -1,5 +1,6 @@
 """The HTML templates. They escape all text that is put into them."""
 
+import re
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
@@ -15,4 +16,10 @@ def template(name: str) -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["spec_pieces"] = _spec_pieces
     return environment.get_template(name)
+
+
+def _spec_pieces(text: str) -> list[str]:
+    """Split a text where a long SPEC may wrap: before each of its settings."""
+    return re.split(r"(?<=[,:])(?=[a-z])", text)

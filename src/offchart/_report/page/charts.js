@@ -2,24 +2,27 @@
 import { element } from "./dom.js";
 import { hideTip, showTip } from "./tips.js";
 
-const EMBEDDING = { renderer: "svg", actions: false, ast: true, tooltip: false };
+const EMBEDDING = { renderer: "svg", actions: false, ast: true, tooltip: false, logLevel: 1 };
 const REACH = 28; // pixels from a mark within which a pointer or a finger means it
 const KEY_STEPS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 
-// Return each visible mark that has a tooltip, with its rectangle in the window.
+// Yield each item of Vega's scene that has a tooltip, with its rectangle. Groups shift their items.
+function* tippedItems({ marktype, items }, left, top) {
+  const isPath = marktype === "line" || marktype === "area";
+  for (const { tooltip, bounds, x = 0, y = 0, items: children = [] } of items) {
+    for (const child of children) yield* tippedItems(child, left + x, top + y);
+    if (!tooltip) continue;
+    const { x1, y1, x2, y2 } = isPath ? { x1: x, y1: y, x2: x, y2: y } : bounds;
+    yield { tooltip, place: new DOMRect(left + x1, top + y1, x2 - x1, y2 - y1) };
+  }
+}
+
 function marksOf(box) {
+  if (!box.view) return [];
   const frame = box.getBoundingClientRect();
-  const marks = [...box.querySelectorAll(".role-mark")].flatMap((group) => {
-    const { marktype, items } = group.__data__;
-    const { a: scale, e: left, f: top } = group.getScreenCTM();
-    const isPath = marktype === "line" || marktype === "area";
-    return items.map(({ tooltip, bounds, x, y }) => {
-      const { x1, y1, x2, y2 } = isPath ? { x1: x, y1: y, x2: x, y2: y } : bounds;
-      const corner = [left + x1 * scale, top + y1 * scale];
-      return { tooltip, place: new DOMRect(...corner, (x2 - x1) * scale, (y2 - y1) * scale) };
-    });
-  });
-  return marks.filter(({ tooltip, place }) => tooltip && gap(frame, place.x, place.y) < REACH);
+  const { e: left, f: top } = box.querySelector("svg > g").getScreenCTM();
+  const marks = [...tippedItems(box.view.scenegraph().root, left, top)];
+  return marks.filter(({ place }) => gap(frame, place.x, place.y) < REACH);
 }
 
 function gap({ left, right, top, bottom }, x, y) {
@@ -61,15 +64,15 @@ let drawing = Promise.resolve();
 
 for (const box of document.querySelectorAll(".chart")) {
   const source = box.firstElementChild.textContent;
-  let drawn;
 
   async function draw() {
     const width = box.clientWidth || box.closest("article").clientWidth;
     if (!width || width === Number(box.dataset.drawn)) return;
     const spec = { ...JSON.parse(source), width, background: null };
     spec.params.find(({ name }) => name === "room").value = width;
-    drawn?.finalize();
-    drawn = await vegaEmbed(box, spec, EMBEDDING);
+    box.view?.finalize();
+    box.view = null;
+    box.view = (await vegaEmbed(box, spec, EMBEDDING)).view;
     box.dataset.drawn = width;
     await new Promise((resume) => setTimeout(resume));
   }
