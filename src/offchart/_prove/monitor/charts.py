@@ -1,5 +1,6 @@
 """Charts over time."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from typing import Any
@@ -21,6 +22,7 @@ def over_time(
     marks: Collection[tuple[str, date]] = (),
     rules: Sequence[float] = (),
     names: Sequence[str] = (),
+    top: float | None = None,
 ) -> Any:
     """Return a line for each name, in a band where its estimates have intervals.
 
@@ -28,6 +30,7 @@ def over_time(
         marks: The names and dates to draw a ring around.
         rules: The heights of a solid and then a dashed line.
         names: All names in the order of their colours, where this chart has only some of them.
+        top: The highest value to make room for, so that charts side by side share a scale.
     """
     rows = [
         {"name": name, "start": start.isoformat(), "marked": (name, start) in marks}
@@ -35,9 +38,9 @@ def over_time(
         for name, estimates in series.items()
         for start, estimate in estimates.items()
     ]
-    starts = sorted({row["start"] for row in rows})
+    starts = sorted({start for estimates in series.values() for start in estimates})
     has_bands = any(row["low"] is not None for row in rows)
-    color = series_color("name", names or list(series)).legend(values=list(series))
+    color = series_color("name", names or list(series)).legend(values=list(series), symbolOpacity=1)
     tooltip = [
         "name:N",
         alt.Tooltip("start:N", title="period"),
@@ -47,14 +50,22 @@ def over_time(
         ),
     ]
     # Both the data and the scale are in UTC, so that a date is the same in every reader's zone.
-    ticks = [_milliseconds(start) for start in starts[:: 1 + len(starts) // 6]]
+    ticks = [
+        alt.DateTime(year=day.year, month=day.month, date=day.day, utc=True)
+        for day in starts[:: 1 + len(starts) // 6]
+    ]
+    layout = "%-d %b" if (starts[-1] - starts[0]).days < 300 else "%b %Y"
     x = alt.X(
         "time:T",
         title=None,
         scale=alt.Scale(type="utc", padding=12),
-        axis=alt.Axis(values=ticks, format="%-d %b", grid=False, labelOverlap=True),
+        axis=alt.Axis(values=ticks, format=layout, grid=False, labelOverlap=True),
     )
-    y = {"title": title, "axis": alt.Axis(format=f"{number_format[:-1]}~{number_format[-1]}")}
+    # With no precision given, the axis shows as many digits as its ticks need.
+    axis_format = ",f" if number_format == "," else re.sub(r"\.\d", "", number_format)
+    y: dict[str, Any] = {"title": title, "axis": alt.Axis(format=axis_format)}
+    if top is not None:
+        y["scale"] = alt.Scale(domain=[0, top], nice=True)
     base = (
         chart_of(rows)
         .transform_calculate(time="toDate(datum.start)")
@@ -71,7 +82,3 @@ def over_time(
         rings = base.mark_point(size=220, filled=False, strokeWidth=1.5)
         layers.append(rings.transform_filter("datum.marked").encode(color=alt.value(INK)))
     return alt.layer(*layers)
-
-
-def _milliseconds(start: Any) -> int:
-    return (date.fromisoformat(start) - date(1970, 1, 1)).days * 86_400_000

@@ -15,6 +15,7 @@ from offchart._report.intervals import Estimate, interval_chart
 _GROUPS_SHOWN = 25
 _SPREAD = "slots", "users", "evenness", "catalog_coverage", "unknown_share", "new_items"
 _EARNINGS = "click_rate", "tail_click_rate", "value", "tail_value"
+_FEWER_SLOTS = "One period has fewer slots, so its effect can differ from that of the whole test."
 _METHOD = (
     "Evenness and coverage grow with the number of slots, so the larger of two sides is cut down, "
     "by whole users, to the slots of the smaller. Their intervals come from dealing the users to "
@@ -42,6 +43,7 @@ def sections(result: Monitoring) -> list[Section]:
 def _experiment(result: Monitoring) -> Iterator[str | Table | Figure]:
     yield from map(comparison_table, result.comparisons)
     yield from dict.fromkeys(check.text for each in result.comparisons for check in each.checks)
+    totals, timelines = [], []
     for key in filter(None, (result.metric, "evenness")):
         name, is_guarded = in_a_sentence(key), key == result.metric
         limit = [-result.max_loss] if is_guarded else []
@@ -55,13 +57,15 @@ def _experiment(result: Monitoring) -> Iterator[str | Table | Figure]:
         if whole:
             chart = interval_chart(whole, axis, "+.1%", limit=next(iter(limit), None))
             caption = f"Over the whole test, with its 95% interval.{margin}"
-            yield Figure(f"effect-{key}", f"The effect on {name}", caption, chart)
+            totals.append(Figure(f"effect-{key}", f"The effect on {name}", caption, chart))
         if any(len(each) > 1 for each in series.values()):
             names = [arm.name for arm in result.arms]
             chart = over_time(series, axis, "+.1%", rules=[0, *limit], names=names)
-            caption = f"An early lift can wear off. The band is the 95% interval.{margin}"
+            hint = "An early lift can wear off." if is_guarded else _FEWER_SLOTS
+            caption = f"{hint} The band is the 95% interval.{margin}"
             title = f"The effect on {name}, {result.every} by {result.every}"
-            yield Figure(f"effect-{key}-over-time", title, caption, chart)
+            timelines.append(Figure(f"effect-{key}-over-time", title, caption, chart))
+    yield from totals + timelines
 
 
 def _change(difference: Difference | None) -> Estimate | None:
@@ -112,13 +116,15 @@ def _exposure(result: Monitoring) -> Iterator[str | Table | Figure]:
 def _groups(result: Monitoring) -> Iterator[Table | Figure]:
     if result.by is None:
         return
+    shares = (p.group_shares.values() for arm in result.arms for p in arm.periods)
+    top = max(map(max, shares), default=None)
     for arm in result.arms:
         if len(arm.periods) > 1:
             series = {
                 group: {each.start: Estimate(each.group_shares[group]) for each in arm.periods}
                 for group in arm.periods[0].group_shares
             }
-            chart = over_time(series, "Share of slots", ".1%")
+            chart = over_time(series, "Share of slots", ".1%", top=top)
             yield Figure("groups", f"Shares in {arm.name}", "The groups shown most.", chart)
     largest = sorted(
         result.arms[0].group_shares,

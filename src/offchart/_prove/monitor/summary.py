@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from offchart._base.numerals import UNDEFINED, change, count, percent
+from offchart._base.numerals import change, count, interval, percent
 from offchart._base.words import counted
 from offchart._prove.monitor.metrics import SERVED_METRICS, in_a_sentence
 from offchart._prove.monitor.result import (
@@ -22,7 +22,7 @@ TITLE = "What was served"
 COMPARED = "click_rate", "value", "evenness", "catalog_coverage", "tail_share"
 _MAIN = "slots", "users", "evenness", "catalog_coverage", "tail_share", "click_rate", "value"
 _ROWS_SHOWN = 8
-_TONES: dict[str, Tone] = {"ship": "good", "not yet": "caution", "do not ship": "bad"}
+_TONES: dict[str, Tone] = {"ship": "good", "not yet": "neutral", "do not ship": "bad"}
 _TERMS = {
     "arm": "One of the recommenders in an A/B test, with the users who were given it.",
     "margin": "The largest loss, in clicks or in value, that you accept for a wider spread.",
@@ -53,7 +53,7 @@ def day(start: date) -> str:
 
 def headline(comparison: ArmComparison) -> str:
     """Return a verdict in a few words."""
-    name = comparison.name
+    name = f'"{comparison.name}"'
     return {
         "ship": f"Ship {name}.",
         "do not ship": f"Do not ship {name}.",
@@ -65,12 +65,15 @@ def _brief(result: Monitoring, comparison: ArmComparison) -> Brief:
     verdict, spread = comparison.verdict, comparison.catalog_coverage
     extent = cost = ""
     if spread and comparison.evenness:
-        shown = (count(each * result.catalog_items) for each in (spread.after, spread.before))
+        its, theirs = (count(each * result.catalog_items) for each in (spread.after, spread.before))
+        write = SERVED_METRICS["evenness"].format.write
         extent = (
-            f"In {counted(comparison.equal_slots or 0, 'slot')} it shows {next(shown)} different "
-            f"items, and {comparison.control} shows {next(shown)}. Evenness differs by "
-            f"{change(comparison.evenness.change, 0)}."
+            f"Its evenness is {write(comparison.evenness.after)}, against "
+            f"{write(comparison.evenness.before)} for {comparison.control}."
         )
+        if its != theirs:
+            slots = counted(comparison.equal_slots or 0, "slot")
+            extent += f" In {slots} it shows {its} different items, against {theirs}."
     if result.metric and (guarded := getattr(comparison, result.metric)):
         write = SERVED_METRICS[result.metric].format.write
         cost = f"Its {in_a_sentence(result.metric)} is {write(guarded.after)}, against "
@@ -191,6 +194,7 @@ def change_tables(result: Monitoring, most: int | None = None) -> list[Table]:
 
 
 def _relative_interval(difference: Difference) -> str:
+    """Return the interval of the change or, from a figure of 0, that of the difference."""
     if difference.change_low is None:
-        return UNDEFINED
+        return interval(difference.low, difference.high, 4) + " (absolute)"
     return f"{change(difference.change_low)} to {change(difference.change_high)}"
