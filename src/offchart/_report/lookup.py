@@ -40,7 +40,7 @@ class _Kept(NamedTuple):
 
 # With more than this, a page would be slow to open even if it were small enough.
 _MOST = _Limits(rows=500_000, list_entries=600_000)
-_FEW_ENTRIES = 50_000
+_FEW_ENTRIES = 30_000
 
 
 def pack(details: Details, *, users: bool, most_bytes: int) -> Lookup | None:
@@ -58,11 +58,11 @@ def pack(details: Details, *, users: bool, most_bytes: int) -> Lookup | None:
         kept = _keep(details, orders, limits)
         tables = [_table(each, kept.get("items")) for each in kept.values()]
         text = json.dumps(tables, separators=(",", ":"), allow_nan=False)
-        data = base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+        data = base64.b64encode(gzip.compress(text.encode(), 5, mtime=0)).decode()
         if len(data) <= most_bytes or not any(limits):
             cuts = [cut for name, each in kept.items() for cut in _cuts(name, each)]
             return Lookup(data, [each.listing.noun for each in kept.values()], cuts)
-        limits = _tighter(limits, kept, 0.95 * most_bytes / len(data))
+        limits = _tighter(limits, kept, 0.93 * most_bytes / len(data))
 
 
 def _tighter(limits: _Limits, kept: dict[str, _Kept], share: float) -> _Limits:
@@ -71,7 +71,7 @@ def _tighter(limits: _Limits, kept: dict[str, _Kept], share: float) -> _Limits:
         return limits._replace(list_entries=_FEW_ENTRIES)
     rows = int(share * min(limits.rows, max(len(each.rows) for each in kept.values())))
     # Each entry of a list may bring its item's row along, so lists must not crowd out the rest.
-    return _Limits(rows, min(limits.list_entries, _FEW_ENTRIES, rows // 3))
+    return _Limits(rows, min(limits.list_entries, _FEW_ENTRIES, rows // 5))
 
 
 def _by_prominence(listing: Listing) -> NDArray[np.intp]:
@@ -93,12 +93,16 @@ def _keep(
         entries = limits.list_entries // max(len(listing.lists), 1)
         lists = [_first_lists(each, orders[name], entries) for each in listing.lists]
         with_lists = [each.rows for each in lists]
-        rows = np.unique(np.concatenate(with_lists if name == "users" else [rows, *with_lists]))
+        rows = _union(with_lists if name == "users" else [rows, *with_lists])
         kept[name] = _Kept(listing, rows, lists)
     if items := kept.get("items"):  # an item on a list needs its row, which holds its name
         listed = [lists.items[lists.items >= 0] for each in kept.values() for lists in each.lists]
-        kept["items"] = items._replace(rows=np.unique(np.concatenate([items.rows, *listed])))
+        kept["items"] = items._replace(rows=_union([items.rows, *listed]))
     return kept
+
+
+def _union(rows: list[NDArray[Any]]) -> NDArray[np.intp]:
+    return np.flatnonzero(np.bincount(np.concatenate(rows)))
 
 
 def _first_lists(lists: ItemLists, order: NDArray[np.intp], entries: int) -> ItemLists:
