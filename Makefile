@@ -20,6 +20,7 @@ lint: .venv/.test
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.6.11 check --error-on-warnings
 
 benchmark: .venv/.benchmarks
 	$(BIN)/python -m benchmarks
