@@ -17,6 +17,7 @@ FINDS = {
     "Jay-Z": ["jayz", "jay z"],
     "Simon & Garfunkel": ["simon and garfunkel", "simon garfunkel", "simon an"],
     "Belle and Sebastian": ["belle & sebastian"],
+    "Ke$ha": ["kesha", "ke$ha"],
     "Björk": ["bjork"],
     "Guns N' Roses": ["guns n roses"],
     "The The": ["the the"],

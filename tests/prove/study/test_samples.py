@@ -46,6 +46,7 @@ def holds(found, stored):
     return found == pytest.approx(stored)
 
 
+@pytest.mark.slow
 def test_a_study_of_version_1_opens_whole_and_can_be_finished(tmp_path, url):
     with restored("study-1-halfway", tmp_path, url) as (service, browser):
         # One participant had said "Yes, by name" on the check, which passed then and still does.

@@ -184,3 +184,12 @@ def test_the_results_never_replace_a_file_of_the_study(cli, sample):
     run = cli("study", "results", sample, "-o", sample / "study.json", status=2)
     assert "would be lost" in run.stderr
     assert read_study(sample).manifest.version == 1
+
+
+def test_reading_an_older_study_leaves_its_database_as_it_is(sample):
+    before = (sample / "answers.sqlite").read_bytes()
+    assert oc.study_results(sample).answers == 18
+    assert (sample / "answers.sqlite").read_bytes() == before
+    (sample / "answers.sqlite").write_text("not a database" * 20)
+    with pytest.raises(oc.InputError, match="Cannot open the database"):
+        oc.study_results(sample)

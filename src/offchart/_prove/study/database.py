@@ -1,5 +1,7 @@
 """Open a study's database, on SQLite or PostgreSQL, and bring its tables up to date."""
 
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -26,13 +28,14 @@ def open_database(folder: Path, url: str | None, study_id: str, *, create: bool)
     """Connect to `url`, or to the SQLite file in the folder.
 
     Args:
-        create: Whether to make the tables in a database that has none, or to refuse it.
+        create: Whether to make the tables in a database that has none, or to refuse it. If
+            not, an SQLite file is read into a copy, so an older or read-only one stays as it is.
     """
     address = _address(url) if url else sa.URL.create("sqlite", database=str(folder / SQLITE_FILE))
     on_sqlite = address.drivername == "sqlite"
     name = str(address.database if on_sqlite else address.set(query={}))
     try:
-        engine = _sqlite(address) if on_sqlite else _postgresql(address)
+        engine = _sqlite(address, copy=not create) if on_sqlite else _postgresql(address)
     except (sa.exc.ArgumentError, ValueError):
         raise InputError(_BAD_URL) from None
     try:
@@ -75,7 +78,7 @@ def _postgresql(address: sa.URL) -> sa.Engine:
     )
 
 
-def _sqlite(address: sa.URL) -> sa.Engine:
+def _sqlite(address: sa.URL, *, copy: bool) -> sa.Engine:
     # With one connection, requests queue in the pool and never meet a locked file. The rollback
     # journal, unlike a write-ahead log, keeps no copy of erased rows.
     engine = sa.create_engine(
@@ -86,6 +89,9 @@ def _sqlite(address: sa.URL) -> sa.Engine:
         pool_timeout=_WAIT_SECONDS,
         hide_parameters=True,
     )
+
+    if copy:
+        sa.event.listen(engine, "do_connect", lambda *_: _in_memory(str(address.database)))
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
@@ -98,6 +104,13 @@ def _sqlite(address: sa.URL) -> sa.Engine:
         connection.exec_driver_sql("BEGIN")
 
     return engine
+
+
+def _in_memory(path: str) -> sqlite3.Connection:
+    copy = sqlite3.connect(":memory:", isolation_level=None)
+    with closing(sqlite3.connect(path, timeout=_WAIT_SECONDS)) as stored:
+        stored.backup(copy)
+    return copy
 
 
 def _migrate(connection: sa.Connection, name: str, study_id: str, *, create: bool) -> None:

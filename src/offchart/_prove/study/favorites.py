@@ -15,6 +15,7 @@ from offchart._prove.study.folder import Study
 _MOST_FOUND = 8
 _SMALL_WORDS = {"the", "and"}
 _LATIN_LETTERS = re.compile("[\u00c0-\u024f]+")
+_MARK_AS_LETTER = re.compile("(?<=[a-z])[$!](?=[a-z])")  # as in Ke$ha and P!nk
 
 
 class Favorites:
@@ -73,6 +74,7 @@ class _Spelling(NamedTuple):
     @classmethod
     def of(cls, name: str) -> "_Spelling":
         plain = _LATIN_LETTERS.sub(lambda found: anyascii(found[0]).lower(), fold(name))
+        plain = _MARK_AS_LETTER.sub(lambda found: {"$": "s", "!": "i"}[found[0]], plain)
         # A name such as "!!!" is all punctuation.
         every = re.findall(r"[^\W_]+", plain.replace("&", " and ")) or [plain]
         words = [word for word in every if word not in _SMALL_WORDS] or every

@@ -2,9 +2,9 @@
 
 import altair as alt
 
-from offchart._base.numerals import interval, number, signed
+from offchart._base.numerals import number
 from offchart._prove.study.result import Comparison, Position, StudyResults
-from offchart._prove.study.summary import anova_table, cases_table, pairs_table
+from offchart._prove.study.summary import anova_table, cases_table, drift_in_words, pairs_table
 from offchart._prove.study.wording import WORDING, outcome_names
 from offchart._report.charts import chart_of, series_color
 from offchart._report.document import Column, Figure, Section, Table
@@ -29,16 +29,10 @@ def sections(result: StudyResults) -> list[Section]:
 
 
 def _order(position: Position) -> Section:
-    effect = "The order of arms varies too little to measure its effect."
-    if drift := position.drift:
-        effect = (
-            f"From one position to the next, ratings change by {signed(drift.slope)} points "
-            f"(95% interval {interval(drift.low, drift.high)}), for the same participant and arm."
-        )
     columns = [Column("Arm", numeric=False), Column("Mean position", "The first is 1.")]
     rows = [[each.arm, number(each.mean, 2)] for each in position.means]
     tables = [Table("When each arm came", columns, rows)] if rows else []
-    return Section("Does the order matter?", [effect, *tables])
+    return Section("Does the order matter?", [drift_in_words(position), *tables])
 
 
 def _boxes(result: StudyResults) -> Figure:

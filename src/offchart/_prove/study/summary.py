@@ -2,7 +2,7 @@
 
 from offchart._base.numerals import UNDEFINED, count, interval, number, percent, signed
 from offchart._base.words import counted
-from offchart._prove.study.result import Comparison, Lead, StudyResults
+from offchart._prove.study.result import Comparison, Lead, Position, StudyResults
 from offchart._prove.study.wording import STUDY_NAMES, WORDING, outcome_names
 from offchart._report.document import Brief, Column, Highlight, Summary, Table, Tone
 
@@ -24,11 +24,20 @@ def summary(result: StudyResults) -> Summary:
     brief = result.lead and _brief(result, result.lead, lines[0])
     findings = [line for line in lines[1:] if line not in result.warnings] if brief else lines
     return Summary(
-        [*findings, size],
+        [*findings, *([drift_in_words(result.position)] if result.position else []), size],
         [each for each in tables if each.rows],
         _highlights(result),
         brief=brief,
         terms=_TERMS,
+    )
+
+
+def drift_in_words(position: Position) -> str:
+    if not (drift := position.drift):
+        return "The order of arms varies too little to measure the effect of position."
+    return (
+        f"From one position to the next, ratings change by {signed(drift.slope)} points "
+        f"(95% interval {interval(drift.low, drift.high)}), for the same participant and arm."
     )
 
 

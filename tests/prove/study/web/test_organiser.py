@@ -77,16 +77,17 @@ def test_progress_counts_those_whom_the_main_test_can_use(site, cli, tmp_path):
     page = client.get("/admin").text
     assert "2 of 8 usable participants" in page
     assert re.findall(r"<dd>(\d+)", page) == ["6", "4", "1", "1"]
-    assert page.count("data:image/svg+xml") == 3
+    assert "From one position to the next" in page
+    assert page.count("data:image/svg+xml") == 4
 
     people = download(client, "participants.csv")
-    assert sorted(zip(people.reached, people.in_main_test, strict=True)) == [
-        ("Answered 1 of 5", "Not yet"),
-        ("Consented only", "Not yet"),
-        ("Finished", "No: failed 1 check"),
-        ("Finished", "No: knew every item of an arm"),
-        ("Finished", "Yes"),
-        ("Finished", "Yes"),
+    assert sorted(zip(people.reached, people.usable, strict=True)) == [
+        ("Answered 1 of 5", "Not usable yet"),
+        ("Consented only", "Not usable yet"),
+        ("Finished", "Failed 1 check"),
+        ("Finished", "Knew every item of an arm"),
+        ("Finished", "Usable"),
+        ("Finished", "Usable"),
     ]
     listed = client.get("/admin/participants").text
     assert re.findall(r"<strong>(\w+)", listed) == sorted(people.participant)
@@ -105,6 +106,7 @@ def test_progress_counts_those_whom_the_main_test_can_use(site, cli, tmp_path):
         assert re.findall(r"(?i)song|listen|clip|artist", words(text)) == []
 
 
+@pytest.mark.slow
 def test_the_warning_ends_with_the_planned_number(site):
     service, browser = site(ARMS, **PLAN_FOR_8)
     for _ in range(8):
@@ -113,6 +115,7 @@ def test_the_warning_ends_with_the_planned_number(site):
     assert "planned number is reached" in sign_in(browser(), service.token).get("/admin").text
 
 
+@pytest.mark.slow
 def test_invitations_have_their_state_and_link_and_no_pseudonym(site):
     users = ["<b>", *(f"user{at:02}" for at in range(59))]
     log = pd.DataFrame({"user": users, "item": "item04"})

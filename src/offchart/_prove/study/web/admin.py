@@ -100,7 +100,7 @@ def download_answers(visit: Organiser) -> Response:
 @router.get("/admin/participants.csv")
 def download_participants(visit: Organiser) -> Response:
     rows = _participants(read_progress(visit.service))
-    names = ["participant", "reached", "in_main_test", "failed_checks", "second_go", "last_seen"]
+    names = ["participant", "reached", "usable", "failed_checks", "second_go", "last_seen"]
     names += ["prolific_id"] * visit.manifest.prolific
     return _table("participants.csv", {name: [row[name] for row in rows] for name in names})
 
@@ -174,7 +174,7 @@ def _participants(progress: Progress) -> list[dict[str, Any]]:
         {
             "participant": person.pseudonym,
             "reached": reached(person),
-            "in_main_test": progress.in_test(person),
+            "usable": progress.usability(person),
             "failed_checks": person.failed_checks,
             "second_go": person.second_go,
             "last_seen": datetime.fromtimestamp(person.active_at, UTC).date().isoformat(),

@@ -65,21 +65,21 @@ class Progress:
             return f"Give Prolific this address as the study's URL. The plan asks for {more}."
         return f"Share this link. The plan asks for {more}."
 
-    def in_test(self, person: Standing) -> str:
+    def usability(self, person: Standing) -> str:
         """Say whether the main test uses a participant, and if not, why."""
         if person.pseudonym in self.usable:
-            return "Yes"
+            return "Usable"
         if person.failed_checks:
-            return f"No: failed {counted(person.failed_checks, 'check')}"
+            return f"Failed {counted(person.failed_checks, 'check')}"
         if person.finished:
-            return f"No: knew every {WORDING[self.manifest.medium].thing} of an arm"
-        return "Not yet"
+            return f"Knew every {WORDING[self.manifest.medium].thing} of an arm"
+        return "Not usable yet"
 
 
 def read_progress(service: Service) -> Progress:
     manifest, answers = service.study.manifest, None
     with suppress(InputError):  # fewer than two arms have answers
-        answers = stored_answers(service.storage.table(), manifest, manifest.title)
+        answers = stored_answers(service.storage.table(), manifest, service.folder.resolve().name)
     if answers and len(answers.arm_ids) < len(manifest.arms):
         answers = None
     usable = in_main_test(answers) if answers else set()
