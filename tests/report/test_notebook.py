@@ -90,7 +90,7 @@ def test_full_tables_are_frames_and_files_but_no_part_of_the_json(tmp_path):
 
 
 def test_tables_of_an_evaluation_match_a_count_by_hand():
-    train = log_from(ann="ab", bob="ac", cy="a", di="bd", eve="b")
+    train = log_from(ann="a b", bob="a c", cy="a", di="b d", eve="b")
     test = log_from(ann="c", bob="d", cy="b")
     judge = Judge(train, test, n=1)
     ranker = Ranker(train, oc.popular(train), n=1)

@@ -24,9 +24,9 @@ DARK = {
     FAINT: "#66727f",
     GRID: "#28313b",
     ACCENT: "#3392d6",
-    HIGHLIGHT: "#ee7a26",
     SERIES[4]: "#a8dcfa",
-    SERIES[6]: "#a596f5",
+    SERIES[6]: "#6b4ff0",
+    SERIES[7]: "#e6e3a1",
     PART_COLORS[0]: "#3a6ba5",
     **dict(zip(PART_TINTS, ("#222e3d", "#19222c", "#30281b"), strict=True)),
 }
