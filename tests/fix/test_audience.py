@@ -8,7 +8,7 @@ from scipy.special import softmax
 import offchart as oc
 from offchart._fix.audience import search as module
 from tests.logs import log_from, logs, skewed_log, tie
-from tests.scores import dense_for
+from tests.scores import Dense, dense_for
 
 
 def likelihood(log, scorer):
@@ -81,3 +81,24 @@ def test_named_items_repeats_and_shortfalls():
     assert len(rows(oc.audience(log, "item-knn", items=["b"], per_item=5, repeats=True))) == 2
     with pytest.raises(oc.InputError, match="share no item"):
         oc.audience(log, "item-knn", items=["zzz"], per_item=5)
+
+
+def test_an_offset_for_each_user_is_named_and_can_be_removed():
+    log = skewed_log(100, 30, 0.1)
+    fair = dense_for(log, absent=0)
+    fair.table = np.random.default_rng(0).normal(10, 1, fair.table.shape)
+    offsets = np.random.default_rng(1).normal(0, 2, (len(fair.table), 1))
+    biased = Dense(fair.user_ids, fair.item_ids, fair.table + offsets)
+    assert oc.audience(log, fair, per_item=5).notes == ()
+    assert "within_user=" in oc.audience(log, biased, per_item=5).notes[0]
+    plain, mended = (
+        oc.audience(log, each, per_item=5, within_user=True) for each in (fair, biased)
+    )
+    assert [row[:3] for row in rows(mended)] == [row[:3] for row in rows(plain)]
+    assert mended.notes == ()
+
+
+def test_what_may_not_be_shown_is_offered_to_nobody():
+    log = log_from(u1="a", u2="a b c", u3="a")
+    found = oc.audience(log, "item-knn", per_item=5, catalog=["a", "b"], exclude=[("u1", "b")])
+    assert [row[:2] for row in rows(found)] == [("b", "u3")]

@@ -1,33 +1,19 @@
+import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._core.records import provenance
-from offchart._fix.policy.api import as_policy
-from offchart._ranking.ranker import Ranker
-from offchart._rerankers.spec import parse_fix
-from tests.logs import listed, log_from, skewed_log
+from offchart._fix.policy.api import POLICY_FILES
+from offchart._rerankers.chance import LearntChance
+from offchart._rerankers.chance_model import TERMS
+from tests.fix.policies import LOG, SAMPLE, SPECS, fitted
+from tests.logs import listed, log_from
 from tests.scores import Dense, dense_for
-
-SAMPLE = Path(__file__).parents[1] / "samples/policy-1"
-LOG = skewed_log(60, 260, 0.2)
-SPECS = [
-    "prices:strength=0.4",
-    "prices:strength=0.4,depth=30",
-    "bayes:alpha=0.6",
-    "bayes:alpha=0.6,transform=softmax",
-    "bayes:alpha=0.6,transform=sigmoid",
-    "exclusivity:strength=0.5",
-]
-
-
-def fitted(spec, scorer, log=LOG):
-    return as_policy(parse_fix(spec), Ranker(log, scorer), provenance({}, seed=0))
 
 
 @pytest.mark.parametrize("spec", SPECS)
@@ -38,32 +24,6 @@ def test_a_policy_gives_the_lists_of_its_fix(spec, tmp_path):
     by_fix, by_policy = (oc.recommend(LOG, scorer, fix=fix).to_pandas() for fix in (spec, policy))
     pd.testing.assert_frame_equal(by_fix, by_policy, check_exact=True)
     assert str(policy) == spec
-
-
-@pytest.mark.parametrize("levels", [None, 12])
-@pytest.mark.parametrize("spec", SPECS)
-def test_sql_rerank_and_recommend_agree_on_another_day_with_new_items(spec, levels, tmp_path):
-    before = dense_for(LOG, levels=levels)
-    policy = fitted(spec, Dense(before.user_ids, before.item_ids[20:], before.table[:, 20:]))
-    policy.write(tmp_path)
-    today = dense_for(LOG, seed=1, levels=levels, shift=-1)
-    today.table[0, 5:], today.table[1] = np.nan, 1
-    candidates = oc.recommend(LOG, today, n=300).to_pandas()
-    lists = oc.recommend(LOG, oc.read_scores(candidates), fix=policy)
-    assert any("does not know 20 items" in note for note in lists.notes)
-    expected = {user: row for user, row in listed(lists).items() if row}
-
-    database = duckdb.connect()
-    database.register("candidates", candidates.sample(frac=1, random_state=0))
-    database.read_csv(str(tmp_path / "policy.csv"), dtype={"item": "VARCHAR"}).create("policy")
-    by_sql = database.sql((tmp_path / "policy.sql").read_text()).df()
-    assert by_sql.groupby("user")["item"].agg(list).to_dict() == expected
-
-    scores = lists.to_pandas().groupby("user")["score"].agg(list)
-    for user, rows in candidates.groupby("user"):
-        items, adjusted = policy.rerank(rows["item"], rows["score"], n=10)
-        assert items == expected[user]
-        assert adjusted == pytest.approx(scores[user])
 
 
 def test_the_sample_of_version_1_opens_and_ranks_by_its_formula():
@@ -116,15 +76,16 @@ def test_awkward_ids_survive_the_folder(tmp_path):
     policy = fitted("prices:strength=0.5", dense_for(log), log)
     policy.write(tmp_path)
     again = oc.read_policy(tmp_path / "policy.json")
-    assert again._by_label == policy._by_label
-    assert set(again._by_label) == set(ids)
+    assert again._contents.ids == policy._contents.ids
+    assert again._contents.table["price"].tolist() == policy._contents.table["price"].tolist()
+    assert set(again._contents.ids) == set(ids)
     assert "DROP" not in (tmp_path / "policy.sql").read_text()
 
 
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("policy.json", '"format_version": 1', '"format_version": 2', "newer offchart"),
+        ("policy.json", '"format_version": 1', '"format_version": 3', "newer offchart"),
         ("policy.json", '"least_gap": 0.01', '"least_gap": "0); --"', "least_gap"),
         ("policy.json", "{", "", "not JSON"),
         ("policy.csv", "1.5", "-1.5", "line 2.*0 or more"),
@@ -144,3 +105,109 @@ def test_a_policy_for_another_catalogue_is_refused(tmp_path):
         oc.recommend(log_from(u1="x y", u2="y z"), "popular", fix=oc.read_policy(SAMPLE))
     with pytest.raises(oc.InputError, match="folder that offchart tune wrote"):
         oc.read_policy(tmp_path)
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_rerank_gives_an_item_once_and_its_best_score_counts(spec):
+    policy, (a, b) = fitted(spec, dense_for(LOG)), LOG.item_ids[:2]
+    items, scores = policy.rerank([a, b, a], [0.8, 0.1, 0.9], n=2)
+    once, same = policy.rerank([b, a], [0.1, 0.9], n=2)
+    assert (items, scores.tolist()) == (once, same.tolist())
+
+
+@pytest.mark.parametrize("kind", [set, list, np.array, dict.fromkeys])
+@pytest.mark.parametrize("spell", [int, str, float])
+def test_rerank_leaves_out_what_may_not_be_shown(kind, spell):
+    policy, request = oc.read_policy(SAMPLE), ([1, 2, 3, 4], [4, 3, 2, 1])
+    assert policy.rerank(*request, n=2, exclude=kind([spell(1), spell(3)]))[0] == [2, 4]
+    assert policy.rerank(*request, catalog=kind([spell(3), spell(9)]))[0] == [3]
+    assert policy.rerank(*request, catalog=kind([]))[0] == []
+    with pytest.raises(oc.InputError, match="set or a list"):
+        policy.rerank(*request, exclude="out.csv")
+
+
+@pytest.mark.parametrize("spec", ["prices:strength=0.6", "bayes:alpha=1", "chance:strength=0.6"])
+def test_the_price_of_new_items_is_a_choice(spec):
+    scorer = dense_for(LOG)
+    policy = fitted(spec, Dense(scorer.user_ids, scorer.item_ids[40:], scorer.table[:, 40:]))
+
+    def new_slots(price):
+        lists = oc.recommend(LOG, scorer, fix=policy.with_new_price(price)).to_pandas()
+        return lists["item"].isin(scorer.item_ids[:40]).sum()
+
+    assert new_slots("lowest") > new_slots("median") > new_slots("highest")
+
+
+def files(folder):
+    return {each.name: each.read_bytes() for each in folder.iterdir()}
+
+
+def identity(policy):
+    return str(policy), policy._contents.table["price"].tolist()
+
+
+@pytest.fixture(scope="module")
+def two():
+    return [fitted(f"prices:strength={strength}", dense_for(LOG)) for strength in (0.3, 0.7)]
+
+
+def test_a_table_that_is_cut_short_or_from_another_policy_is_refused(two, tmp_path):
+    for name, policy in zip("ab", two, strict=True):
+        policy.write(tmp_path / name)
+    table = tmp_path / "a/policy.csv"
+    for content in table.read_bytes()[:-5], (tmp_path / "b/policy.csv").read_bytes():
+        table.write_bytes(content)
+        with pytest.raises(oc.InputError, match="does not belong"):
+            oc.read_policy(tmp_path / "a")
+
+
+@pytest.mark.slow
+def test_a_reader_gets_the_old_policy_or_the_new_one(two, tmp_path):
+    two[0].write(tmp_path)
+    with ThreadPoolExecutor(2) as pool:
+        writers = [pool.submit(lambda p=p: [p.write(tmp_path) for _ in range(6)]) for p in two]
+        while not all(each.done() for each in writers):
+            assert identity(oc.read_policy(tmp_path)) in map(identity, two)
+    assert [len(each.result()) for each in writers] == [6, 6]
+    assert sorted(files(tmp_path)) == sorted(POLICY_FILES)
+
+
+@pytest.mark.parametrize("name", POLICY_FILES)
+def test_a_write_that_fails_or_is_killed_leaves_the_old_policy(name, two, tmp_path, monkeypatch):
+    folder, killed, replace = tmp_path / "policy", tmp_path / "killed", Path.replace
+    shutil.copytree(SAMPLE, folder)
+    (folder / "mine.txt").write_text("mine")
+    before = files(folder)
+
+    def fail_once(draft, target):
+        if Path(target) == folder / name and not killed.exists():
+            shutil.copytree(folder, killed)
+            raise OSError(28, os.strerror(28))
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", fail_once)
+    with pytest.raises(oc.InputError, match="No space"):
+        two[1].write(folder)
+    assert files(folder) == before
+    assert identity(oc.read_policy(killed)) == identity(oc.read_policy(SAMPLE))
+    two[1].write(killed)
+    assert identity(oc.read_policy(killed)) == identity(two[1])
+    assert (killed / "mine.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_refit_is_the_same_fix_on_other_scores(spec, tmp_path):
+    fitted(spec, dense_for(LOG), live="prices:strength=0.5").write(tmp_path)
+    today = dense_for(LOG, seed=1)
+    again = oc.read_policy(tmp_path).refit(LOG, today)
+    fresh = fitted(spec, today, live="prices:strength=0.5")
+    for live in False, True:
+        lists = (listed(oc.recommend(LOG, today, fix=each, live=live)) for each in (again, fresh))
+        assert next(lists) == next(lists)
+
+
+def test_refit_keeps_the_chance_that_was_learnt():
+    weights = tuple(np.linspace(-0.1, 0.1, len(TERMS)))
+    policy = fitted(LearntChance(0.4, weights=weights), dense_for(LOG))
+    rule = policy.refit(LOG, dense_for(LOG, seed=1))._contents.manifest.rule
+    assert tuple(rule.chance.weights.values()) == weights

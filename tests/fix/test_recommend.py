@@ -39,7 +39,7 @@ def test_a_dial_scales_prices_as_rerank_does():
             lists[user]
             == policy.rerank([i for i, _ in row], [s for _, s in row], n=10, dial=share)[0]
         )
-    with pytest.raises(oc.InputError, match="--dial-col"):
+    with pytest.raises(oc.InputError, match="dial_col="):
         oc.recommend(LOG, scorer, fix=policy, dial=table)
     with pytest.raises(oc.InputError, match="from 0 to 1"):
         oc.recommend(LOG, scorer, fix=policy, dial=table, dial_col="age")
@@ -131,7 +131,7 @@ def test_the_reason_is_the_own_item_that_adds_most_to_the_score(of, inverted):
     ("options", "message"),
     [
         ({"explain": True}, "can be explained"),
-        ({"dial": "taste"}, "--fix or --policy"),
+        ({"dial": "taste"}, "fix="),
         ({"cold_slots": 1}, "second source"),
         ({"fix": 0.3}, "not a fix"),
         ({"fix": oc.Bayes(0.3), "dial": {"u1": 2}}, "from 0 to 1"),

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import offchart as oc
-from offchart._cli import options
+from offchart._cli import options, scoring
 from offchart._cli.scoring import check_one, deliver, scorer_of
 
 
@@ -24,6 +24,11 @@ def audience(
     max_per_user: Annotated[
         int | None, Option(min=1, metavar="M", help="The most items for a user.")
     ] = None,
+    within_user: Annotated[
+        bool, Option("--within-user", help="Scores compare only within a user: standardise them.")
+    ] = False,
+    catalog: scoring.Catalog = None,
+    exclude: scoring.Exclude = None,
     repeats: options.Repeats = False,
     seed: options.Seed = 0,
     as_json: options.Json = False,
@@ -42,10 +47,15 @@ def audience(
             items=wanted,
             max_per_user=max_per_user,
             repeats=repeats,
+            within_user=within_user,
+            catalog=catalog,
+            exclude=exclude,
             seed=seed,
+            reading=reading.options("items"),
         )
     inputs = {"log": train, "recs": scorer}
     settings = {"model": model, "per_item": per_item, "max_per_user": max_per_user}
+    settings |= {"within_user": within_user, "catalog": catalog, "exclude": exclude}
     deliver(
         "audience", found, output, inputs, as_json=as_json, seed=seed, repeats=repeats, **settings
     )

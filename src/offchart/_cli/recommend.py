@@ -7,7 +7,7 @@ from typer import Option
 
 import offchart as oc
 from offchart._base.errors import InputError
-from offchart._cli import options
+from offchart._cli import options, scoring
 from offchart._cli.scoring import check_one, deliver, scorer_of
 
 
@@ -28,12 +28,23 @@ def recommend(
     policy: Annotated[Path | None, Option(metavar="DIR", help="A folder that tune wrote.")] = None,
     n: options.Length = 10,
     repeats: options.Repeats = False,
+    live: Annotated[
+        bool, Option("--live", help="Serve users in turn, counting what has been shown.")
+    ] = False,
+    catalog: scoring.Catalog = None,
+    exclude: scoring.Exclude = None,
+    new_price: scoring.NewPrice = None,
+    by: Annotated[
+        str | None, scoring.rule("COLUMN", "The column of --items that holds the groups.")
+    ] = None,
+    quota: scoring.Quota = None,
+    max_per_list: scoring.MaxPerList = None,
     fill: Annotated[bool, Option("--fill", help="Fill short lists with popular items.")] = False,
     explain: Annotated[
         bool, Option("--explain", help='Add "because you played X" to kNN lists.')
     ] = False,
     items: Annotated[
-        str | None, Option(metavar="FILE", help="The item table for --explain or prices:by=COLUMN.")
+        str | None, Option(metavar="FILE", help="The item table for --by, --explain or a fix.")
     ] = None,
     dial: Annotated[
         str | None, _serving("taste|FILE", "Each user's share of the fix, from 0 to 1.")
@@ -51,6 +62,7 @@ def recommend(
     as_json: options.Json = False,
 ) -> None:
     """Write each user's top N, from a model or your own export, under a fix or a policy."""
+    from offchart._ranking.lists import rule_files_of
     from offchart._rerankers.spec import parse_fix
     from offchart._tables.writing import check_output
 
@@ -59,12 +71,16 @@ def recommend(
         raise InputError("Give --fix or --policy, not both.")
     if [second_model, second_recs, second_network].count(None) < 2:
         raise InputError("Give only one of --second-model, --second-recs and --second-network.")
+    if new_price and not policy:
+        raise InputError("--new-price is for items that a policy does not know. Give --policy too.")
     check_output(output)
-    chosen = oc.read_policy(policy) if policy else None if fix is None else parse_fix(fix)
+    chosen = None if fix is None else parse_fix(fix)
+    if policy:
+        chosen = scoring.open_policy(policy, new_price)
     with running.workers():
         train, scorer = reading.read(log), scorer_of(model, recs, reading)
         second = (
-            oc.read_network(second_network)
+            oc.read_network(second_network, reading=reading.options("network"))
             if second_network
             else scorer_of(second_model, second_recs, reading) or None
         )
@@ -74,6 +90,12 @@ def recommend(
             fix=chosen,
             n=n,
             repeats=repeats,
+            live=live,
+            catalog=catalog,
+            exclude=exclude,
+            by=by,
+            quota=quota,
+            max_per_list=max_per_list,
             dial=dial,
             dial_col=dial_col,
             second=second,
@@ -82,8 +104,10 @@ def recommend(
             explain=explain,
             items=items,
             seed=seed,
+            reading=reading.options("items"),
         )
-    inputs = {"log": train, "recs": scorer, "second": second}
+    inputs = {"log": train, "recs": scorer, "second": second, **rule_files_of(lists)}
     settings = {"model": model, "fix": chosen and str(chosen), "n": n, "repeats": repeats}
     settings |= {"fill": fill, "dial": dial, "second_model": second_model, "cold_slots": cold_slots}
+    settings |= {"live": live, "by": by, "max_per_list": max_per_list, "new_price": new_price}
     deliver("recommend", lists, output, inputs, as_json=as_json, seed=seed, **settings)

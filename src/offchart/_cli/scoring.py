@@ -1,31 +1,46 @@
 """What the commands that take one recommender share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 import offchart as oc
 from offchart._base.errors import InputError
+from offchart._base.files import will_read
+from offchart._base.source import Source
 from offchart._base.words import counted
 from offchart._cli.console import say, show_notes
 from offchart._cli.options import Reading
 from offchart._cli.output import print_json
 
-if TYPE_CHECKING:
-    from offchart._base.source import Source
 
-
-def _rule(metavar: str, text: str) -> Any:
+def rule(metavar: str, text: str) -> Any:
+    """Return a flag of the business rules."""
     return Option(metavar=metavar, help=text, rich_help_panel="Business rules")
 
 
-Catalog = Annotated[str | None, _rule("FILE", "The only items that may be shown.")]
-Exclude = Annotated[str | None, _rule("FILE", "Items, or user and item pairs, never to show.")]
+Catalog = Annotated[str | None, rule("FILE", "The only items that may be shown.")]
+Exclude = Annotated[str | None, rule("FILE", "Items, or user and item pairs, never to show.")]
 Quota = Annotated[
-    str | None, _rule("FILE", "Floors and caps on the groups of --by: GROUP,min_share,max_share.")
+    str | None, rule("FILE", "Floors and caps on the groups of --by: GROUP,min_share,max_share.")
 ]
-MaxPerList = Annotated[int | None, _rule("N", "The most items of one group of --by in a list.")]
+MaxPerList = Annotated[int | None, rule("N", "The most items of one group of --by in a list.")]
+NewPrice = Annotated[
+    Literal["lowest", "median", "highest"] | None,
+    Option(
+        help="The price of items that the policy does not know.", rich_help_panel="Business rules"
+    ),
+]
+
+
+def open_policy(folder: Path, new_price: NewPrice = None) -> "oc.Policy":
+    """Read a policy, and keep the command from writing over its files."""
+    from offchart._fix.policy.api import POLICY_FILES
+
+    will_read(*((folder.parent if folder.is_file() else folder) / name for name in POLICY_FILES))
+    policy = oc.read_policy(folder)
+    return policy.with_new_price(new_price) if new_price else policy
 
 
 def check_one(model: str | None, recs: str | None) -> None:
@@ -39,12 +54,7 @@ def check_one(model: str | None, recs: str | None) -> None:
 
 def scorer_of(model: str | None, recs: str | None, reading: Reading) -> "oc.Scorer | str":
     """Return a model's SPEC, or the export that `[NAME=]FILE` names."""
-    if recs is None:
-        return model or ""
-    from offchart._inputs.export import only_export
-    from offchart._scorers.exported import exported
-
-    return exported(only_export([export for _, export in reading.exports(recs)]))
+    return model or "" if recs is None else reading.scorer(recs)
 
 
 def deliver(
@@ -66,9 +76,9 @@ def deliver(
     sizes = counted(rows, "row"), counted(users, "user"), counted(items, "item")
     say(f"Wrote {output}: {', '.join(sizes)}")
     if as_json:
-        sources: dict[str, Source] = {
-            role: each.source for role, each in inputs.items() if hasattr(each, "source")
-        } | input_sources(**inputs)
+        files = {role: getattr(each, "source", each) for role, each in inputs.items()}
+        sources = {role: each for role, each in files.items() if isinstance(each, Source)}
+        sources |= input_sources(**inputs)
         written = WrittenLists(
             kind=kind,
             notes=table.notes,

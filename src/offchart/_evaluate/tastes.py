@@ -28,7 +28,7 @@ class Tastes:
 
     def __init__(self, judge: Judge) -> None:
         train = judge.train
-        traits = np.column_stack([np.eye(3)[judge.parts], popularity(train)])
+        traits = np.column_stack([np.eye(3)[judge.history_parts], popularity(train)])
         starts, items = train.matrix.indptr, train.matrix.indices
         sums = sum_rows(starts.astype(np.int64), items.astype(np.int32, copy=False), traits)
         means = sums / activity(train)[:, None]

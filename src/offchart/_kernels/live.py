@@ -110,6 +110,8 @@ def _add_quota_bonuses(listed: Items, values: Scores, rules: GroupRules, counts:
                 group = rules.members.groups[at]
                 owed = counts.debts[0, group] - counts.debts[1, group]
                 values[place] += per_slot * owed / (starts[item + 1] - starts[item])
+                if rules.caps[group] == 0:  # A single slot could never be made up for.
+                    values[place] = -np.inf
 
 
 @step

@@ -20,14 +20,14 @@ from offchart._core.sparse import row_pointers
 from offchart._engine.blocks import map_threads, spans
 from offchart._kernels.quotas import Members, best_places, cheapest_swaps, drop_crowded
 from offchart._ranking.quotas import Quotas, percent
+from offchart._ranking.ranker import Ranker
 from offchart._rerankers.candidates import winners
 from offchart._rerankers.protocol import Top
 
 Places = NDArray[np.int32]
 ByGroup = NDArray[np.float64]
 
-# How many candidates quotas choose from, where the fix does not set the number.
-DEPTH = 400
+_MODEL_DEPTH = 400
 _SAMPLED_USERS = 30_000
 _USERS_PER_BLOCK = 16_384
 _ROUNDS, _ROUNDS_ON_ALL = 40, 14
@@ -35,6 +35,12 @@ _WIDTHS = 1, 4, 16
 _FEW_CANDIDATES, _MOST_VARIABLES = 3000, 2_000_000
 _MOST_SUSPECTS = 10
 _ROUNDING = 1e-6
+
+
+def quota_depth(ranker: Ranker) -> int:
+    """Return how many candidates to choose from, where the fix does not set the number."""
+    export = ranker.scorer.export
+    return export.longest if export else max(_MODEL_DEPTH, 4 * ranker.n)
 
 
 def meet_quotas(candidates: Top, quotas: Quotas, n: int) -> Top:
@@ -263,8 +269,8 @@ def _out_of_reach(limits: _Limits, at: int, slots: float) -> InputError:
     within = f" with at most {quotas.max_per_list} in a list" if quotas.max_per_list else ""
     return InputError(
         f'The {rule} for {quotas.column} "{quotas.groups[int(group)]}" cannot be met: its '
-        f"{extreme} possible share{within} is {percent(possible)}, {slots:,.0f} of {limits.total:,} slots. "
-        "Change the quota, or give each user more candidates."
+        f"{extreme} possible share{within} is {percent(possible)}, {slots:,.0f} of "
+        f"{limits.total:,} slots. Change the quota, or give each user more candidates."
     )
 
 

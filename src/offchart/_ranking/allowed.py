@@ -3,14 +3,18 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
+
 from offchart._base.errors import InputError, option
 from offchart._base.notes import Note
+from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import counted, sample
 from offchart._core.arguments import TableLike
@@ -75,19 +79,22 @@ EVERYTHING = Allowed()
 
 
 def read_allowed(
-    log: Interactions, catalog: IdsLike | None, exclude: ExcludeLike | None
+    log: Interactions,
+    catalog: IdsLike | None,
+    exclude: ExcludeLike | None,
+    reading: Reading | None = None,
 ) -> Allowed:
     """Read the `catalog=` and `exclude=` of a public function, and check them against the log."""
     listed, excluded, notes, sources = None, None, [], {}
     if catalog is not None:
-        listed, sources["catalog"] = read_ids(catalog, "the catalogue")
+        listed, sources["catalog"] = read_ids(catalog, "the catalogue", reading)
         names = log.source.name, sources["catalog"].name
         found, notes = match(log.item_ids, listed, noun="item", names=names)
         if new := int((found < 0).sum()):
             text = f"{counted(new, 'new item')}, with no history in {log.source.name}."
             notes.append(Note(text, names[1]))
     if exclude is not None:
-        excluded, sources["exclude"] = _read_exclusions(exclude, log)
+        excluded, sources["exclude"] = _read_exclusions(exclude, log, reading)
         notes += _describe(excluded, log, sources["exclude"].name)
     allowed = Allowed(listed, excluded, tuple(notes), sources)
     if not allowed.items(log.item_ids if listed is None else listed).any():
@@ -95,39 +102,40 @@ def read_allowed(
     return allowed
 
 
-def read_ids(given: IdsLike, name: str) -> tuple[Ids, Source]:
+def read_ids(given: IdsLike, name: str, reading: Reading | None = None) -> tuple[Ids, Source]:
     """Return the distinct ids of a collection, a file or a table, and where they came from."""
-    if isinstance(given, Iterable) and not _is_table(given):
+    if not _is_table(given):
         ids, source = Ids(dict.fromkeys(map(str, given))), Source(name)
     else:
-        table = read_table(given, name=name, spaces=False)
-        ids, source = Ids(_ids_in(table, given)), table.source
+        table = read_table(given, reading, name=name, spaces=False)
+        ids, source = Ids(_ids_in(table, given, reading)), table.source
     if not ids:
         raise InputError(f"There is no id in {source.name}.")
     return ids, source
 
 
-def _ids_in(table: Table, given: object) -> list[str]:
+def _ids_in(table: Table, given: TableLike, reading: Reading | None) -> list[str]:
     if not table.has_header and len(table.names) > 1:
-        return read_id_list(given)  # names that hold commas, or ids across one line
-    labels, _ = table.text(id_column(table, Choice(table, "").free))
-    return list(labels)
+        return read_id_list(given, reading)  # names that hold commas, or ids across one line
+    return list(table.text(id_column(table, Choice(table, "").free)).labels)
 
 
-def _is_table(given: object) -> bool:
+def _is_table(given: object) -> "TypeIs[TableLike]":
     return isinstance(given, str | os.PathLike | Tabular) or hasattr(given, "columns")
 
 
-def _read_exclusions(given: ExcludeLike, log: Interactions) -> tuple[Exclusions, Source]:
+def _read_exclusions(
+    given: ExcludeLike, log: Interactions, reading: Reading | None
+) -> tuple[Exclusions, Source]:
     name = "the exclusions"
-    if isinstance(given, Iterable) and not _is_table(given):
+    if not _is_table(given):
         return _of_rows(given), Source(name)
-    table = read_table(given, name=name, spaces=False)
+    table = read_table(given, reading, name=name, spaces=False)
     if not table.head(0):  # Nothing is out of stock today.
         return _of_rows([]), table.source
     columns = _pair_columns(table, log)
     if columns is None:
-        return _of_rows(_ids_in(table, given)), table.source
+        return _of_rows(_ids_in(table, given, reading)), table.source
     table.load([(at, "text") for at in columns])
     users, items = (table.text(at) for at in columns)
     named = items.codes >= 0

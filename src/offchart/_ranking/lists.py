@@ -1,12 +1,13 @@
 """Top-N lists with their text ids."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from offchart._base.source import Source
 from offchart._core.ids import Ids
 from offchart._rerankers.protocol import Top
-from offchart._tables.output import Coded, Columns, Tabular
+from offchart._tables.output import Columns, Tabular
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,6 +22,7 @@ class Lists(Tabular):
     _item_ids: Ids
     _top: Top
     notes: tuple[str, ...] = ()
+    _sources: dict[str, Source] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Lists({len(self._user_ids):,} users, top {self._top.items.shape[1]:,})"
@@ -29,13 +31,16 @@ class Lists(Tabular):
         listed = self._top.items >= 0
         users, places = (np.arange(size, dtype=np.int32) for size in listed.shape)
         return {
-            "user": Coded(
-                self._user_ids.labels, np.broadcast_to(users[:, None], listed.shape)[listed]
-            ),
-            "item": Coded(self._item_ids.labels, self._top.items[listed]),
+            "user": self._user_ids.column(np.broadcast_to(users[:, None], listed.shape)[listed]),
+            "item": self._item_ids.column(self._top.items[listed]),
             "rank": np.broadcast_to(places + 1, listed.shape)[listed],
             "score": self._top.scores[listed],
         }
+
+
+def rule_files_of(lists: Lists) -> dict[str, Source]:
+    """Return the files of the business rules that shaped some lists, by their role."""
+    return lists._sources  # noqa: SLF001 (this is the declared way in)
 
 
 def union(first: Ids, *others: Ids) -> Ids:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError, check_count, check_fraction, option
+from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import counted, sample
 from offchart._core.arguments import ColumnName, TableLike
@@ -66,6 +67,7 @@ def read_quotas(
     by: ColumnName | None,
     quota: QuotaLike | None,
     max_per_list: int | None,
+    reading: Reading | None = None,
 ) -> Quotas | None:
     """Read those four arguments of a public function, for a recommender's items."""
     if quota is None and max_per_list is None:
@@ -84,7 +86,7 @@ def read_quotas(
     if quota is None or isinstance(quota, Mapping):
         bounds = quota or {}
     else:
-        bounds, sources["quota"] = _read_bounds(quota, by)
+        bounds, sources["quota"] = _read_bounds(quota, by, reading)
     floors, caps, notes = _by_group(bounds, grouping)
     if loose := int((np.diff(grouping.shares.indptr) == 0).sum()):
         notes.append(f'No quota applies to {counted(loose, "item")} with no "{grouping.column}".')
@@ -92,8 +94,10 @@ def read_quotas(
     return Quotas(*groups, floors, caps, max_per_list, tuple(notes), sources)
 
 
-def _read_bounds(source: TableLike, by: ColumnName) -> tuple[Bounds, Source]:
-    table = read_table(source, name="the quotas", headings=(*_FLOOR_WORDS, *_CAP_WORDS))
+def _read_bounds(
+    source: TableLike, by: ColumnName, reading: Reading | None
+) -> tuple[Bounds, Source]:
+    table = read_table(source, reading, name="the quotas", headings=(*_FLOOR_WORDS, *_CAP_WORDS))
     columns = table.named(*_FLOOR_WORDS), table.named(*_CAP_WORDS)
     others = [at for at in Choice(table, "").free if at not in columns]
     if columns == (None, None) or not others:

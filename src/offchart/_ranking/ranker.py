@@ -85,6 +85,12 @@ class Ranker:
         return pattern(self.history) + pairs if pairs.nnz else self.history
 
     @cached_property
+    def lists_seen_items(self) -> int:
+        """How many pairs of an export the log has too. It is 0 for any other scorer."""
+        export = self.scorer.export
+        return shared_entries(export.matrix, self.history) if export else 0
+
+    @cached_property
     def listeners(self) -> NDArray[np.int64]:
         """Shape (items,). Distinct training users, 0 outside the catalogue."""
         return np.where(self.train_items < 0, 0, popularity(self.train)[self.train_items])
@@ -133,9 +139,9 @@ class Ranker:
         """Return every user's top n, with their text ids."""
         return Lists(self.user_ids, self.item_ids, self.top(fix), tuple(self.notes))
 
-    def top(self, fix: Fix | None = None) -> Top:
-        """Return every user's top n."""
-        return self._collect(self._fit([fix]), self._everyone, self.n)
+    def top(self, fix: Fix | None = None, rows: Users | None = None) -> Top:
+        """Return the top n of some users, or of all."""
+        return self._collect(self._fit([fix]), self._everyone if rows is None else rows, self.n)
 
     def deep_top(self, fix: Fix | None, depth: int, rows: Users | None = None) -> Top:
         """Return the candidates in a fix's order, with its scores.
@@ -182,7 +188,7 @@ class Ranker:
 
     def _export_notes(self, export: ExportedLists) -> list[str]:
         name, notes = export.source.name, []
-        if seen := shared_entries(export.matrix, self.history):
+        if seen := self.lists_seen_items:
             fate = (
                 "They were kept." if self.repeats else "They were left out; --repeats keeps them."
             )

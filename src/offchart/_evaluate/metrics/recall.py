@@ -9,4 +9,4 @@ from offchart._evaluate.outcome import Outcome
 
 @accuracy("Recall", "The share of a user's picks that the list held. Higher is better.")
 def recall(outcome: Outcome) -> NDArray[np.float64]:
-    return outcome.hits / outcome.test_sizes
+    return outcome.hits / np.maximum(outcome.test_sizes, 1)

@@ -1,34 +1,38 @@
 """Users for items."""
 
-import os
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, check_count
 from offchart._base.notes import distinct
+from offchart._base.reading import Reading
 from offchart._base.words import counted, sample
 from offchart._core.arguments import LogLike, log_or_train
 from offchart._core.ids import Ids, match
 from offchart._fix.audience.search import Audience, find_audience
 from offchart._inputs.api import read_interactions
-from offchart._inputs.items import read_id_list
+from offchart._ranking.allowed import ExcludeLike, IdsLike, read_allowed, read_ids
 from offchart._ranking.ranker import Ranker
 from offchart._scorers.api import as_scorer
+from offchart._scorers.protocol import ModelLike
 
 
 @log_or_train
 def audience(
     train: LogLike,
-    model: Any,
+    model: ModelLike,
     *,
     per_item: int,
-    items: Any = None,
+    items: IdsLike | None = None,
     max_per_user: int | None = None,
     repeats: bool = False,
+    within_user: bool = False,
+    catalog: IdsLike | None = None,
+    exclude: ExcludeLike | None = None,
     seed: int = 0,
+    reading: Reading | None = None,
 ) -> Audience:
     """Return the best users for each item, by p(u|i): Vargas & Castells (2014), eq. 14.
 
@@ -39,24 +43,34 @@ def audience(
         items: The items to find users for: ids, or a file or table of them. By default, all.
         max_per_user: The most items that a user gets.
         repeats: Allow users who already have the item.
+        within_user: Standardise each user's scores first. Use it where scores compare only within
+            a user, as those of a model with a bias term for each user do.
+        catalog: The only items that may be offered, in the same forms as `items`.
+        exclude: Items, or (user, item) pairs, that may not be offered.
+        seed: The seed of a SPEC's model.
+        reading: How to read the files of `items`, `catalog` and `exclude`.
+
+    Returns:
+        The pairs, as a table of `item,user,rank,score`, with notes on what fell short.
+
+    Example:
+        >>> found = oc.audience("train.csv", "top200.csv", per_item=5, max_per_user=3)
+        >>> int(found.to_pandas()["user"].value_counts().max())
+        3
     """
     check_count("per_item", per_item)
     if max_per_user is not None:
         check_count("max_per_user", max_per_user)
-    asked = None if items is None else _ids(items)
+    asked = None if items is None else read_ids(items, "the list of items", reading)[0]
     log = read_interactions(train)
-    ranker = Ranker(log, as_scorer(log, model, seed=seed), repeats=repeats)
+    allowed = read_allowed(log, catalog, exclude, reading)
+    ranker = Ranker(log, as_scorer(log, model, seed=seed), repeats=repeats, allowed=allowed)
     wanted = np.ones(len(ranker.item_ids), bool) if asked is None else _wanted(ranker, asked)
-    found = find_audience(ranker, wanted, per_item, max_per_user)
-    return replace(found, notes=distinct(log.notes, found.notes))
-
-
-def _ids(items: Any) -> Ids:
-    is_table = isinstance(items, str | os.PathLike) or hasattr(items, "columns")
-    ids = Ids(dict.fromkeys(map(str, read_id_list(items) if is_table else items)))
-    if not ids:
-        raise InputError("The list of items to find users for is empty.")
-    return ids
+    wanted &= ranker.allowed_items
+    if not wanted.any():
+        raise InputError("None of the items to find users for may be shown.")
+    found = find_audience(ranker, wanted, per_item, max_per_user, within_user=within_user)
+    return replace(found, notes=distinct(log.notes, allowed.notes, found.notes))
 
 
 def _wanted(ranker: Ranker, asked: Ids) -> NDArray[np.bool_]:

@@ -16,11 +16,12 @@ from offchart._base.memory import check_memory
 from offchart._base.words import counted
 from offchart._core.ids import Ids, inverse
 from offchart._core.sparse import entry_places, entry_rows, pattern, row_pointers
+from offchart._fix.audience.offsets import Offsets, standardised
 from offchart._kernels.audience import offer_users, take_greedily
 from offchart._kernels.heap import empty_heaps
 from offchart._kernels.rows import rows_of
 from offchart._ranking.ranker import Ranker
-from offchart._tables.output import Coded, Columns, Tabular
+from offchart._tables.output import Columns, Tabular
 
 _PASSES = 6
 _PAIRS_PER_PASS = 4_000_000
@@ -56,18 +57,23 @@ class Audience(Tabular):
 
     def _columns(self) -> Columns:
         return {
-            "item": Coded(self._item_ids.labels, self._pairs.items),
-            "user": Coded(self._user_ids.labels, self._pairs.users),
+            "item": self._item_ids.column(self._pairs.items),
+            "user": self._user_ids.column(self._pairs.users),
             "rank": entry_places(row_pointers(np.bincount(self._pairs.items))) + 1,
             "score": self._pairs.scores,
         }
 
 
 def find_audience(
-    ranker: Ranker, wanted: NDArray[np.bool_], per_item: int, max_per_user: int | None
+    ranker: Ranker,
+    wanted: NDArray[np.bool_],
+    per_item: int,
+    max_per_user: int | None,
+    *,
+    within_user: bool = False,
 ) -> Audience:
     """Return up to `per_item` users for each wanted item, and no user more than `max_per_user`."""
-    search = _Search(ranker, wanted, per_item, max_per_user)
+    search = _Search(ranker, wanted, per_item, max_per_user, within_user)
     for _ in range(_PASSES):
         if not search.take_best():
             break
@@ -78,7 +84,7 @@ def find_audience(
         np.lexsort((ranker.user_ids.tie_rank[pairs.users], -pairs.scores, pairs.items))
     )
     notes = list(ranker.notes)
-    if search.likelihood.exponential:
+    if search.likelihood.exponential and not within_user:
         notes.append("Many scores are negative, so p(u|i) is each item's softmax over users.")
     sizes = np.bincount(pairs.items, minlength=len(wanted))[wanted]
     if short := int((sizes < per_item).sum()):
@@ -88,6 +94,7 @@ def find_audience(
             "no other user with a score"
             f"{' and with room' * bool(max_per_user)} was left."
         )
+    notes += search.offsets.remarks(pairs.users)
     scored = pairs._replace(scores=search.likelihood.of(pairs))
     return Audience(ranker.user_ids, ranker.item_ids, scored, tuple(notes))
 
@@ -122,8 +129,15 @@ class _Likelihood:
 
 class _Search:
     def __init__(
-        self, ranker: Ranker, wanted: NDArray[np.bool_], per_item: int, max_per_user: int | None
+        self,
+        ranker: Ranker,
+        wanted: NDArray[np.bool_],
+        per_item: int,
+        max_per_user: int | None,
+        within_user: bool,
     ) -> None:
+        self._read = standardised if within_user else _as_is
+        self.offsets = Offsets(len(ranker.user_ids))
         self._ranker, users = ranker, len(ranker.user_ids)
         self._per_item = min(per_item, users)
         self._capped = max_per_user is not None and max_per_user < wanted.sum()
@@ -143,11 +157,9 @@ class _Search:
         heaps, places = np.nonzero(ties >= 0)
         users = inverse(self._ranker.user_ids.tie_rank)[ties[heaps, places]]
         offered = Pairs(users, open_items[heaps], scores[heaps, places])
-        if self._first_pass and (scores < 0)[ties >= 0].any():
-            best = np.sort(scores)[:, -self._per_item :]
-            if (best[np.isfinite(best)] < 0).mean() > _MOST_NEGATIVE:
-                for _, block in self._ranker.map_scores(_as_is):
-                    self.likelihood.add_exponentials(block)
+        if self._first_pass and (self._read is standardised or self._often_negative(scores)):
+            for _, block in self._ranker.map_scores(self._read):
+                self.likelihood.add_exponentials(block)
         self._first_pass = False
         self._keep([self._take(offered)])
         # A heap that did not fill held every user whom its item could ever get.
@@ -157,7 +169,7 @@ class _Search:
     def take_rest(self) -> None:
         """Give the items that are still open to whoever has room."""
         barred, found = self._barred(), []
-        for rows, scores in self._ranker.map_scores(_as_is):
+        for rows, scores in self._ranker.map_scores(self._read):
             pairs = Pairs(entry_rows(scores.indptr), scores.indices.astype(np.int32), scores.data)
             pairs = pairs._replace(users=rows[pairs.users].astype(np.int32))
             pairs = pairs.at(
@@ -167,6 +179,13 @@ class _Search:
                 found.append(self._take(pairs.at(~barred[pairs.users, pairs.items])))
         self._keep(found)
 
+    def _often_negative(self, scores: NDArray[np.float64]) -> bool:
+        best = (
+            scores if scores.shape[1] <= self._per_item else np.sort(scores)[:, -self._per_item :]
+        )
+        best = best[np.isfinite(best)]
+        return bool((best < 0).sum() > _MOST_NEGATIVE * len(best))
+
     def _best_users(self, items: NDArray[np.int32], depth: int) -> tuple[Any, Any]:
         job = f"{counted(depth, 'user')} for each of {counted(len(items), 'item')}"
         check_memory(80 * len(items) * depth, job, "Lower --per-item, or name items with --for.")
@@ -175,19 +194,19 @@ class _Search:
         heap_of[items] = np.arange(len(items))
         free = np.where(self._user_room > 0, self._ranker.user_ids.tie_rank, np.int32(-1))
         barred = self._barred()
-        for rows, scores in self._ranker.map_scores(_as_is):
+        for rows, scores in self._ranker.map_scores(self._read):
             if self._first_pass:
                 self.likelihood.add_mass(scores)
+                self.offsets.add(rows, scores)
             block = scores.indptr.astype(np.int64), scores.indices, scores.data.astype(np.float64)
             offer_users(*block, free[rows], rows_of(barred[rows], binary=True), heap_of, best, ties)
         return best, ties
 
     def _barred(self) -> csr_array:
-        """Return True for each user's own items, and for those they have been given."""
-        history = self._ranker.history
+        """Return True for the items that each user may not get, and those they have been given."""
+        barred = pattern(self._ranker.barred)
         given = np.ones(len(self.taken.users), bool), (self.taken.users, self.taken.items)
-        barred = csr_array(given, shape=history.shape)
-        return barred if self._ranker.repeats else barred + pattern(history)
+        return barred + csr_array(given, shape=barred.shape)
 
     def _take(self, pairs: Pairs) -> Pairs:
         if self._capped:

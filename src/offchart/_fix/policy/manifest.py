@@ -1,96 +1,100 @@
-"""The description of a policy, and the SQL query that applies it."""
+"""What a policy holds: a manifest, and a table with a row for each item."""
 
-from typing import Annotated, Literal
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
 
-from pydantic import Field, PositiveFloat, PositiveInt
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, PositiveInt
 
+from offchart._core.ids import Ids
 from offchart._core.records import Provenance, Record
+from offchart._fix.policy.profile import Profile
+from offchart._fix.policy.rules.base import Table
+from offchart._fix.policy.rules.chance import ChanceRule, store_chance
+from offchart._fix.policy.rules.live import StoredLive
+from offchart._fix.policy.rules.plain import PlainRule
+from offchart._fix.policy.rules.price import PriceRule, store_prices
+from offchart._fix.policy.rules.weight import WeightRule, store_weights
+from offchart._fix.policy.sql import Dialect, query
+from offchart._rerankers.chance import ByChance
+from offchart._rerankers.prices import Priced
+from offchart._rerankers.protocol import Rule, Weights
 
-POLICY_VERSION = 1
+POLICY_VERSION = 2
+# In place of a SPEC, where a policy changes only the lists that are served live.
+NO_FIX = "none"
+
+AnyRule: TypeAlias = PriceRule | WeightRule | ChanceRule | PlainRule
 
 
-class PriceRule(Record):
-    """How to apply a table of prices."""
-
-    kind: Literal["price"] = "price"
-    formula: str = "score - price * scale"
-    score_scale: str = (
-        "scale = sqrt(max(gap, least_gap)); gap = the best score of the request minus the one at "
-        "position gap_depth, or the last if there are fewer"
-    )
-    gap_depth: Literal[100] = 100
-    least_gap: PositiveFloat
-    depth: PositiveInt
-    default: Annotated[float, Field(ge=0)]
-
-
-class WeightRule(Record):
-    """How to apply a table of weights."""
-
-    kind: Literal["weight"] = "weight"
-    formula: str = "max(transform(score), 0) * weight"
-    score_scale: str = "any; scores of 0 or less, after the transform, come last in their own order"
-    transform: Literal["softmax", "sigmoid"] | None
-    depth: None = None
-    default: PositiveFloat
+def store_rule(fitted: Rule) -> tuple[AnyRule, Table] | None:
+    """Return a fitted rule as a policy stores it, or None if it works only in a batch."""
+    match fitted:
+        case None:
+            return PlainRule(), {}
+        case Priced():
+            return store_prices(fitted)
+        case Weights():
+            return store_weights(fitted)
+        case ByChance():
+            return store_chance(fitted)
+    return None
 
 
 class Manifest(Record):
-    """All of a policy but its table. `rule.default` is for items that the table lacks."""
+    """All of a policy but its table. Format 1 has none of the last three fields.
+
+    Attributes:
+        rule: How to rank with no memory of other requests.
+        live: How to rank while counting what is shown, if that differs.
+        fitted_on: What the scores were like, to tell when they have drifted.
+    """
 
     format_version: int = POLICY_VERSION
     fix: str
     n: PositiveInt
     items: PositiveInt
-    rule: PriceRule | WeightRule = Field(discriminator="kind")
+    rule: AnyRule = Field(discriminator="kind")
     ties: str = "the candidate that the recommender ranked higher comes first"
     provenance: Provenance
+    table_sha256: str | None = None
+    live: StoredLive | None = None
+    fitted_on: Profile | None = None
+
+    def defaults(self) -> dict[str, float]:
+        """Return the table's columns, each with its value for an unknown item."""
+        return self.rule.defaults() | (self.live.defaults() if self.live else {})
+
+    def sql(self, dialect: Dialect = "duckdb") -> str:
+        """Return the query that applies `rule`."""
+        rule = self.rule
+        parts = rule.defaults(), rule.sql(), rule.shown_sql()
+        return query(*parts, depth=rule.depth, n=self.n, dialect=dialect)
 
 
-_QUERY = """\
--- Applies an offchart policy. It reads two tables:
---   candidates ("user", item, rank, score)  each user's candidates, without items they have seen
---   policy (item, {kind})  policy.csv, with item read as text
-WITH placed AS (
-    SELECT "user", item, CAST(score AS DOUBLE) AS score,
-        ROW_NUMBER() OVER (PARTITION BY "user" ORDER BY rank) AS place
-    FROM candidates
-), adjusted AS (
-    SELECT placed."user", placed.item, place,
-        {adjusted} AS score
-    FROM placed
-    LEFT JOIN policy ON policy.item = CAST(placed.item AS VARCHAR){within}
-), ranked AS (
-    SELECT "user", item, score,
-        ROW_NUMBER() OVER (PARTITION BY "user" ORDER BY score DESC, place) AS rank
-    FROM adjusted
-)
-SELECT "user", item, rank, {shown}
-FROM ranked
-WHERE rank <= {n}
-ORDER BY "user", rank;
-"""
-_BY_USER = 'OVER (PARTITION BY placed."user")'
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """A manifest with its table, whose rows follow `ids`."""
 
+    manifest: Manifest
+    ids: Ids
+    table: Table
 
-def query(manifest: Manifest) -> str:
-    """Return the SQL of a policy. Only numbers go into it, never an id or a name."""
-    rule = manifest.rule
-    # With an exponent, a literal is a double rather than a decimal.
-    value = f"COALESCE(policy.{rule.kind}, {rule.default:.16e})"
-    if isinstance(rule, PriceRule):
-        lowest = f"MIN(CASE WHEN place <= {rule.gap_depth} THEN score END) {_BY_USER}"
-        gap = f"MAX(score) {_BY_USER}\n            - {lowest}"
-        scale = f"SQRT(GREATEST(\n            {gap},\n            {rule.least_gap:.16e}))"
-        adjusted, shown = f"score - {value} * {scale}", "score"
-        within = f"\n    WHERE place <= {rule.depth}"
-    else:
-        adjusted = {
-            None: f"CASE WHEN score > 0 THEN score * {value} ELSE score END",
-            "sigmoid": f"1 / (1 + EXP(-score)) * {value}",
-            "softmax": f"EXP(score - MAX(score) {_BY_USER}) * {value}",
-        }[rule.transform]
-        shown, within = "GREATEST(score, 0) AS score", ""
-    return _QUERY.format(
-        kind=rule.kind, adjusted=adjusted, within=within, shown=shown, n=manifest.n
-    )
+    @cached_property
+    def with_unknown(self) -> Table:
+        """The table with one more row, at position `len(ids)` or -1, for any unknown item."""
+        defaults = self.manifest.defaults()
+        return {name: np.append(self.table[name], defaults[name]) for name in defaults}
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Each item's row. An id that passed through a float is found without its ".0" too."""
+        plain = {label[:-2]: at for at, label in enumerate(self.ids) if self.ids.float_spelled}
+        return self.ids.positions | plain if plain else self.ids.positions
+
+    def rows_of(self, found: NDArray[np.int32], items: NDArray[np.int32]) -> NDArray[np.int32]:
+        """Return the row of `with_unknown` for other items, given where `ids` has each of those."""
+        rows = np.append(np.where(found < 0, len(self.ids), found), -1).astype(np.int32)
+        return np.asarray(rows[items])

@@ -1,13 +1,15 @@
 """The discovery dial: each user's own share of a fix's strength. Celma & Herrera (2008), sec. 6."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._base.errors import InputError, check_fraction
+from offchart._base.errors import InputError, check_fraction, option
+from offchart._base.reading import Reading
 from offchart._base.words import counted, sample
+from offchart._core.arguments import TableLike
 from offchart._core.ids import Ids, match
 from offchart._core.interactions import activity, popularity
 from offchart._core.records import provenance
@@ -23,10 +25,12 @@ STEPS = 20
 _DIAL_WORDS = "dial", "discovery", "strength"
 
 Dials = NDArray[np.float64]
+# "taste", a table, or each user's dial.
+DialLike: TypeAlias = TableLike | Mapping[str, float] | Mapping[int, float]
 
 
-def dials_of(ranker: Ranker, dial: Any, column: str | None) -> Dials:
-    """Return the dial of each of a ranker's users from "taste", a mapping or a table."""
+def dials_of(ranker: Ranker, dial: DialLike, column: str | None, reading: Reading | None) -> Dials:
+    """Return the dial of each of a ranker's users, rounded to a twentieth."""
     if isinstance(dial, str) and dial == "taste":
         ids, values, name = ranker.train.user_ids, _tastes(ranker), ranker.train.source.name
     elif isinstance(dial, Mapping):
@@ -34,27 +38,28 @@ def dials_of(ranker: Ranker, dial: Any, column: str | None) -> Dials:
             check_fraction(f'The dial of "{user}"', value)
         ids, values, name = Ids(dial), np.array(list(dial.values()), np.float64), "the dial"
     else:
-        ids, values, name = _read(dial, column, ranker.notes)
+        ids, values, name = _read(dial, column, ranker.notes, reading)
     found, notes = match(ids, ranker.user_ids, noun="user", names=(name, "the recommender"))
     dials = np.append(values, np.nan)[found]
     if missing := int(np.isnan(dials).sum()):
         notes.append(f"No dial for {counted(missing, 'user')}: each gets the fix in full.")
     ranker.notes += notes
-    return np.where(np.isnan(dials), 1.0, dials)
+    return np.where(np.isnan(dials), 1.0, np.rint(dials * STEPS) / STEPS)
 
 
-def dialed_top(ranker: Ranker, fix: Fix, dials: Dials) -> Top:
-    """Return each user's list under their share of a fix, rounded to a twentieth."""
+def dialed_top(ranker: Ranker, fix: Fix, dials: Dials, depth: int | None = None) -> Top:
+    """Return each user's list under their share of a fix, or with `depth` all their candidates."""
     policy = as_policy(fix, ranker, provenance({}, seed=None))
-    steps = np.rint(dials * STEPS).astype(np.intp)
-    top = Top(np.empty((len(dials), ranker.n), np.int32), np.empty((len(dials), ranker.n)))
-    for step in np.unique(steps).tolist():
-        share = step / STEPS
+    top = Top(np.full((len(dials), ranker.n), -1, np.int32), np.zeros((len(dials), ranker.n)))
+    for share in np.unique(dials).tolist():
         scaled = dialed(policy, share) if policy else turned(fix, knob_of(fix) * share)
-        for rows, (some,) in ranker.blocks(
-            [scaled if step else None], np.flatnonzero(steps == step)
-        ):
-            top.items[rows], top.scores[rows] = some
+        rows, own = np.flatnonzero(dials == share), scaled if share else None
+        some = ranker.top(own, rows) if depth is None else ranker.deep_top(own, depth, rows)
+        width = some.items.shape[1]
+        if width > top.items.shape[1]:
+            more = (0, 0), (0, width - top.items.shape[1])
+            top = Top(np.pad(top.items, more, constant_values=-1), np.pad(top.scores, more))
+        top.items[rows, :width], top.scores[rows, :width] = some
     return top
 
 
@@ -68,9 +73,11 @@ def _tastes(ranker: Ranker) -> Dials:
     return np.asarray(places / 2 / max(len(rarity) - 1, 1))
 
 
-def _read(source: Any, column: str | None, notes: list[str]) -> tuple[Ids, Dials, str]:
-    table = read_table(source, name="the dial", headings=_DIAL_WORDS)
-    at = table.find(column, "--dial-col") if column else table.named(*_DIAL_WORDS)
+def _read(
+    source: TableLike, column: str | None, notes: list[str], reading: Reading | None = None
+) -> tuple[Ids, Dials, str]:
+    table = read_table(source, reading, name="the dial", headings=_DIAL_WORDS)
+    at = table.find(column, option("dial_col")) if column else table.named(*_DIAL_WORDS)
     choice = Choice(table, "")
     choice.need(2)
     free = [each for each in choice.free if each != at]
@@ -78,9 +85,9 @@ def _read(source: Any, column: str | None, notes: list[str]) -> tuple[Ids, Dials
     if users is None or (at is None and len(free) != 2):
         raise InputError(
             f"Cannot tell which column of {table.name} is the dial: {sample(table.names, 12)}. "
-            "It needs users and numbers from 0 to 1. Name the latter with --dial-col."
+            f"It needs users and numbers from 0 to 1. Name the latter with {option('dial_col')}."
         )
-    labels, codes = table.text(users)
+    labels, codes, _ = table.text(users)
     values = table.numbers(free[free[0] == users] if at is None else at)
     if (wrong := (values < 0) | (values > 1)).any():
         row = int(wrong.argmax())

@@ -10,13 +10,13 @@ from offchart._base.errors import InputError
 from offchart._core.ids import Ids, match
 from offchart._core.interactions import Interactions
 from offchart._core.neighbors import Neighbors, links_of
-from offchart._core.sparse import csr, reindex
+from offchart._core.sparse import reindex
 from offchart._fix.recommend.explain import reasons
 from offchart._kernels.merge import free_slots
 from offchart._kernels.rows import rows_of
-from offchart._ranking.blocks import Blocks, entries
 from offchart._ranking.lists import Lists
 from offchart._ranking.ranker import Ranker
+from offchart._ranking.restricted import restricted
 from offchart._rerankers.protocol import Top
 from offchart._scorers.fitted import FittedModel, Neighborhoods
 from offchart._scorers.knn import knn_model
@@ -33,7 +33,7 @@ class AnnotatedLists(Lists):
     def _columns(self) -> Columns:
         listed = self._top.items >= 0
         extra = {
-            name: Coded(labels, codes[listed]) for name, (labels, codes) in self._extra.items()
+            name: each._replace(codes=each.codes[listed]) for name, each in self._extra.items()
         }
         return super()._columns() | extra
 
@@ -98,9 +98,10 @@ def cold_top(first: Ranker, second: Ranker, slots: int) -> Top:
     cold = ~np.append(_scored(first), False)[found]
     only = Ranker(
         second.train,
-        _Only(second.scorer, second.user_ids, second.item_ids, cold),
+        restricted(second.scorer, cold),
         n=slots,
         repeats=second.repeats,
+        allowed=second.allowed,
     )
     return only.top()
 
@@ -113,18 +114,3 @@ def _scored(ranker: Ranker) -> NDArray[np.bool_]:
 
 def _count_scores(rows: NDArray[np.intp], scores: Any) -> NDArray[np.int64]:
     return np.bincount(scores.indices, minlength=scores.shape[1])
-
-
-@dataclass(frozen=True)
-class _Only:
-    """A scorer's scores for some of its items."""
-
-    scorer: Any
-    user_ids: Ids
-    item_ids: Ids
-    wanted: NDArray[np.bool_]
-
-    def scores(self, rows: NDArray[np.intp]) -> Any:
-        block = entries(Blocks(self.scorer, len(self.user_ids), len(self.wanted)).score(rows))
-        values = np.where(self.wanted[block.indices], block.data, np.nan)
-        return entries(csr(block.indptr, block.indices, values, len(self.wanted)))

@@ -1,0 +1,48 @@
+"""A price for each item, subtracted from its score."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+
+from offchart._fix.policy.rules.base import Charging, Table, Values
+from offchart._fix.policy.sql import Steps, at_least, gap_of, literal
+from offchart._rerankers.candidates import score_gaps
+from offchart._rerankers.prices import Priced
+from offchart._rerankers.protocol import Top
+
+
+class PriceRule(Charging):
+    """How to apply a table of prices."""
+
+    kind: Literal["price"] = "price"
+    formula: str = "score - price * scale"
+    score_scale: str = (
+        "scale = sqrt(max(gap, least_gap)); gap = the best score of the request minus the one at "
+        "position gap_depth, or the last if there are fewer"
+    )
+    gap_depth: Literal[100] = 100
+    least_gap: PositiveFloat
+    depth: PositiveInt
+
+    def fitted(self, table: Table) -> Priced:
+        return Priced(self.depth, table["price"], self.least_gap)
+
+    def values(self, table: Table, candidates: Top, dial: float = 1.0) -> Values:
+        scales = dial * np.sqrt(np.maximum(score_gaps(candidates), self.least_gap))
+        return np.asarray(candidates.scores - table["price"][candidates.items] * scales[:, None])
+
+    def sql(self) -> Steps:
+        scale = f"SQRT({at_least('gap', literal(self.least_gap))})"
+        return [{"gap": gap_of("score")}, {"adjusted": f"score - price * {scale}"}]
+
+    def blind_to(self) -> set[str]:
+        return {"level"}
+
+
+def store_prices(fitted: Priced) -> tuple[PriceRule, Table]:
+    """Return fitted prices as a policy stores them."""
+    # A new item may be a hit. At a price of 0 it would flood the lists.
+    default = float(np.median(fitted.prices))
+    rule = PriceRule(least_gap=fitted.least_gap, depth=fitted.depth, default=default)
+    return rule, {"price": fitted.prices}
