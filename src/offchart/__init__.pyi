@@ -9,8 +9,10 @@ from ._engine.blocks import workers as workers
 from ._fix.audience.api import audience as audience
 from ._fix.audience.search import Audience as Audience
 from ._fix.audio.api import audio_similar as audio_similar
+from ._fix.policy.api import LivePolicy as LivePolicy
 from ._fix.policy.api import Policy as Policy
 from ._fix.policy.api import read_policy as read_policy
+from ._fix.policy.result import PolicyCheck as PolicyCheck
 from ._fix.recommend.api import recommend as recommend
 from ._fix.tune.api import tune as tune
 from ._fix.tune.result import Tuning as Tuning

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from offchart._base.errors import InputError, check_version
 from offchart._base.files import PathLike
 from offchart._core.records import SCHEMA_VERSION
+from offchart._fix.policy.result import PolicyCheck
 from offchart._fix.tune.result import Tuning
 from offchart._measure.audit.result import Audit
 from offchart._measure.neighbors.result import NeighborsAudit
@@ -24,6 +25,7 @@ KINDS: dict[str, type[Result]] = {
     "monitor": Monitoring,
     "neighbors": NeighborsAudit,
     "network": NetworkAudit,
+    "policy check": PolicyCheck,
     "study": StudyResults,
     "sweep": Sweep,
     "tail": Tail,

@@ -16,6 +16,7 @@ from offchart._cli.help import Page, group
 from offchart._cli.monitor import monitor
 from offchart._cli.neighbors import neighbors
 from offchart._cli.network import network
+from offchart._cli.policy import policy
 from offchart._cli.recommend import recommend
 from offchart._cli.split import split
 from offchart._cli.study import study
@@ -49,6 +50,10 @@ def main(
 
 for each in (demo, audit, tune, recommend, audience, neighbors, tail, network, trends, split):
     app.command(cls=InOrder if each is audit else Page)(command(each))
+<<<<<<< Updated upstream
 app.command(cls=Page)(command(monitor))
+=======
+app.add_typer(policy, name="policy")
+>>>>>>> Stashed changes
 app.add_typer(audio, name="audio")
 app.add_typer(study, name="study")
