@@ -52,6 +52,10 @@ for each in (demo, audit, tune, recommend, audience, neighbors, tail, network, t
     app.command(cls=InOrder if each is audit else Page)(command(each))
 <<<<<<< Updated upstream
 app.command(cls=Page)(command(monitor))
+<<<<<<< Updated upstream
+=======
+app.add_typer(policy, name="policy")
+>>>>>>> Stashed changes
 =======
 app.add_typer(policy, name="policy")
 >>>>>>> Stashed changes
