@@ -57,7 +57,11 @@ THEME: dict[str, Any] = {
         "titleFontWeight": "normal",
         "titlePadding": 8,
     },
-    "axisQuantitative": {"tickCount": 5, "labelSeparation": 6},
+    "axisQuantitative": {
+        "tickCount": 5,
+        "labelSeparation": 6,
+        "labelExpr": "replace(datum.label, regexp('^[+]0([.]0+)?(%?)$'), '0$2')",  # never "+0%"
+    },
     "axisBand": {"ticks": False, "domain": False, "labelColor": INK, "labelPadding": 6},
     "legend": {
         "orient": "bottom",

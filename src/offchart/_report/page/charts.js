@@ -2,7 +2,7 @@
 import { element } from "./dom.js";
 import { hideTip, showTip } from "./tips.js";
 
-const EMBEDDING = { renderer: "svg", actions: false, ast: true, tooltip: false, logLevel: 1 };
+const EMBEDDING = { renderer: "svg", actions: false, ast: true, tooltip: false };
 const REACH = 28; // pixels from a mark within which a pointer or a finger means it
 const KEY_STEPS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 
