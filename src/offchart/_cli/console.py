@@ -1,6 +1,7 @@
 """Notes, errors and progress bars, all on stderr."""
 
 import logging
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from offchart._base.words import printable
 T = TypeVar("T")
 
 _QUIET_SECONDS = 0.5
+_drawing = threading.Lock()
 _stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
@@ -40,6 +42,10 @@ class _Handler(logging.Handler):
 
 
 def _show_bar(steps: Iterable[T], label: str, total: int) -> Iterator[T]:
+    """Draw the bar of the outermost work alone. Its steps may have bars of their own."""
+    if not _drawing.acquire(blocking=False):
+        yield from steps
+        return
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
     progress = Progress(*columns, console=_stderr, transient=True, redirect_stdout=False)
     bar = progress.add_task(printable(label), total=total)
@@ -51,6 +57,7 @@ def _show_bar(steps: Iterable[T], label: str, total: int) -> Iterator[T]:
                 progress.start()
             yield each
     finally:
+        _drawing.release()
         progress.live.stop()
 
 

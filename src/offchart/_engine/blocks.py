@@ -5,15 +5,17 @@ same on any number of threads and on a cluster.
 """
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any, Protocol, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from offchart._base.errors import check_count, check_extra
 from offchart._base.progress import track
@@ -33,7 +35,9 @@ class DaskClient(Protocol):
 
 
 @contextmanager
-def workers(*, threads: int | None = None, cluster: str | DaskClient | None = None) -> Iterator[None]:
+def workers(
+    *, threads: int | None = None, cluster: str | DaskClient | None = None
+) -> Iterator[None]:
     """Choose where the work inside a `with` block runs. The output does not depend on it.
 
     Args:
@@ -66,6 +70,12 @@ def thread_count() -> int:
     return _threads.get() or cores or 1
 
 
+@lru_cache(maxsize=1)
+def _libraries(modules_loaded: int) -> Any:
+    """Find the BLAS libraries. That takes milliseconds, so it is repeated only after an import."""
+    return ThreadpoolController().select(user_api="blas")
+
+
 class _BlasLimit:
     """Holds BLAS to one thread, since the engine's own threads already fill the cores.
 
@@ -81,7 +91,7 @@ class _BlasLimit:
     def __call__(self) -> Iterator[None]:
         with self._lock:
             # Each call sets the limit, because a library may have been loaded since the first.
-            self._limits.enter_context(threadpool_limits(1, user_api="blas"))
+            self._limits.enter_context(_libraries(len(sys.modules)).limit(limits=1))
             self._calls += 1
         try:
             yield

@@ -1,11 +1,13 @@
 """Write a table in the format of its file's extension."""
 
 import errno
+import io
 import os
 import shutil
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from traceback import clear_frames
 from typing import Any
 
 import numpy as np
@@ -171,17 +173,24 @@ def _write_workbook(path: Path, batches: pa.RecordBatchReader, rows: int, header
             f"{path.name} would have {rows:,} rows, and a sheet holds {_SHEET_ROWS:,}. "
             "Write .csv or .parquet instead."
         )
+    # The library leaves its archive open if the disk fails. One in memory can always be closed.
+    archive = io.BytesIO()
     try:
-        _fill_workbook(path, batches, header)
+        _fill_workbook(archive, path.parent, batches, header)
     except FileCreateError as error:
-        raise error.args[0] from None  # the OSError that the library wrapped
+        (cause,) = error.args
+        clear_frames(cause.__traceback__)
+        raise cause from None
+    path.write_bytes(archive.getbuffer())
 
 
-def _fill_workbook(path: Path, batches: pa.RecordBatchReader, header: bool) -> None:
+def _fill_workbook(
+    archive: io.BytesIO, scratch: Path, batches: pa.RecordBatchReader, header: bool
+) -> None:
     from xlsxwriter import Workbook
 
-    options = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": path.parent}
-    with Workbook(path, options) as book:
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": scratch}
+    with Workbook(archive, options) as book:
         sheet = book.add_worksheet()
         # Left to itself, the library turns text such as =1+1 or {=A1} into a formula.
         sheet.add_write_handler(str, type(sheet).write_string)

@@ -1,0 +1,1 @@
+"""`simulate`: the loop of recommend, consume and retrain, with simulated users."""
