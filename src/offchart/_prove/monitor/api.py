@@ -29,7 +29,7 @@ from offchart._inputs.api import read_interactions, read_items
 from offchart._inputs.groups import Grouping, group_items
 from offchart._inputs.items import ItemTable
 from offchart._inputs.named import named_entries
-from offchart._prove.monitor.arms import at_equal_slots, describe_arms
+from offchart._prove.monitor.arms import describe_arms, made_comparable
 from offchart._prove.monitor.checks import sample_ratio
 from offchart._prove.monitor.experiment import compare_arms
 from offchart._prove.monitor.exposure import Exposure, catalogue_of
@@ -48,7 +48,7 @@ ServedLike: TypeAlias = (
     TableLike | Mapping[str, TableLike] | Sequence[TableLike | tuple[str | None, TableLike]]
 )
 
-_ARMS = Subject("monitor", "arm", Arm, SERVED_METRICS, at_equal_slots)
+_ARMS = Subject("monitor", "arm", Arm, SERVED_METRICS, made_comparable)
 _CONTROL_NAMES = "control", "baseline", "a"
 
 
@@ -140,7 +140,6 @@ def monitor(
             sources, seed=seed, **settings, split=split and [*map(float, split)], by=by
         ),
         every=every,
-        catalog_items=len(ids),
         equal_slots=equal_slots,
         metric=margin.metric,
         max_loss=max_loss,
@@ -231,7 +230,7 @@ def _notes_on(arms: list[Arm], exposures: list[Exposure], *, has_baseline: bool)
             "that one of them misleads is higher than 5%."
         )
     if has_baseline:
-        notes.append("Evenness and coverage meet the baseline's at equal numbers of slots.")
+        notes.append("Evenness and coverage are compared with the baseline at equal size.")
     return notes
 
 

@@ -39,6 +39,7 @@ def describe_arms(
             Arm(
                 **figures.model_dump(),
                 name=exposure.name,
+                catalog_items=len(slots),
                 users=len(exposure.tally.users) or None,
                 days=len(exposure.tally.days) or None,
                 new_items=sum(each.new_items or 0 for each in periods) if periods[1:] else None,
@@ -52,24 +53,41 @@ def describe_arms(
     return arms, equal_slots
 
 
-def at_equal_slots(arm: Arm, baseline: Arm) -> tuple[Arm, Arm]:
-    """Return an arm and its baseline, with evenness and coverage at the slots of the smaller."""
-    if not (arm.thinned and baseline.thinned):
-        return arm, baseline
-    slots = min(arm.thinned[0].slots, baseline.thinned[0].slots)
+def made_comparable(arm: Arm, baseline: Arm) -> tuple[Arm, Arm]:
+    """Return an arm and its baseline, with evenness and coverage that can be compared.
 
-    def cut_down(whole: Arm) -> Arm:
-        if whole.thinned[0].slots == slots:
-            return whole
-        points = whole.thinned[::-1]
-        sizes = np.log([each.slots for each in points])
-        figures = {
-            key: float(np.interp(np.log(slots), sizes, [getattr(each, key) for each in points]))
-            for key in ("evenness", "catalog_coverage")
-        }
-        return whole.model_copy(update=figures)
+    Both are taken at the slots of the smaller. With no log, a catalogue is only what was shown, so
+    showing fewer items could look more even: both are then taken over the larger catalogue.
+    """
+    pair = arm, baseline
+    if all(each.thinned for each in pair):
+        slots = min(each.thinned[0].slots for each in pair)
+        pair = _cut_down(arm, slots), _cut_down(baseline, slots)
+    if any(each.unknown_share is None for each in pair):
+        own, theirs = (each.catalog_items for each in pair)
+        pair = _widened(pair[0], own, max(own, theirs)), _widened(pair[1], theirs, max(own, theirs))
+    return pair
 
-    return cut_down(arm), cut_down(baseline)
+
+def _cut_down(arm: Arm, slots: int) -> Arm:
+    points = arm.thinned[::-1]
+    sizes = np.log([each.slots for each in points])
+    figures = {
+        key: float(np.interp(np.log(slots), sizes, [getattr(each, key) for each in points]))
+        for key in ("evenness", "catalog_coverage")
+    }
+    return arm.model_copy(update=figures)
+
+
+def _widened(arm: Arm, items: int, wider: int) -> Arm:
+    """Return an arm's figures with more items, never shown, in its catalogue."""
+    if items == wider:
+        return arm
+    figures = {
+        "evenness": (arm.evenness or 0) * (items - 1) / (wider - 1),
+        "catalog_coverage": arm.catalog_coverage * items / wider,
+    }
+    return arm.model_copy(update=figures)
 
 
 def _whole_periods(exposure: Exposure, calendar: Calendar) -> list[int]:

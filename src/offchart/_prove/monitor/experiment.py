@@ -33,7 +33,7 @@ def compare_arms(
                 rates = late
     evidence = Evidence(
         guarded=compare_rates(*rates),
-        active=min(rate.active if rate else 0 for rate in rates),
+        active=tuple(rate.active if rate else 0 for rate in rates),
         evenness=whole.evenness,
         users=sum(len(arm.tally.users) for arm in (control, other)) or None,
         days=len(control.tally.days & other.tally.days) or None,

@@ -81,12 +81,14 @@ class Arm(Figures):
     """One arm over the whole log.
 
     Attributes:
+        catalog_items: The number of items over which evenness and coverage are taken.
         days: The number of days on which it served anything.
         new_items: Items that it first showed after its first period.
         group_shares: Every group's share of its slots. `group_evenness` is the evenness of those.
     """
 
     name: str
+    catalog_items: int
     users: int | None
     days: int | None
     new_items: int | None
@@ -183,7 +185,6 @@ class Monitoring(Result):
     """What `monitor` returns. As a table, it has one row for each arm and period.
 
     Attributes:
-        catalog_items: The number of items over which evenness and coverage are taken.
         equal_slots: The number of slots at which periods are drawn beside each other.
         metric: The metric that the verdict guards. `max_loss` is its margin.
         by: The column whose groups have shares.
@@ -191,7 +192,6 @@ class Monitoring(Result):
 
     kind: Literal["monitor"] = "monitor"
     every: Every
-    catalog_items: int
     equal_slots: int | None
     metric: Guarded | None
     max_loss: float

@@ -65,7 +65,8 @@ def _brief(result: Monitoring, comparison: ArmComparison) -> Brief:
     verdict, spread = comparison.verdict, comparison.catalog_coverage
     extent = cost = ""
     if spread and comparison.evenness:
-        its, theirs = (count(each * result.catalog_items) for each in (spread.after, spread.before))
+        items = result.arms[0].catalog_items
+        its, theirs = count(spread.after * items), count(spread.before * items)
         write = SERVED_METRICS["evenness"].format.write
         extent = (
             f"Its evenness is {write(comparison.evenness.after)}, against "
@@ -95,7 +96,7 @@ def _highlights(comparison: ArmComparison) -> list[Highlight]:
 def _arm_brief(result: Monitoring, arm: Arm) -> Brief:
     extent = (
         f"{counted(arm.slots, 'slot')} went to {count(arm.covered_items)} of the "
-        f"{counted(result.catalog_items, 'item')}, and {percent(arm.head_share, 0)} to the head."
+        f"{counted(arm.catalog_items, 'item')}, and {percent(arm.head_share, 0)} to the head."
     )
     failed = [each.rule for each in result.requirements if not each.met]
     if failed:

@@ -6,7 +6,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from offchart._base.errors import option
-from offchart._base.numerals import change, number
+from offchart._base.numerals import number, percent
 from offchart._base.words import counted
 from offchart._evaluate.sizing import CONFIDENCE, growth_needed
 from offchart._prove.monitor.metrics import in_a_sentence
@@ -34,12 +34,12 @@ class Evidence(NamedTuple):
     """What a verdict rests on.
 
     Attributes:
-        active: The users with a click, or with any value, in the arm that has fewer of them.
+        active: The users with a click, or with any value, in the first arm and in the other.
         users: Those of both arms. `days` are those on which both served.
     """
 
     guarded: Difference | None
-    active: int
+    active: tuple[int, ...]
     evenness: Difference | None
     users: int | None
     days: int | None
@@ -76,17 +76,17 @@ def verdict_on(evidence: Evidence, margin: Margin, checks: Sequence[Check]) -> V
         or guarded.change is None
         or guarded.change_low is None
         or guarded.change_high is None
-        or evidence.active < _FEWEST_ACTIVE_USERS
+        or evidence.active[0] < _FEWEST_ACTIVE_USERS
     ):
-        reason = f"Too few users have added to the {name} to judge it."
-        growth = _FEWEST_ACTIVE_USERS / evidence.active if evidence.active else None
-        return _not_yet(reason, evidence, growth, no_worse=None)
-    if guarded.change_low > -margin.max_loss:
-        return _given_no_worse(evidence, guarded, f"{name} is no more than {margin} worse")
+        return _too_few(evidence, name)
     if guarded.change_high < 0 and guarded.change <= -margin.max_loss:
-        reason = f"Its {name} is lower, by {change(-guarded.change)[1:]}: the margin is {margin}."
+        reason = f"Its {name} is lower, by {percent(-guarded.change)}: the margin is {margin}."
         advice = "Keep the first arm, or test a weaker fix."
         return Verdict(decision="do not ship", reason=reason, advice=advice, no_worse=False)
+    if evidence.active[1] < _FEWEST_ACTIVE_USERS:
+        return _too_few(evidence, name)
+    if guarded.change_low > -margin.max_loss:
+        return _given_no_worse(evidence, guarded, f"{name} is no more than {margin} worse")
     if evidence.evenness and evidence.evenness.high < 0 and guarded.low <= 0:
         reason = f"It spreads exposure less evenly, and shows no gain in {name}."
         advice = "Keep the first arm."
@@ -129,6 +129,13 @@ def _given_no_worse(evidence: Evidence, guarded: Difference, no_worse: str) -> V
     reason = f"Its {no_worse}, but it brings no gain in evenness."
     advice = "Check that the fix was really served, or test a stronger one."
     return Verdict(decision="do not ship", reason=reason, advice=advice, no_worse=True)
+
+
+def _too_few(evidence: Evidence, name: str) -> Verdict:
+    fewest = min(evidence.active)
+    growth = _FEWEST_ACTIVE_USERS / fewest if 0 < fewest < _FEWEST_ACTIVE_USERS else None
+    reason = f"Too few users have added to the {name} to judge it."
+    return _not_yet(reason, evidence, growth, no_worse=None)
 
 
 def _not_yet(
