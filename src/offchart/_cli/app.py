@@ -18,6 +18,7 @@ from offchart._cli.neighbors import neighbors
 from offchart._cli.network import network
 from offchart._cli.policy import policy
 from offchart._cli.recommend import recommend
+from offchart._cli.simulate import simulate
 from offchart._cli.split import split
 from offchart._cli.study import study
 from offchart._cli.tail import tail
@@ -51,6 +52,7 @@ def main(
 for each in (demo, audit, tune, recommend, audience, neighbors, tail, network, trends, split):
     app.command(cls=InOrder if each is audit else Page)(command(each))
 <<<<<<< Updated upstream
+<<<<<<< Updated upstream
 app.command(cls=Page)(command(monitor))
 <<<<<<< Updated upstream
 =======
@@ -58,6 +60,9 @@ app.add_typer(policy, name="policy")
 >>>>>>> Stashed changes
 =======
 app.add_typer(policy, name="policy")
+>>>>>>> Stashed changes
+=======
+app.command(cls=Page)(command(simulate))
 >>>>>>> Stashed changes
 app.add_typer(audio, name="audio")
 app.add_typer(study, name="study")
