@@ -135,7 +135,7 @@ class ServedLog:
             columns = dict(zip(taken, batch, strict=True))
             slots, keep = self._interpreted(columns), self._rows_to_keep(columns)
             self._rows_above += len(keep)
-            rows_kept += np.count_nonzero(keep)
+            rows_kept += int(np.count_nonzero(keep))
             if keep.any():
                 yield slots if keep.all() else Slots(*(_kept(each, keep) for each in slots))
         if not rows_kept:

@@ -28,12 +28,17 @@ _METHOD = (
 def sections(result: Monitoring) -> list[Section]:
     gates = requirement_tables(result.requirements, "Arm")
     gates += move_tables(result.moves, SERVED_METRICS, "Arm")
+    timeline = list(_timeline(result))
+    changed = {each.metric for arm in result.arms for each in arm.changes}
+    main = [each for each in timeline if each.name in {"evenness", result.metric, *changed}]
+    more = [each for each in timeline if each.name not in {"evenness", result.metric, *changed}]
     found = [
         Section("Requirements and baseline", gates),
         Section("The A/B test", list(_experiment(result))),
-        Section("Over time", [*_timeline(result), *change_tables(result)]),
+        Section("Over time", [*main, *change_tables(result)]),
         Section("Where the slots went", list(_exposure(result))),
         Section(f"By {result.by}", list(_groups(result))),
+        Section("More over time", more, folded=True),
         Section("Every period", [_periods(arm) for arm in result.arms if arm.periods], folded=True),
         Section("Method", _METHOD, folded=True),
     ]

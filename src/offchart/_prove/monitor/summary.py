@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from offchart._base.numerals import change, count, interval, percent
+from offchart._base.numerals import UNDEFINED, change, count, interval, percent
 from offchart._base.words import counted
 from offchart._prove.monitor.metrics import SERVED_METRICS, in_a_sentence
 from offchart._prove.monitor.result import (
@@ -62,19 +62,19 @@ def headline(comparison: ArmComparison) -> str:
 
 
 def _brief(result: Monitoring, comparison: ArmComparison) -> Brief:
-    verdict, spread = comparison.verdict, comparison.catalog_coverage
+    verdict, evenness, coverage = (
+        comparison.verdict,
+        comparison.evenness,
+        comparison.catalog_coverage,
+    )
     extent = cost = ""
-    if spread and comparison.evenness:
+    if evenness and coverage:
         items = result.arms[0].catalog_items
-        its, theirs = count(spread.after * items), count(spread.before * items)
-        write = SERVED_METRICS["evenness"].format.write
-        extent = (
-            f"Its evenness is {write(comparison.evenness.after)}, against "
-            f"{write(comparison.evenness.before)} for {comparison.control}."
-        )
+        its, theirs = count(coverage.after * items), count(coverage.before * items)
         if its != theirs:
             slots = counted(comparison.equal_slots or 0, "slot")
-            extent += f" In {slots} it shows {its} different items, against {theirs}."
+            extent = f"In {slots} it shows {its} different items, against {theirs}. "
+        extent += f'Evenness differs by {change(evenness.change, 0)} from "{comparison.control}".'
     if result.metric and (guarded := getattr(comparison, result.metric)):
         write = SERVED_METRICS[result.metric].format.write
         cost = f"Its {in_a_sentence(result.metric)} is {write(guarded.after)}, against "
@@ -157,7 +157,7 @@ def comparison_table(comparison: ArmComparison) -> Table:
     columns = [Column("Metric", numeric=False), Column(comparison.control), Column(comparison.name)]
     columns += [
         Column("Change", "The difference, as a share of the first arm's figure."),
-        Column("95% interval", "The changes that the data do not rule out."),
+        Column("95% interval", "The changes that the data allow. A row is bold if 0 is not one."),
     ]
     found = {key: each for key in COMPARED if (each := getattr(comparison, key))}
     rows = [
@@ -165,7 +165,7 @@ def comparison_table(comparison: ArmComparison) -> Table:
             in_a_sentence(key).capitalize(),
             *map(SERVED_METRICS[key].format.write, (each.before, each.after)),
             change(each.change),
-            _relative_interval(each),
+            _interval(key, each),
         ]
         for key, each in found.items()
     ]
@@ -195,7 +195,15 @@ def change_tables(result: Monitoring, most: int | None = None) -> list[Table]:
 
 
 def _relative_interval(difference: Difference) -> str:
-    """Return the interval of the change or, from a figure of 0, that of the difference."""
     if difference.change_low is None:
-        return interval(difference.low, difference.high, 4) + " (absolute)"
+        return UNDEFINED
     return f"{change(difference.change_low)} to {change(difference.change_high)}"
+
+
+def _interval(metric: str, difference: Difference) -> str:
+    """Return the interval of the change or, where that has none, of the difference."""
+    if difference.change_low is not None:
+        return _relative_interval(difference)
+    if metric in ("value", "evenness"):
+        return f"{interval(difference.low, difference.high, 4)}, as a difference"
+    return f"{interval(100 * difference.low, 100 * difference.high, 1)} points"

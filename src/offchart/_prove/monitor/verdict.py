@@ -50,8 +50,8 @@ def early_look(evidence: Evidence, margin: Margin) -> list[Check]:
     error = _standard_error(evidence.guarded)
     if evidence.days and evidence.days < _WEEK:
         why = f"the test has run for {counted(evidence.days, 'day')}, not yet a whole week"
-    elif error and margin.max_loss and (growth := growth_needed(error, margin.max_loss)) > 1:
-        why = f"a test planned for a margin of {margin} would be {_times(growth)} this size"
+    elif error and margin.max_loss and growth_needed(error, margin.max_loss) > 1:
+        why = f"the test is smaller than one planned for a margin of {margin}"
     else:
         return []
     text = (
