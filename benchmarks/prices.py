@@ -1,13 +1,18 @@
 """The cost of item prices: a sweep against the Bayes sweep, and one request against a sort."""
 
+from collections.abc import Callable
+
 import numpy as np
+import pandas as pd
 
 import offchart as oc
 from benchmarks.harness import print_heading, print_row, timed
+from benchmarks.quotas import GROUPS, QUOTA
 from offchart._core.records import provenance
 from offchart._core.simulate import Shape, simulate
 from offchart._fix.policy.api import as_policy
 from offchart._ranking.ranker import Ranker
+from offchart._rerankers.chance import Chance
 
 ALPHAS = [oc.Bayes(alpha=at / 10) for at in range(11)]
 STRENGTHS = [oc.Prices(strength=at / 10) for at in range(1, 11)]
@@ -21,10 +26,23 @@ def sweeps(log: oc.Interactions) -> tuple[float, float]:
     return bayes.cpu, timed(lambda: oc.sweep(log, model, STRENGTHS)).cpu
 
 
-def requests(log: oc.Interactions) -> tuple[float, float]:
-    """Return the CPU seconds that one request takes to sort, and to re-rank, with text ids."""
+def requests(log: oc.Interactions) -> tuple[float, dict[str, float]]:
+    """Return the CPU seconds that one request takes to sort, and to re-rank in several ways."""
     ranker = Ranker(log, oc.item_knn(log, k=100))
-    policy = as_policy(oc.Prices(strength=0.3), ranker, provenance({}, seed=None))
+    prices, chance = (
+        as_policy(fix, ranker, provenance({}, seed=None), live=fix)
+        for fix in (oc.Prices(strength=0.3), Chance(strength=0.3))
+    )
+    sellers = pd.DataFrame({"item": list(log.item_ids)}).eval(f"seller = index % {GROUPS}")
+    policies = {
+        "prices": prices,
+        "chance": chance,
+        "prices, live": prices.live(),
+        "chance, live": chance.live(),
+        f"chance, live, {GROUPS:,} quotas": chance.live(
+            items=sellers, by="seller", quota=QUOTA, max_per_list=2
+        ),
+    }
     top = ranker.candidates(CANDIDATES, np.arange(REQUESTS))
     generator = np.random.default_rng(0)
     asked = []
@@ -32,12 +50,12 @@ def requests(log: oc.Interactions) -> tuple[float, float]:
         if items[-1] >= 0:
             order = generator.permutation(CANDIDATES)
             asked.append((list(ranker.item_ids[items[order]]), scores[order]))
-    works = (
-        lambda: [np.argsort(scores) for _, scores in asked],
-        lambda: [policy.rerank(items, scores) for items, scores in asked],
-    )
-    sort, rerank = (timed(work, runs=15).cpu / len(asked) for work in works)
-    return sort, rerank
+
+    def seconds(serve: Callable[..., object]) -> float:
+        return timed(lambda: [serve(*each) for each in asked], runs=15).cpu / len(asked)
+
+    sort = seconds(lambda _, scores: np.argsort(scores))
+    return sort, {name: seconds(policy.rerank) for name, policy in policies.items()}
 
 
 def main() -> None:
@@ -47,9 +65,10 @@ def main() -> None:
     bayes, prices = sweeps(log)
     times = f"{prices:.2f} s", "11 alphas of Bayes", f"{bayes:.2f} s"
     print_row("10 strengths of prices", *times, f"{prices / bayes:.1f}")
-    sort, rerank = requests(log)
-    times = f"{rerank * 1e6:.1f} µs", "NumPy argsort", f"{sort * 1e6:.1f} µs"
-    print_row(f"rerank of {CANDIDATES} candidates", *times, f"{rerank / sort:.1f}")
+    sort, reranks = requests(log)
+    for name, rerank in reranks.items():
+        times = f"{rerank * 1e6:.1f} µs", "NumPy argsort", f"{sort * 1e6:.1f} µs"
+        print_row(f"rerank of {CANDIDATES} candidates: {name}", *times, f"{rerank / sort:.1f}")
 
 
 if __name__ == "__main__":
