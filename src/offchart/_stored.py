@@ -1,13 +1,8 @@
 """Results read back from JSON."""
 
-import json
-from pathlib import Path
-
-from pydantic import ValidationError
-
-from offchart._base.errors import InputError, check_version
+from offchart._base.errors import InputError
 from offchart._base.files import PathLike
-from offchart._core.records import SCHEMA_VERSION
+from offchart._core.stored_json import naming_damage, read_stored
 from offchart._fix.policy.result import PolicyCheck
 from offchart._fix.tune.result import Tuning
 from offchart._measure.audit.result import Audit
@@ -41,27 +36,24 @@ KINDS: dict[str, type[Result]] = {
     "tune": Tuning,
 }
 
-_LARGEST_RESULTS = 200_000_000
-
 
 def read_results(path: PathLike) -> Result:
-    """Read a result that `--json` printed or `write` saved."""
-    try:
-        if Path(path).stat().st_size > _LARGEST_RESULTS:
-            raise InputError(f"{path} is over 200 MB, which is too large to be a result.")
-        stored = json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not JSON as --json prints it: {error}.") from error
-    stored = stored if isinstance(stored, dict) else {}
-    check_version(str(path), stored.get("schema_version"), SCHEMA_VERSION)
+    """Read a result that `--json` printed or `write` saved.
+
+    Args:
+        path: A JSON file from this release or an earlier one.
+
+    Returns:
+        The result, of the same class as when it was made.
+
+    Example:
+        >>> oc.tail("plays.csv").write("tail.json")
+        >>> oc.read_results("tail.json").kind
+        'tail'
+    """
+    stored, _ = read_stored(path)
     kind = str(stored.get("kind"))
     if kind not in KINDS:
         raise InputError(f'{path} is of kind "{kind}", and results are {", ".join(KINDS)}.')
-    try:
+    with naming_damage(path):
         return KINDS[kind].model_validate(stored)
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
-        raise InputError(f"{path} is damaged at {where}: {first['msg']}.") from error

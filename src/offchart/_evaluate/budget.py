@@ -38,8 +38,10 @@ def holds(before: Values, after: Values, budget: float, errors: float) -> bool:
         before: Shape (users,). Each user's value with no fix. `after` is that under the setting.
         errors: What `caution` returns.
     """
+    if budget >= 1:
+        return True
     margins = after - (1 - budget) * before
-    if errors > 0 and budget < 1 and np.count_nonzero(before) < FEWEST_USERS_WITH_HITS:
+    if np.count_nonzero(before) < (FEWEST_USERS_WITH_HITS if errors > 0 else 1):
         return False
     error = margins.std(ddof=1) / sqrt(len(margins)) if len(margins) > 1 else 0.0
     return bool(margins.mean() - errors * error >= -_ROUNDING)
@@ -67,7 +69,8 @@ def most_even_within(
         families: Each family's settings from the weakest up, as each user's value and the
             evenness. The families get equal shares of the risk.
     """
-    errors, allowed = caution(confidence, 1 / max(len(families), 1)), {}
+    errors = caution(confidence, 1 / max(len(families), 1))
+    allowed: dict[tuple[str, int], float] = {}
     for name, settings in families.items():
         listed = list(settings)
         passed = passing(before, (after for after, _ in listed), budget, errors)
@@ -83,7 +86,7 @@ def users_to_show(before: Values, after: Values, budget: float, errors: float) -
     margins = after - (1 - budget) * before
     if margins.mean() <= 0:
         return None
-    for_hits = FEWEST_USERS_WITH_HITS * len(before) / max(np.count_nonzero(before), 1)
+    for_hits = FEWEST_USERS_WITH_HITS * len(before) / max(int(np.count_nonzero(before)), 1)
     return ceil(max(for_hits, (errors * margins.std() / margins.mean()) ** 2))
 
 

@@ -1,9 +1,9 @@
 """The training and test logs of an evaluation, and what there is to say about them."""
 
 from offchart._base.words import counted
-from offchart._core.holdout import split_log
+from offchart._core.holdout import ignored_times, split_log
 from offchart._core.ids import match
-from offchart._core.interactions import Interactions
+from offchart._core.interactions import Interactions, clicked_only
 from offchart._core.sparse import reindex, shared_entries
 from offchart._engine.blocks import spans
 from offchart._evaluate.records import DataSize
@@ -23,7 +23,7 @@ def hold_out(log: Interactions, seed: int) -> tuple[Interactions, Interactions, 
         f"No test file was given, so models were fitted on a random 80% of {log.source.name} "
         f"and tested on the other 20% (seed {seed})."
     )
-    return train, test, [note]
+    return train, clicked_only(test), [note, *ignored_times(log)]
 
 
 def check_test(train: Interactions, test: Interactions) -> list[str]:

@@ -12,33 +12,42 @@ from numpy.typing import NDArray
 from offchart._evaluate.records import Interval
 
 _RESAMPLES = 2000
-_BINS = 256
+_BINS, _BASELINE_BINS = 256, 32
 _ENDS = 0.025, 0.975
 
 
 def paired_interval(baseline: NDArray[Any], other: NDArray[Any], *, seed: int) -> Interval:
     """Return the mean of `other - baseline`, each of shape (users,), with its 95% interval."""
     differences = np.subtract(other, baseline, dtype=np.float64)
-    # Values that share a narrow bin stand at their mean, which bounds the number of values.
-    scaled = (differences - differences.min()) / (np.ptp(differences) or 1)
-    bins = (scaled * (_BINS - 1)).astype(np.intp)
-    counts = np.bincount(bins)
-    values = np.bincount(bins, differences)[counts > 0] / counts[counts > 0]
-    means = _resample(counts[counts > 0], seed) @ values / len(differences)
-    low, high = np.quantile(means, _ENDS)
+    (sums,) = _resampled_sums(_bins(differences, _BINS), [differences], seed)
+    low, high = np.quantile(sums / len(differences), _ENDS)
     return Interval(difference=differences.mean(), low=low, high=high)
 
 
 def relative_interval(baseline: NDArray[Any], other: NDArray[Any], *, seed: int) -> Interval | None:
-    """Return the relative change in total hits with its 95% interval, or None from no hits."""
+    """Return the relative change in a total with its 95% interval, or None from a total of 0."""
     if not baseline.any():
         return None
-    base = int(other.max()) + 1
-    pairs, counts = np.unique(baseline.astype(np.int64) * base + other, return_counts=True)
-    resamples = _resample(counts, seed)
-    before, after = resamples @ (pairs // base), resamples @ (pairs % base)
-    low, high = np.quantile(after[before > 0] / before[before > 0] - 1, _ENDS)
-    return Interval(difference=other.sum() / baseline.sum() - 1, low=low, high=high)
+    differences = np.subtract(other, baseline, dtype=np.float64)
+    cells = _bins(differences, _BINS) * _BASELINE_BINS + _bins(baseline, _BASELINE_BINS)
+    before, gained = _resampled_sums(cells, [baseline, differences], seed)
+    low, high = np.quantile(gained[before > 0] / before[before > 0], _ENDS)
+    return Interval(difference=differences.sum() / baseline.sum(), low=low, high=high)
+
+
+def _bins(values: NDArray[Any], count: int) -> NDArray[np.intp]:
+    scaled = (values - values.min()) / (np.ptp(values) or 1)
+    return np.asarray(scaled * (count - 1), np.intp)
+
+
+def _resampled_sums(
+    bins: NDArray[np.intp], columns: list[NDArray[Any]], seed: int
+) -> list[NDArray[np.float64]]:
+    """Return each column's sum in each resample. Users who share a narrow bin stand at its mean."""
+    counts = np.bincount(bins)
+    resamples = _resample(counts[counts > 0], seed)
+    means = (np.bincount(bins, each)[counts > 0] / counts[counts > 0] for each in columns)
+    return [resamples @ each for each in means]
 
 
 def _resample(counts: NDArray[Any], seed: int) -> NDArray[np.int64]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.words import counted
+from offchart._engine.blocks import spans
 from offchart._evaluate.judge import Judge
 from offchart._kernels.tally import tally_lists
 from offchart._ranking.ranker import Ranker
@@ -15,6 +16,7 @@ from offchart._rerankers.protocol import Fix
 
 # In `Outcome.lists`. An array over the catalogue reaches them once it has two more entries.
 NO_ITEM, UNKNOWN_ITEM = -2, -1
+_SLOTS_PER_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -119,11 +121,18 @@ class Tally:
         self._entries, self._ranks = [np.empty(0, np.int64)], [np.empty(0, np.int32)]
         self._lists = np.full((len(judge.rows) * keep_lists, judge.n), NO_ITEM, np.int32)
 
-    def add(self, users: NDArray[Any], spans: NDArray[np.int64], lists: NDArray[np.int32]) -> None:
+    def add(
+        self, users: NDArray[Any], test_spans: NDArray[np.int64], lists: NDArray[np.int32]
+    ) -> None:
         """Add the lists, of shape (users, n), of some judged users who have those test spans."""
         lists = np.ascontiguousarray(lists, np.int32)
         lengths, entries, ranks = tally_lists(
-            lists, spans, self._judge.test_items(), self._positions, self._slots, self._extra_shares
+            lists,
+            test_spans,
+            self._judge.test_items(),
+            self._positions,
+            self._slots,
+            self._extra_shares,
         )
         self._served += int(np.count_nonzero(lengths))
         self._full += int(np.count_nonzero(lengths == self._judge.n))
@@ -159,19 +168,26 @@ def evaluate(
     rows = judge.rows_in(ranker.user_ids)
     judged = np.full(len(ranker.user_ids), -1)
     judged[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
-    positions, spans = judge.positions_of(ranker.item_ids), judge.test_spans()
+    positions, test_spans = judge.positions_of(ranker.item_ids), judge.test_spans()
     tallies = [Tally(judge, positions, keep_lists=keep_lists and fix is None) for fix in fixes]
     # Users come in the judge's order, so that sums do not depend on the scorer's.
     for block, tops in ranker.blocks(fixes, rows[rows >= 0].astype(np.intp)):
         users = judged[block]
-        own_spans = spans[users]
+        own_spans = test_spans[users]
         for tally, top in zip(tallies, tops, strict=True):
             tally.add(users, own_spans, top.items)
     return [tallies.pop(0).outcome() for _ in fixes]
 
 
-def evaluate_lists(judge: Judge, positions: NDArray[np.int32], lists: NDArray[np.int32]) -> Outcome:
+def evaluate_lists(
+    judge: Judge,
+    positions: NDArray[np.int32],
+    lists: NDArray[np.int32],
+    *,
+    keep_lists: bool = False,
+) -> Outcome:
     """Return the outcome of lists that are in memory: one row for each judged user."""
-    tally = Tally(judge, positions)
-    tally.add(np.arange(len(lists)), judge.test_spans(), lists)
+    tally, test_spans = Tally(judge, positions, keep_lists=keep_lists), judge.test_spans()
+    for users in spans(len(lists), max(_SLOTS_PER_BLOCK // judge.n, 1)):
+        tally.add(np.arange(users.start, users.stop), test_spans[users], lists[users])
     return tally.outcome()

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from offchart._kernels.heap import empty_heaps
 from offchart._kernels.prices import top_of_priced
-from offchart._rerankers.candidates import fitting_sample, note_once, winners
+from offchart._rerankers.candidates import MOST_FITTED_USERS, note_once, winners
 from offchart._rerankers.chance_model import ChanceModel, chance_model, chances_of
 from offchart._rerankers.chance_weights import USUAL_WEIGHTS
 from offchart._rerankers.payers import EvensOut, payers_of
@@ -58,7 +58,9 @@ class Chance(EvensOut):
         return LiveRule(model, bonus, max(self.depth, evidence.n), self._payers(evidence))
 
     def _chances(self, evidence: Evidence) -> tuple[ChanceModel, Top]:
-        candidates = fitting_sample(evidence, max(self.depth, evidence.n))
+        # In the order of a hash, so that the order of the users changes no digit.
+        rows = np.argsort(evidence.user_ids.tie_rank)[:MOST_FITTED_USERS]
+        candidates = evidence.candidates(max(self.depth, evidence.n), rows)
         model = chance_model(candidates, evidence.listeners, self._weights(evidence))
         return model, chances_of(model, candidates)
 

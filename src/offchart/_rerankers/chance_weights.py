@@ -41,20 +41,28 @@ class Examples(NamedTuple):
 
 
 def examples_of(
-    model: ChanceModel, candidates: Top, is_hit: NDArray[np.bool_], *, seed: int
+    model: ChanceModel,
+    candidates: Top,
+    is_hit: NDArray[np.bool_],
+    tested: NDArray[np.bool_],
+    *,
+    seed: int,
 ) -> Examples:
     """Return examples from users whom the model's item facts were made from, as if they were new.
 
     Most misses are far down the candidates, and teach little, so fewer of those are kept.
+
+    Args:
+        tested: Shape (users,). Who has test data. The others give no examples.
     """
     users, depth = is_hit.shape
     rates = np.clip(3 / np.arange(1, depth + 1) ** 0.75, 0.04, 1)
-    rates *= min(1.0, _MOST_EXAMPLES / (users * rates.sum()))
+    rates *= min(1.0, _MOST_EXAMPLES / (max(tested.sum(), 1) * rates.sum()))
 
     def of_block(rows: slice) -> Examples:
         block = Top(candidates.items[rows], candidates.scores[rows])
         drawn = np.random.default_rng([seed, rows.start]).random(block.items.shape) < rates
-        kept = np.nonzero((block.items >= 0) & (is_hit[rows] | drawn))
+        kept = np.nonzero((block.items >= 0) & (is_hit[rows] | drawn) & tested[rows, None])
         features = {
             name: np.broadcast_to(each, drawn.shape)[kept]
             for name, each in model.features(block, as_new=True).items()
@@ -69,12 +77,17 @@ def examples_of(
     return Examples._make(map(np.concatenate, zip(*blocks, strict=True)))
 
 
-def learn_weights(examples: Examples, start: tuple[float, ...] | None = None) -> tuple[float, ...]:
+def learn_weights(
+    examples: Examples,
+    *,
+    start: tuple[float, ...] | None = None,
+    usual: tuple[float, ...] = USUAL_WEIGHTS,
+) -> tuple[float, ...]:
     """Fit a ridge logistic regression by Newton's method, halving any step that makes it worse."""
     _, terms, is_hit, offsets = examples
-    usual, pull = np.array(USUAL_WEIGHTS), np.full(len(TERMS), _PULL)
+    pull = np.full(len(TERMS), _PULL)
     pull[0] = 0.01  # The share of hits differs a hundredfold between logs.
-    weights = np.array(start or USUAL_WEIGHTS)
+    weights = np.array(start or usual)
     if start is None:
         weights[0] = logit((is_hit.sum() + 1) / (np.exp(offsets).sum() + 2))
 

@@ -1,156 +1,199 @@
-"""The findings and main tables of a tuning."""
+"""A tuning's first screen, its findings and its main tables."""
 
-from itertools import groupby
+from collections.abc import Iterator
 
-from offchart._base.numerals import UNDEFINED, change, count, number, percent
+from offchart._base.numerals import change, count, number, percent
 from offchart._base.words import counted
-from offchart._evaluate.records import METRICS, Interval
-from offchart._fix.tune.result import Cost, Point, Tuning, aim, within
-from offchart._report.document import Column, Highlight, Summary, Table
+from offchart._fix.tune import tables
+from offchart._fix.tune.result import Cost, Point, Tuning, Unseen, aim
+from offchart._fix.tune.tables import aim_name, metric_name, share, span
+from offchart._report.document import Brief, Highlight, Summary
 
 TITLE = "Tuning"
 
-_COMPARED = "precision", "ndcg", "evenness", "catalog_coverage", "covered_items", "correct_items"
+_TERMS = {
+    "frozen": "Serving from a fixed table of items, as a batch job or an SQL query does.",
+    "live": "Serving that counts how often each item has been shown, and adapts as it goes.",
+}
+_STANDINGS = {
+    "within": "That is within the budget.",
+    "probably within": "That is within the budget, though a larger loss is possible.",
+    "probably over": "That is over the budget, though the excess may be chance.",
+    "over": "That is over the budget. Tune again with a smaller one.",
+    None: "",
+}
 
 
 def summary(tuning: Tuning) -> Summary:
-    """Return the choice in words, with the best of each family and the lists before and after."""
-    if tuning.chosen is None:
-        return Summary(_no_choice(tuning), [family_table(tuning)])
-    findings = [*_gain(tuning, tuning.chosen), *_cost(tuning), *_batch(tuning, tuning.chosen)]
-    tables = [family_table(tuning), before_and_after(tuning, tuning.chosen)]
-    return Summary(findings, tables, _highlights(tuning, tuning.chosen))
+    """Return the verdict, the choices in exact terms, and what each budget buys."""
+    shown = [*tables.budgets(tuning), *tables.costs(tuning), *tables.segments(tuning)]
+    if tuning.chosen and not shown:
+        shown = [tables.before_and_after(tuning)]
+    return Summary(list(_findings(tuning)), shown, _highlights(tuning), _brief(tuning), _TERMS)
 
 
-def aim_name(tuning: Tuning) -> str:
-    """Return the name of the evenness that was raised."""
-    return f"Evenness by {tuning.by}" if tuning.by else "Evenness"
+def _brief(tuning: Tuning) -> Brief | None:
+    plain, budget = tuning.plain, f"{share(tuning.max_loss)} of {metric_name(tuning.metric)}"
+    problem = (
+        f"Today's lists show {counted(plain.covered_items, 'different item')} to "
+        f"{counted(plain.users, 'test user')}: {percent(plain.catalog_coverage)} of the catalogue."
+    )
+    match tuning.verdict, tuning.unseen or tuning.live_unseen:
+        case None, _:
+            return None
+        case "leak", _:
+            remedy = "Train it on the training log alone, export again, and tune again."
+            return Brief(
+                "Do not ship yet: the export may have seen the test data",
+                "bad",
+                "Its accuracy is not that of a model that never saw the test data, so no "
+                "cost that is measured here can be trusted.",
+                remedy=remedy,
+            )
+        case "too few users", _:
+            remedy = (
+                f"Test on about {_roughly(tuning.users_needed or 0)} users, allow a larger loss, "
+                "or ask for less confidence."
+            )
+            return Brief(
+                f"Too few test users to show that a fix costs under {budget}",
+                "caution",
+                problem,
+                remedy=remedy,
+            )
+        case _, None:
+            remedy = "Allow a larger loss: the table of budgets shows what that buys."
+            return Brief(f"Nothing fits the budget of {budget}", "caution", problem, remedy=remedy)
+        case verdict, Unseen() as found:
+            opening = (
+                "Run it as a batch job" if verdict == "batch only" else "Ship it to a live test"
+            )
+            doubted = found.standing in ("probably over", "over") or any(
+                x.over for x in found.segments
+            )
+            return Brief(
+                f"{'Test with care' if doubted else opening}: {count(found.covered_items)} items "
+                f"get shown instead of {count(plain.covered_items)}",
+                "caution" if doubted else "good",
+                problem,
+                _extent(tuning, found),
+                _remedy(tuning, found),
+                _cost(tuning, found),
+            )
+    return None
 
 
-def budget(tuning: Tuning) -> str:
-    """Return "2%"."""
-    return f"{tuning.max_loss * 100:.4g}%"
+def _extent(tuning: Tuning, found: Unseen) -> str:
+    text = f"With the fix they show {percent(found.catalog_coverage)} of it."
+    live = tuning.live_unseen
+    if live and live.covered_items > found.covered_items:
+        text += f" Live serving, which counts as it goes, shows {percent(live.catalog_coverage)}."
+    return text
 
 
-def span(interval: Interval | None) -> str:
-    """Return "-3.1% to +0.4%"."""
-    return UNDEFINED if interval is None else f"{change(interval.low)} to {change(interval.high)}"
+def _remedy(tuning: Tuning, found: Unseen) -> str:
+    if tuning.verdict == "batch only":
+        return "Re-rank the lists in a batch job. This fix has no policy to serve."
+    how = "" if tuning.chosen else " Only live serving was shown to hold the budget."
+    text = f"Re-rank the model's candidates with the policy. It needs no retraining.{how}"
+    if found.ab_test_users:
+        users = _roughly(found.ab_test_users)
+        text += f" An A/B test needs about {users} users in each arm to confirm the budget."
+    return text
 
 
-def family_bests(tuning: Tuning) -> dict[str, Point | None]:
-    """Return each family's most even setting within the budget, if any is more even than none."""
-    return {
-        family: max(
-            (
-                each
-                for each in points
-                if within(each, tuning.max_loss) and aim(each) > aim(tuning.plain)
-            ),
-            key=lambda point: (aim(point), point.choosing_change),
-            default=None,
+def _cost(tuning: Tuning, found: Unseen) -> str:
+    cost = found.costs[0]
+    if cost.change is None:
+        return ""
+    text = (
+        f"For users who took no part in the choice, {metric_name(cost.metric)} changes by "
+        f"{change(cost.change.difference)}, against a budget of {share(tuning.max_loss)}. "
+        f"{_STANDINGS[found.standing]}"
+    )
+    for each in [each for each in found.segments if each.over and each.change][:2]:
+        lost = percent(-each.change.difference if each.change else None)
+        text += f" {tables.segment_name(each)} lose {lost}."
+    return text
+
+
+def _findings(tuning: Tuning) -> Iterator[str]:
+    if tuning.verdict is None:
+        yield from _stored_by_first_release(tuning)
+        return
+    if tuning.chosen and tuning.unseen:
+        serving = "a batch job" if tuning.chosen.batch_only else "frozen serving"
+        yield _choice(tuning, serving, tuning.chosen, tuning.unseen)
+    if tuning.live and tuning.live_unseen and tuning.live != tuning.chosen:
+        yield _choice(tuning, "live serving", tuning.live, tuning.live_unseen)
+    if not (tuning.chosen or tuning.live):
+        yield (
+            f"Nothing fits the budget: no fix was shown, with {share(tuning.confidence)} "
+            f"confidence, to be more even for at most {share(tuning.max_loss)} of "
+            f"{metric_name(tuning.metric)}. So there is no policy."
         )
-        for family, points in groupby(tuning.frontier, lambda point: point.family)
-    }
+    if tuning.quota_change is not None:
+        yield (
+            f"The quotas alone change {metric_name(tuning.metric)} by "
+            f"{change(tuning.quota_change)}. That counts toward the budget."
+        )
+    if tuning.better_in_batch:
+        yield (
+            f"{tuning.better_in_batch} is more even within the budget, but it is batch only. "
+            "--batch lets tune choose it."
+        )
 
 
-def family_table(tuning: Tuning) -> Table:
-    """Return the best of each family, the most even first."""
-    choosers = counted(tuning.choosing_users, "user")
-    columns = [
-        Column("Fix", numeric=False),
-        Column(aim_name(tuning), f"{METRICS['evenness'].meaning} Over all test users."),
-        Column("Coverage", METRICS["catalog_coverage"].meaning),
-        Column(
-            "Choosers' precision",
-            f"Its change on the {choosers} who chose. It flatters the winner.",
-        ),
-        Column("Ships as", "A policy is one number for each item. Others need a batch job.", False),
-    ]
-    bests = family_bests(tuning)
-    rows = [
-        ["no fix", number(aim(tuning.plain), 4), percent(tuning.plain.catalog_coverage), "", ""]
-    ]
-    for best in sorted(filter(None, bests.values()), key=aim, reverse=True):
-        figures = number(aim(best), 4), percent(best.catalog_coverage), change(best.choosing_change)
-        form = "batch only" if best.batch_only else "policy"
-        rows.append([best.fix, *figures, f"{form}, chosen" if best == tuning.chosen else form])
-    rows += [[f"{name}: none fits", *[UNDEFINED] * 3, ""] for name in bests if not bests[name]]
-    return Table(f"The best of each fix within {budget(tuning)}", columns, rows)
-
-
-def before_and_after(tuning: Tuning, chosen: Point) -> Table:
-    """Return the main metrics without and with the chosen fix."""
-    columns = [Column(METRICS[key].heading, METRICS[key].meaning) for key in _COMPARED]
-    rows = [
-        [label, *(METRICS[key].format.write(getattr(point, key)) for key in _COMPARED)]
-        for label, point in (("Before", tuning.plain), ("After", chosen))
-    ]
-    title = f"Before and after, over all {counted(chosen.users, 'test user')}"
-    return Table(title, [Column("Lists", numeric=False), *columns], rows)
-
-
-def _highlights(tuning: Tuning, chosen: Point) -> list[Highlight]:
-    plain, cost = tuning.plain, tuning.held_out and tuning.held_out.change
-    shown = f"of the catalogue is shown, against {percent(plain.catalog_coverage, 0)} before"
-    picked = f"different items rightly listed, against {count(plain.correct_items)} before"
-    return [
-        Highlight(percent(chosen.catalog_coverage, 0), shown),
-        Highlight(count(chosen.correct_items), picked),
-        Highlight(change(cost.difference if cost else None), "precision, on held-out users"),
-    ]
-
-
-def _gain(tuning: Tuning, chosen: Point) -> tuple[str, str]:
-    plain = tuning.plain
+def _choice(tuning: Tuning, serving: str, point: Point, found: Unseen) -> str:
     return (
-        f"With a budget of {budget(tuning)} of precision, the lists can show "
-        f"{count(chosen.covered_items)} different items instead of {count(plain.covered_items)}.",
-        f"The chosen fix is {chosen.fix}. {aim_name(tuning)} rises from {number(aim(plain))} to "
-        f"{number(aim(chosen))}.",
+        f"For {serving}, the choice is {point.fix}. {aim_name(tuning)} rises from "
+        f"{number(aim(tuning.plain))} to {number(aim(found))}. {_held_out(found.costs[0])}"
     )
 
 
-def _cost(tuning: Tuning) -> list[str]:
-    cost: Cost | None = tuning.held_out
-    if cost is None or cost.change is None:
-        return ["The users who took no part in the choice had no hits, so the cost is unknown."]
-    if cost.change.low >= -tuning.max_loss:
-        verdict = f"That is within the budget of {budget(tuning)}."
-    elif cost.change.high < -tuning.max_loss:
-        verdict = f"That is over the budget of {budget(tuning)}. Tune again with a smaller one."
-    elif cost.change.difference >= -tuning.max_loss:
-        verdict = f"That is within the budget of {budget(tuning)}, but a larger loss is possible."
-    else:
-        verdict = f"That is over the budget of {budget(tuning)}, but the excess may be chance."
-    return [
-        f"On the {counted(cost.users, 'test user')} who took no part in the choice, precision "
-        f"changes by {change(cost.change.difference)} (95% interval {span(cost.change)}). {verdict}"
-    ]
+def _held_out(cost: Cost) -> str:
+    if cost.change is None:
+        return "The users who took no part in the choice had no hits, so the cost is unknown."
+    return (
+        f"On {counted(cost.users, 'test user')}, who took no part in the choice that served them, "
+        f"{metric_name(cost.metric)} changes by {change(cost.change.difference)} (95% interval "
+        f"{span(cost.change.low, cost.change.high)})."
+    )
 
 
-def _batch(tuning: Tuning, chosen: Point | None) -> list[str]:
-    if chosen and chosen.batch_only:
-        return [f"This fix is batch only and has no policy. Apply it with --fix {chosen.fix}."]
-    best = max(filter(None, family_bests(tuning).values()), key=aim, default=None)
-    if best is None or (chosen and aim(best) <= aim(chosen)):
+def _stored_by_first_release(tuning: Tuning) -> Iterator[str]:
+    """Such a result holds no verdict, and no figures from cross-fitting."""
+    budget = f"budget of {share(tuning.max_loss)} of precision"
+    if tuning.chosen is None or tuning.held_out is None:
+        yield f"Nothing fits the {budget}, so there is no policy."
+        return
+    yield (
+        f"With a {budget}, the lists can show {count(tuning.chosen.covered_items)} different "
+        f"items instead of {count(tuning.plain.covered_items)}."
+    )
+    yield f"The chosen fix is {tuning.chosen.fix}. {_held_out(tuning.held_out)}"
+
+
+def _highlights(tuning: Tuning) -> list[Highlight]:
+    found = tuning.unseen or tuning.live_unseen
+    if found is None or tuning.verdict == "leak":
         return []
+    cost, before = found.costs[0], percent(tuning.plain.catalog_coverage, 0)
     return [
-        f"{best.fix} reaches {number(aim(best))} within the budget, but it is batch only. "
-        "--batch lets tune choose it."
+        Highlight(
+            percent(found.catalog_coverage, 0),
+            f"of the catalogue is shown, against {before} before",
+        ),
+        Highlight(
+            change(cost.change.difference if cost.change else None),
+            f"{metric_name(cost.metric)}, for users who took no part in the choice",
+        ),
+        Highlight(
+            share(tuning.confidence), f"confidence that the loss is under {share(tuning.max_loss)}"
+        ),
     ]
 
 
-def _no_choice(tuning: Tuning) -> list[str]:
-    others = _batch(tuning, None)
-    which = "that ships as a policy " if others else ""
-    findings = [
-        f"Nothing fits the budget: no fix {which}makes exposure more even for at most "
-        f"{budget(tuning)} of precision, so there is no policy."
-    ]
-    gains = [
-        each for each in tuning.frontier if aim(each) > aim(tuning.plain) and not each.batch_only
-    ]
-    if cheapest := max(gains, key=lambda point: point.choosing_change, default=None):
-        loss = percent(-cheapest.choosing_change)
-        findings.append(f"The cheapest gain, {cheapest.fix}, costs {loss} on the users who chose.")
-    return findings + others
+def _roughly(users: int) -> str:
+    """Round to two digits, since no such estimate is more exact."""
+    return count(float(f"{users:.2g}"))

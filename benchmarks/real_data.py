@@ -1,0 +1,32 @@
+"""The public data sets that benchmarks run on."""
+
+import os
+import sys
+from pathlib import Path
+
+import offchart as oc
+from offchart._core.holdout import split_log
+
+RETAIL = {
+    "user_col": "CustomerID",
+    "item_col": "StockCode",
+    "value_col": "Quantity",
+    "min_value": 1,
+}
+
+
+def path_of(name: str, pattern: str) -> Path:
+    if "OFFCHART_TEST_DATA" not in os.environ:
+        sys.exit("Set OFFCHART_TEST_DATA to the folder of real data: see docs/development.md.")
+    return next(Path(os.environ["OFFCHART_TEST_DATA"], name).glob(pattern))
+
+
+def split_of(name: str) -> tuple[oc.Interactions, oc.Interactions]:
+    """Return a data set's own split, or a random 80/20 one."""
+    if name == "online-retail":
+        return split_log(oc.read_interactions(path_of(name, "invoices.*"), **RETAIL))
+    if name == "movietweetings":
+        return split_log(oc.read_interactions(path_of(name, "ratings.*")))
+    return oc.read_interactions(path_of(name, "train.*")), oc.read_interactions(
+        path_of(name, "test.*")
+    )
