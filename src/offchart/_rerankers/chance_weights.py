@@ -12,7 +12,11 @@ from offchart._rerankers.protocol import Top
 
 # They follow TERMS. `python -m benchmarks.frontier weights` fits them, on the pairs of log and
 # model that the benchmark keeps for development.
-USUAL_WEIGHTS: tuple[float, ...] = (-4.0, -0.5, *[0.0] * (len(TERMS) - 2))
+USUAL_WEIGHTS: tuple[float, ...] = (
+    -5.345, -0.087, 0.037, 0.632, 0.401, -0.229, 0.617, 0.271, -0.492, 0.036, -0.012, -0.013,
+    0.049, 0.03, -0.152, 0.004, 0.222, 0.035, -0.384, 0.018, -0.02, -0.055, 0.127, -0.001,
+    -0.099, 0.194, 0.031, -0.068, 0.007, 0.006, 0.078, -0.133, 0.037, -0.032, 0.02,
+)  # fmt: skip
 
 # How hard the weights are pulled toward the usual ones. It matters only with little test data.
 _PULL = 10.0

@@ -296,7 +296,7 @@ def _findings(
     names: Sequence[str],
 ) -> tuple[dict[str, Any], dict[str, Outcome]]:
     """Return the fields of the result that describe the choices, and the outcomes behind them."""
-    found: dict[str, Any] = {"chosen": None}
+    found: dict[str, Any] = {"chosen": None, "plain_unseen": tuner.spread(tuner.search.plain)}
     outcomes = {"before": tuner.plain}
     if live:
         outcomes["after"] = tuner.on_seen(live)

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from offchart._core.interactions import has_values
 from offchart._evaluate.budget import FEWEST_USERS_WITH_HITS
-from offchart._evaluate.exposure import evenness
 from offchart._evaluate.intervals import relative_interval
 from offchart._evaluate.outcome import Outcome
 from offchart._evaluate.records import Interval
@@ -56,12 +55,9 @@ def unseen(tuner: Tuner, chosen: Trial, held_out: Outcome, segments: Sequence[Me
         )
         over = not too_small and _standing(cost.change, bound) == "over"
         by_segment.append(Segment(**dict(cost), by=each.by, too_small=too_small, over=over))
-    served, change = tuner.on_unseen(chosen), costs[0].change
+    change = costs[0].change
     return Unseen(
-        evenness=evenness(served.slots),
-        group_evenness=tuner.group_evenness(served),
-        covered_items=chosen.covered_items,
-        catalog_coverage=chosen.covered_items / len(served.slots),
+        **dict(tuner.spread(chosen)),
         costs=tuple(costs),
         standing=_standing(change, budget.max_loss),
         segments=tuple(by_segment),

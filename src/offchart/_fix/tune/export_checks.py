@@ -44,8 +44,8 @@ def leak_notes(judge: Judge, ranker: Ranker, plain: Outcome, name: str) -> list[
     if by_charts >= _LEAST_HITS and hits < by_charts / 10:
         return [
             Note(
-                f"{name} may have seen the test data and left those items out as already played: it "
-                f"has {hits:,} hits where the most popular items have {by_charts:,}. {advice}",
+                f"{name} may have seen the test data and left those items out as already played: "
+                f"it has {hits:,} hits where the most popular items have {by_charts:,}. {advice}",
                 kind="leak",
             )
         ]

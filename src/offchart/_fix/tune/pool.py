@@ -140,6 +140,14 @@ class Bench:
         """Return the outcome of the judged users' lists."""
         return evaluate_lists(self.judge, self._positions, judged_lists, keep_lists=keep_lists)
 
+    def by_half(self, outcome: Outcome, judged_lists: NDArray[np.int32]) -> list[Outcome]:
+        """Return an outcome with only the slots of each half of the pool, where that has any."""
+        listed = judged_lists[self.places < len(self.pool.rows) // 2]
+        places = self._positions[listed[listed >= 0], 0]
+        slots = np.bincount(places[places >= 0], minlength=len(outcome.slots))
+        halves = [each for each in (slots, outcome.slots - slots) if each.any()]
+        return [replace(outcome, slots=each) for each in halves] or [outcome]
+
     def hits(self) -> NDArray[np.bool_]:
         """Return whether each candidate of the pool is among its user's test items."""
         deep = copy(self.judge)

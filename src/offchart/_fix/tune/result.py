@@ -62,7 +62,24 @@ class Segment(Cost):
     over: bool
 
 
-class Unseen(Record):
+class Spread(Record):
+    """How widely lists show the catalogue: the mean of the two halves of the test users.
+
+    Each half is served by a fit on the other. Fewer users see fewer items, so these figures
+    compare with each other, and not with those of a `Point`.
+
+    Attributes:
+        users: The users in a half.
+        evenness: That of the items, or of the groups where those are the aim.
+    """
+
+    users: int
+    evenness: float
+    covered_items: int
+    catalog_coverage: float
+
+
+class Unseen(Spread):
     """What a choice does for users that it was not fitted on.
 
     Attributes:
@@ -71,10 +88,6 @@ class Unseen(Record):
         ab_test_users: The users that each arm of an A/B test needs to confirm the budget.
     """
 
-    evenness: float | None
-    group_evenness: float | None
-    covered_items: int
-    catalog_coverage: float
     costs: tuple[Cost, ...]
     standing: Standing | None
     segments: tuple[Segment, ...]
@@ -85,14 +98,15 @@ class Offer(Record):
     """What one budget buys. With no fix that holds, `fix` is None and the rest is as before.
 
     Attributes:
+        evenness: That of a fit on all users, as in `chosen`. `unseen` is for other users.
         change: The relative change in the budget's metric, on users who took no part in the
             choice. `low` and `high` are the ends of its 95% interval.
     """
 
     max_loss: float
     fix: str | None
-    evenness: float | None
-    covered_items: int
+    evenness: float
+    unseen: Spread
     change: float | None
     low: float | None
     high: float | None
@@ -108,7 +122,7 @@ class Tried(Record):
     """One setting on users that it was not fitted on. They are the users who choose.
 
     Attributes:
-        evenness: That of the items, or of the groups where those are the aim.
+        evenness: As in `Spread`.
         change: The relative change in the budget's metric.
         best: Whether it is its family's most even setting that was shown to hold.
     """
@@ -142,6 +156,7 @@ class Tuning(Result):
         held_out: The change in precision for users who took no part in the choice.
         groups: The same for niche, middle and mainstream users.
         unseen: All that `chosen` does for such users. `live_unseen` is the same for `live`.
+        plain_unseen: What those two are to be compared with.
         quota_change: The relative change in the budget's metric from the quotas alone.
         users_needed: With too few test users to show anything, about how many would do.
         better_in_batch: A fix with no policy that holds the budget and beats the choice, if any.
@@ -165,6 +180,7 @@ class Tuning(Result):
     confidence: float = 0.5
     max_segment_loss: float | None = None
     live: Point | None = None
+    plain_unseen: Spread | None = None
     unseen: Unseen | None = None
     live_unseen: Unseen | None = None
     budgets: tuple[Offers, ...] = ()
@@ -189,6 +205,6 @@ def with_policy(tuning: Tuning, policy: Policy | None) -> Tuning:
     return tuning
 
 
-def aim(figures: Point | Unseen) -> float:
+def aim(point: Point) -> float:
     """Return the evenness that a tuning tries to raise."""
-    return (figures.evenness if figures.group_evenness is None else figures.group_evenness) or 0.0
+    return (point.evenness if point.group_evenness is None else point.group_evenness) or 0.0

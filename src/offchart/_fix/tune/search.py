@@ -11,7 +11,8 @@ from offchart._evaluate.budget import caution, holds
 from offchart._rerankers.protocol import Fix, risk_weight_of
 
 TENTHS = tuple(step / 10 for step in range(1, 11))
-_FINE_STEP, _FINE_STEPS = 0.02, 4
+# Each goes five times into the one before.
+_STEPS = 0.1, 0.02, 0.004
 
 Users = NDArray[np.bool_]
 
@@ -28,7 +29,9 @@ class Trial(NamedTuple):
 
     Attributes:
         values: Shape (judged users,). Each user's value of the metric that the budget is in.
-        aim: The evenness that the tuning tries to raise.
+        aim: The evenness that the tuning tries to raise. Like `covered_items`, it is the mean of
+            the two halves of the users. Taken together they would flatter a frozen fix, since
+            two different tables show more items than one.
     """
 
     family: Any
@@ -78,10 +81,11 @@ class Search:
         """Return the most even setting that the test items of `users` show to hold, if any."""
         walks = [self._walk(each, families, budget, users) for each in families]
         best = max((walk.best for walk in walks), key=_aim, default=self.plain)
-        for walk in walks:
+        for step in _STEPS[1:]:
             # A finer step can only help a family whose first failure beats the best so far.
-            if walk.failed and walk.failed.aim > best.aim:
-                best = max(best, self._finer(walk), key=_aim)
+            hopeful = [each for each in walks if each.failed and each.failed.aim > best.aim]
+            walks = [self._finer(each, step) for each in hopeful]
+            best = max([best, *(walk.best for walk in walks)], key=_aim)
         return None if best is self.plain else best
 
     def best_of(
@@ -118,11 +122,11 @@ class Search:
             best = max(best, trial, key=_aim)
         return _Walk(best, None, passes)
 
-    def _finer(self, walk: "_Walk") -> Trial:
+    def _finer(self, walk: "_Walk", step: float) -> "_Walk":
+        """Walk again, in smaller steps, from the last setting that passed to the one that failed."""
         assert walk.failed
-        start = walk.failed.knob - TENTHS[0]
-        knobs = [round(start + _FINE_STEP * step, 9) for step in range(1, _FINE_STEPS + 1)]
-        return self._climb(walk.failed.family, knobs, walk.passes, walk.best).best
+        knobs = [round(walk.failed.knob - step * back, 9) for back in range(4, -1, -1)]
+        return self._climb(walk.failed.family, knobs, walk.passes, walk.best)
 
 
 class _Walk(NamedTuple):

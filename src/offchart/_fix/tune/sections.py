@@ -112,7 +112,7 @@ def _curves(tuning: Tuning) -> list[dict[str, Any]]:
 def _frontier(tuning: Tuning) -> Figure:
     rows = _curves(tuning)
     families = {row["family"]: row["batch"] for row in rows}
-    start = {"fix": "no fix", "knob": 0, "change": 0, "evenness": aim(tuning.plain)}
+    start = {"fix": "no fix", "knob": 0, "change": 0, "evenness": tables.before(tuning).evenness}
     rows += [start | {"family": name, "batch": batch} for name, batch in families.items()]
     # Strong settings lose most of the accuracy, and would squeeze the budget into a corner.
     left = -min(max(5 * tuning.max_loss, 0.1), 1.0)

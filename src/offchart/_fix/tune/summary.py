@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from offchart._base.numerals import change, count, number, percent
 from offchart._base.words import counted
 from offchart._fix.tune import tables
-from offchart._fix.tune.result import Cost, Point, Tuning, Unseen, aim
-from offchart._fix.tune.tables import aim_name, metric_name, share, span
+from offchart._fix.tune.result import Cost, Point, Tuning, Unseen
+from offchart._fix.tune.tables import aim_name, before, metric_name, share, span
 from offchart._report.document import Brief, Highlight, Summary
 
 TITLE = "Tuning"
@@ -33,7 +33,8 @@ def summary(tuning: Tuning) -> Summary:
 
 
 def _brief(tuning: Tuning) -> Brief | None:
-    plain, budget = tuning.plain, f"{share(tuning.max_loss)} of {metric_name(tuning.metric)}"
+    plain = before(tuning)
+    budget = f"{share(tuning.max_loss)} of {metric_name(tuning.metric)}"
     problem = (
         f"Today's lists show {counted(plain.covered_items, 'different item')} to "
         f"{counted(plain.users, 'test user')}: {percent(plain.catalog_coverage)} of the catalogue."
@@ -147,7 +148,7 @@ def _findings(tuning: Tuning) -> Iterator[str]:
 def _choice(tuning: Tuning, serving: str, point: Point, found: Unseen) -> str:
     return (
         f"For {serving}, the choice is {point.fix}. {aim_name(tuning)} rises from "
-        f"{number(aim(tuning.plain))} to {number(aim(found))}. {_held_out(found.costs[0])}"
+        f"{number(before(tuning).evenness)} to {number(found.evenness)}. {_held_out(found.costs[0])}"
     )
 
 
@@ -178,11 +179,11 @@ def _highlights(tuning: Tuning) -> list[Highlight]:
     found = tuning.unseen or tuning.live_unseen
     if found is None or tuning.verdict == "leak":
         return []
-    cost, before = found.costs[0], percent(tuning.plain.catalog_coverage, 0)
+    cost, today = found.costs[0], percent(before(tuning).catalog_coverage, 0)
     return [
         Highlight(
             percent(found.catalog_coverage, 0),
-            f"of the catalogue is shown, against {before} before",
+            f"of the catalogue is shown, against {today} before",
         ),
         Highlight(
             change(cost.change.difference if cost.change else None),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from offchart._base.numerals import UNDEFINED, change, count, number
 from offchart._base.words import counted
 from offchart._evaluate.records import METRICS
-from offchart._fix.tune.result import Cost, Mover, Offer, Segment, Tuning, Unseen, aim
+from offchart._fix.tune.result import Cost, Mover, Offer, Segment, Spread, Tuning, Unseen, aim
 from offchart._fix.tune.segments import HISTORY, TASTE
 from offchart._report.document import Column, Table
 from offchart._report.metrics import metric_table
@@ -47,6 +47,12 @@ def span(low: float | None, high: float | None) -> str:
     return UNDEFINED if low is None else f"{change(low)} to {change(high)}"
 
 
+def before(tuning: Tuning) -> Spread:
+    """Return the spread with no fix. A result of release 1.0 has it only over all test users."""
+    plain = dict(tuning.plain) | {"evenness": aim(tuning.plain)}
+    return tuning.plain_unseen or Spread.model_validate(plain)
+
+
 def servings(tuning: Tuning) -> dict[str, Unseen]:
     """Return what each way of serving does for unseen users, by its name."""
     frozen = "Batch" if tuning.chosen and tuning.chosen.batch_only else "Frozen"
@@ -56,16 +62,17 @@ def servings(tuning: Tuning) -> dict[str, Unseen]:
 
 def budgets(tuning: Tuning) -> list[Table]:
     """Return what each budget buys."""
+    users = counted(before(tuning).users, "test user")
     columns = [
         Column("Budget", numeric=False),
         Column("Serving", numeric=False),
-        Column("Items shown", METRICS["covered_items"].meaning),
+        Column("Items shown", f"To {users} that the fix was not fitted on."),
         Column(aim_name(tuning), METRICS["evenness"].meaning),
         Column(METRICS[tuning.metric].heading, _HELD_OUT),
         Column("95% interval"),
     ]
-    plain = tuning.plain
-    rows, marked = [["no fix", "", count(plain.covered_items), number(aim(plain)), "", ""]], []
+    plain = before(tuning)
+    rows, marked = [["no fix", "", count(plain.covered_items), number(plain.evenness), "", ""]], []
     for offers in tuning.budgets:
         for serving, offer in ("frozen", offers), ("live", offers.live):
             marked += [len(rows)] * (offer.max_loss == tuning.max_loss)
@@ -142,7 +149,7 @@ def movers(title: str, items: Sequence[Mover]) -> Table:
 def _offer(offer: Offer) -> list[str]:
     if offer.fix is None:
         return ["nothing fits", "", "", ""]
-    figures = count(offer.covered_items), number(offer.evenness), change(offer.change)
+    figures = count(offer.unseen.covered_items), number(offer.unseen.evenness), change(offer.change)
     return [*figures, span(offer.low, offer.high)]
 
 

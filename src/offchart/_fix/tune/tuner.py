@@ -6,6 +6,7 @@ fold, and that fold is served what was chosen without it.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from offchart._evaluate.outcome import Outcome
 from offchart._evaluate.records import METRICS, measure
 from offchart._fix.tune.families import Batch, Family, Lists, line_up
 from offchart._fix.tune.pool import Bench
-from offchart._fix.tune.result import BudgetMetric, Offer, Offers, Point, Tried
+from offchart._fix.tune.result import BudgetMetric, Offer, Offers, Point, Spread, Tried
 from offchart._fix.tune.search import TENTHS, Budget, Search, Trial
 from offchart._inputs.groups import Grouping
 from offchart._ranking.quotas import Quotas
@@ -73,10 +74,10 @@ class Tuner:
         self._grouping, self.seed = grouping, seed
         self._folds = folds_of(bench.judge.user_ids.tie_rank, _FOLDS, seed)
         self._everyone = np.ones(len(self._folds), bool)
-        self.plain = bench.outcome(
-            bench.judged(bench.pool.top.items[:, : bench.judge.n]), keep_lists=True
-        )
-        self.search = Search(self._run, self._trial(None, 0.0, self.plain))
+        lists = bench.pool.top.items[:, : bench.judge.n]
+        self.plain = bench.outcome(bench.judged(lists), keep_lists=True)
+        self.search = Search(self._run, self._trial(None, 0.0, lists))
+        self._seen: dict[tuple[Family, float], Outcome] = {}
         self.unfixed = self.search.plain
         self._families: list[Family] = []
         self._choices: dict[tuple[bool, float], Choice] = {}
@@ -109,14 +110,13 @@ class Tuner:
             lists[self._folds == fold] = served[trial.family, trial.knob][self._folds == fold]
         return self.bench.outcome(lists)
 
-    def on_unseen(self, trial: Trial) -> Outcome:
-        """Return the outcome of a setting where no user had a part in their own fit."""
-        return self.bench.outcome(self._unseen_lists(trial))
-
     def on_seen(self, trial: Trial) -> Outcome:
         """Return the outcome of a setting that is fitted on all users, as a policy is."""
-        (lists,) = trial.family.on_seen([trial.knob])
-        return self.bench.outcome(self.bench.judged(lists), keep_lists=True)
+        if (trial.family, trial.knob) not in self._seen:
+            (lists,) = trial.family.on_seen([trial.knob])
+            outcome = self.bench.outcome(self.bench.judged(lists), keep_lists=True)
+            self._seen[trial.family, trial.knob] = outcome
+        return self._seen[trial.family, trial.knob]
 
     def budgets(self) -> tuple[Offers, ...]:
         """Return what each usual budget buys, and the one that was asked for."""
@@ -137,7 +137,7 @@ class Tuner:
                 for knob, lists in zip(tenths, family.on_seen(tenths), strict=True):
                     outcome = self.bench.outcome(self.bench.judged(lists))
                     if not ships(family.fix):
-                        self.search.trials[family, knob] = self._trial(family, knob, outcome)
+                        self.search.trials[family, knob] = self._trial(family, knob, lists)
                     points.append(self.point(self.search.trial(family, knob, TENTHS), outcome))
                 over = (points[-1].precision or 0) < (1 - self.budget.max_loss) * nothing.precision
                 if over and self.search.trial(family, tenths[-1]).precision < least:
@@ -201,6 +201,15 @@ class Tuner:
             group_evenness=self.group_evenness(outcome),
         )
 
+    def spread(self, trial: Trial) -> Spread:
+        """Return how widely a setting shows items to users that it was not fitted on."""
+        return Spread(
+            users=round(self.plain.users / 2),
+            evenness=trial.aim,
+            covered_items=trial.covered_items,
+            catalog_coverage=trial.covered_items / len(self.plain.slots),
+        )
+
     def change(self, trial: Trial) -> float:
         """Return a trial's relative change in the budget's metric, over all users."""
         return float(trial.values.sum() / self.search.plain.values.sum() - 1)
@@ -226,8 +235,8 @@ class Tuner:
         return Offer(
             max_loss=max_loss,
             fix=str(fix_of(trial)) if choice.chosen else None,
-            evenness=trial.aim,
-            covered_items=trial.covered_items,
+            evenness=self._aim(self.on_seen(trial)),
+            unseen=self.spread(trial),
             change=change.difference if change else None,
             low=change.low if change else None,
             high=change.high if change else None,
@@ -238,16 +247,21 @@ class Tuner:
         return self.bench.judged(lists)
 
     def _run(self, family: Family, knobs: Sequence[float]) -> list[Trial]:
-        outcomes = (self.bench.outcome(self.bench.judged(each)) for each in family.on_unseen(knobs))
-        return [self._trial(family, *each) for each in zip(knobs, outcomes, strict=True)]
+        served = zip(knobs, family.on_unseen(knobs), strict=True)
+        return [self._trial(family, knob, lists) for knob, lists in served]
 
-    def _trial(self, family: Family | None, knob: float, outcome: Outcome) -> Trial:
-        even, of_groups = evenness(outcome.slots), self.group_evenness(outcome)
+    def _trial(self, family: Family | None, knob: float, lists: Lists) -> Trial:
+        judged = self.bench.judged(lists)
+        outcome = self.bench.outcome(judged)
+        halves = self.bench.by_half(outcome, judged)
         return Trial(
             family,
             knob,
             values=per_user(self.metric, outcome),
-            aim=(even if of_groups is None else of_groups) or 0.0,
+            aim=fmean(map(self._aim, halves)),
             precision=len(outcome.hit_users) / outcome.users / outcome.judge.n,
-            covered_items=int(np.count_nonzero(outcome.slots)),
+            covered_items=round(fmean(np.count_nonzero(each.slots) for each in halves)),
         )
+
+    def _aim(self, outcome: Outcome) -> float:
+        return (self.group_evenness(outcome) if self._grouping else evenness(outcome.slots)) or 0.0
