@@ -123,7 +123,7 @@ class Search:
         return _Walk(best, None, passes)
 
     def _finer(self, walk: "_Walk", step: float) -> "_Walk":
-        """Walk again, in smaller steps, from the last setting that passed to the one that failed."""
+        """Walk in smaller steps from the last setting that passed to the one that failed."""
         assert walk.failed
         knobs = [round(walk.failed.knob - step * back, 9) for back in range(4, -1, -1)]
         return self._climb(walk.failed.family, knobs, walk.passes, walk.best)

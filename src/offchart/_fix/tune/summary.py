@@ -148,7 +148,8 @@ def _findings(tuning: Tuning) -> Iterator[str]:
 def _choice(tuning: Tuning, serving: str, point: Point, found: Unseen) -> str:
     return (
         f"For {serving}, the choice is {point.fix}. {aim_name(tuning)} rises from "
-        f"{number(before(tuning).evenness)} to {number(found.evenness)}. {_held_out(found.costs[0])}"
+        f"{number(before(tuning).evenness)} to {number(found.evenness)}. "
+        f"{_held_out(found.costs[0])}"
     )
 
 
