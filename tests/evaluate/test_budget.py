@@ -55,7 +55,7 @@ class Simulated:
         return Trial(self, knob, after, aim=knob, precision=after.mean(), covered_items=0)
 
 
-def overruns(families, confidence, runs=300, users=2000):
+def overruns(families, confidence, runs=1000, users=2000):
     """Half of the users have a hit, so the true loss is 0.5 * knob - 0.4 * knob of them."""
     over = 0
     for seed in range(runs):
@@ -71,6 +71,7 @@ def overruns(families, confidence, runs=300, users=2000):
     return over / runs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("families", [1, 5])
 def test_the_stated_confidence_holds_against_a_known_loss(families):
     """Five independent families are the worst case for choosing among them."""
@@ -78,4 +79,4 @@ def test_the_stated_confidence_holds_against_a_known_loss(families):
 
 
 def test_at_the_edge_about_half_of_the_choices_overrun():
-    assert 0.35 < overruns(1, 0.5) < 0.6
+    assert 0.35 < overruns(1, 0.5, runs=300) < 0.6

@@ -88,7 +88,7 @@ def test_sampling_the_misses_leaves_the_chances_calibrated():
     weights = learn_weights(examples_of(model, top, is_hit, np.ones(len(truth), bool), seed=0))
     found = chance_model(top, model.facts.listeners, weights).of(*top, as_new=True)
     for places in slice(10), slice(10, None):
-        assert found[:, places].sum() == pytest.approx(truth[:, places].sum(), rel=0.1)
+        assert found[:, places].sum() == pytest.approx(is_hit[:, places].sum(), rel=0.05)
 
 
 def test_a_price_is_the_part_of_the_bonus_that_an_item_uses_up():

@@ -22,7 +22,8 @@ USUAL_WEIGHTS: tuple[float, ...] = (
 _PULL = 10.0
 _MOST_EXAMPLES = 200_000
 _USERS_PER_BLOCK = 256
-_MOST_STEPS = 25
+_MOST_STEPS = 50
+_LEAST_GAIN = 0.05  # in log likelihood
 
 
 class Examples(NamedTuple):
@@ -91,7 +92,8 @@ def learn_weights(
     _, terms, is_hit, offsets = examples
     pull = np.full(len(TERMS), _PULL)
     pull[0] = 0.01  # The share of hits differs a hundredfold between logs.
-    weights = np.array(start or usual)
+    # Other logs' weights can be far off here, and Newton's method is slow to come back from there.
+    weights = np.array(start or np.zeros(len(TERMS)))
     if start is None:
         weights[0] = logit((is_hit.sum() + 1) / (np.exp(offsets).sum() + 2))
 
@@ -106,10 +108,11 @@ def learn_weights(
         scaled = terms * np.sqrt(chances * (1 - chances))[:, None]
         slope = terms.T @ (is_hit - chances) - pull * (weights - usual)
         step = np.linalg.solve(scaled.T @ scaled + np.diag(pull), slope)
+        expected_gain = slope @ step / 2
         while (tried := loss_and_odds(weights + step))[0] > loss and np.abs(step).max() > 1e-9:
             step /= 2
         weights, (loss, odds) = weights + step, tried
-        if np.abs(step).max() < 0.01:
+        if expected_gain < _LEAST_GAIN:
             break
     # Rounding keeps the last digits, which depend on the processor, out of the lists.
     return tuple(weights.round(5).tolist())
