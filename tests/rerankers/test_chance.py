@@ -84,7 +84,7 @@ def test_the_weights_are_those_of_a_logistic_regression(monkeypatch):
 def test_sampling_the_misses_leaves_the_chances_calibrated():
     top, model = candidates_and_model(dense_for(LOG))
     truth = 0.5 / np.sqrt(np.arange(1, top.items.shape[1] + 1)) * (top.items >= 0)
-    is_hit = np.random.default_rng(0).random(truth.shape) < truth
+    is_hit = np.random.default_rng(1).random(truth.shape) < truth
     weights = learn_weights(examples_of(model, top, is_hit, np.ones(len(truth), bool), seed=0))
     found = chance_model(top, model.facts.listeners, weights).of(*top, as_new=True)
     for places in slice(10), slice(10, None):

@@ -121,6 +121,8 @@ def tune(
     if folder and tuning.policy:
         flags = {**asdict(reading), "model": model, "recs": recs, "policy": folder}
         flags |= {"live": tuning.chosen is None, "catalog": catalog, "exclude": exclude}
+        if quota or max_per_list:
+            flags |= {"items": items, "by": by, "quota": quota, "max_per_list": max_per_list}
         flags |= {"n": n, "repeats": repeats, "o": "lists.csv"}
         say(f"Wrote the policy to {folder}. Apply it with:\n{_next_command(log, flags)}")
     elif folder and (folder / "policy.json").exists():

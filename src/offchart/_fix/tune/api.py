@@ -1,40 +1,35 @@
 """Choose the fix that opens up the most of the catalogue within a budget of accuracy."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, get_args
+from typing import get_args
 
 from offchart._base.errors import InputError, check_choice, check_count, check_fraction, option
-from offchart._base.notes import distinct, of_kind
+from offchart._base.notes import distinct
 from offchart._base.words import sample
 from offchart._core.arguments import ColumnName, LogLike, TableLike, log_or_train
-from offchart._core.interactions import Interactions, PopularityBy, has_values, popularity
+from offchart._core.interactions import PopularityBy
 from offchart._core.records import provenance
-from offchart._evaluate.held_out import check_test, hold_out, size_of
-from offchart._evaluate.judge import Judge
-from offchart._evaluate.long_tail import rank_items
-from offchart._evaluate.outcome import Outcome
+from offchart._evaluate.held_out import size_of
 from offchart._fix.policy.api import as_policy
-from offchart._fix.tune.costs import cost_to, is_too_small, movers, unseen
+from offchart._fix.tune.costs import is_too_small
 from offchart._fix.tune.export_checks import check_depth, leak_notes
+from offchart._fix.tune.findings import Findings
+from offchart._fix.tune.inputs import Inputs
 from offchart._fix.tune.pool import Bench
-from offchart._fix.tune.result import BudgetMetric, Tuning, Verdict, with_policy
-from offchart._fix.tune.search import Budget, Trial
-from offchart._fix.tune.segments import TASTE, Members, segments_of
-from offchart._fix.tune.tuner import Tuner, fix_of
-from offchart._inputs.api import read_interactions, read_test
+from offchart._fix.tune.result import BudgetMetric, Tuning, with_policy
+from offchart._fix.tune.search import Budget
+from offchart._fix.tune.segments import Members, segments_of
+from offchart._fix.tune.tuner import Tuner
 from offchart._inputs.groups import group_items
-from offchart._inputs.items import read_items
-from offchart._ranking.allowed import ExcludeLike, IdsLike, read_allowed
+from offchart._ranking.allowed import ExcludeLike, IdsLike
 from offchart._ranking.quotas import QuotaLike, read_quotas
 from offchart._ranking.ranker import Ranker
 from offchart._report.outcomes import outcome_details
 from offchart._report.result import with_details
 from offchart._rerankers.payers import EvensOut
-from offchart._rerankers.protocol import Fix, families_of, ships
+from offchart._rerankers.protocol import Fix, families_of
 from offchart._rerankers.spec import FIXES
-from offchart._scorers.api import as_model, as_scorer
-from offchart._scorers.fitted import FittedModel, input_sources
 from offchart._scorers.protocol import ModelLike
 
 
@@ -104,92 +99,64 @@ def tune(
     check_count("n", n)
     check_count("seed", seed, least=0)
     wanted = _wanted(families)
-    log, model = read_interactions(log), as_model(model)
-    train, tested, notes = _logs(log, model, test, metric, seed)
-    item_table, user_table = (None if each is None else read_items(each) for each in (items, users))
-    for table, ids in (item_table, log.item_ids), (user_table, tested.user_ids):
-        notes += [*table.check(ids, log.source.name), *table.notes] if table else []
-    allowed = read_allowed(log, catalog, exclude)
-    ranked = rank_items(log.item_ids, popularity(log, popularity_by))
-    judge = Judge(
-        train, tested, n=n, popularity=ranked, popularity_by=popularity_by, allowed=allowed
-    )
-    grouping = None if by is None else group_items(item_table, by, judge.popularity.ids)
+    given = Inputs(log, model, test, seed=seed)
+    given.read_tables(items, users, catalog, exclude)
+    judge = given.judge(n, popularity_by, needs_values=metric == "value")
+    grouping = None if by is None else group_items(given.items, by, judge.popularity.ids)
+    ranker = given.ranker(given.train, n=n, repeats=repeats)
+    quotas = read_quotas(ranker.item_ids, given.items, by, quota, max_per_list)
+    shallow = check_depth(ranker.scorer.export, n) if ranker.scorer.export else []
 
-    def ranker_of(log: Interactions) -> Ranker:
-        return Ranker(log, as_scorer(log, model, seed=seed), n=n, repeats=repeats, allowed=allowed)
-
-    ranker = ranker_of(train)
-    quotas = read_quotas(ranker.item_ids, item_table, by, quota, max_per_list)
-    doubts = check_depth(ranker.scorer.export, n) if ranker.scorer.export else []
     bench = Bench(judge, ranker)
-    segments = segments_of(bench.judge, user_table, segment)
+    segments = segments_of(bench.judge, given.users, segment)
     tuner = Tuner(bench, Budget(max_loss, confidence), metric, grouping, seed)
-    doubts = [*_leaks(tuner, ranker), *doubts]
-    notes += _bound_segments(tuner, segments, max_segment_loss)
-    tuner.line_up(_fixes(wanted, ranker, by, item_table), quotas, batch=batch)
-    chosen, live = (tuner.choice(live=each).chosen for each in (False, True))
-    if (chosen and not ships(fix_of(chosen))) or not (
-        chosen or (live and live.family.name in wanted)
-    ):
-        live = None
+    leaks = _leaks(tuner, ranker)
+    notes = [*given.notes, *_bound_segments(tuner, segments, max_segment_loss)]
+    tuner.line_up(_fixes(wanted, ranker, by, given.items), quotas, batch=batch)
+    names = given.items.names_for(judge.popularity.ids) if given.items else judge.popularity.ids
+    found = Findings(tuner, segments, names, wanted)
 
-    sources = {"log": log.source} | ({} if test is None else {"test": tested.source})
-    sources |= (
-        input_sources(recs=ranker.scorer) | allowed.sources | (quotas.sources if quotas else {})
+    origin = provenance(
+        given.sources | (quotas.sources if quotas else {}),
+        seed=seed,
+        model=given.spec,
+        popularity_by=popularity_by,
+        n=n,
+        max_loss=max_loss,
+        repeats=repeats,
+        batch=batch,
+        by=by,
+        confidence=confidence,
+        metric=metric,
+        families=wanted,
+        segment=segment,
+        max_segment_loss=max_segment_loss,
+        max_per_list=max_per_list,
     )
-    sources |= {
-        role: each.source for role, each in (("items", item_table), ("users", user_table)) if each
-    }
-    settings: dict[str, Any] = {
-        "n": n,
-        "max_loss": max_loss,
-        "confidence": confidence,
-        "metric": metric,
-    }
-    settings |= {
-        "repeats": repeats,
-        "families": wanted,
-        "batch": batch,
-        "by": by,
-        "segment": segment,
-    }
-    settings |= {"max_segment_loss": max_segment_loss, "max_per_list": max_per_list}
-    spec = model if isinstance(model, str) else None
-    origin = provenance(sources, seed=seed, model=spec, popularity_by=popularity_by, **settings)
-
-    names = item_table.names_for(judge.popularity.ids) if item_table else judge.popularity.ids
-    found, outcomes = _findings(tuner, chosen, live, segments, names)
-    verdict = _verdict(chosen, live, found["users_needed"], has_leak=bool(of_kind(doubts, "leak")))
     policy = None
-    if verdict == "ship" or (
-        verdict == "leak" and not strict and (live or (chosen and ships(fix_of(chosen))))
-    ):
+    if found.ships and not (strict and leaks):
         if test is None:
-            ranker = ranker_of(log)
-            quotas = read_quotas(ranker.item_ids, item_table, by, quota, max_per_list)
-            notes.append(f"The policy is the chosen fix, fitted again on all of {log.source.name}.")
-        fix, live_fix = (each and fix_of(each) for each in (chosen, live))
-        policy = as_policy(fix, ranker, origin, live=live_fix, quotas=quotas)
-    notes += [
-        note for each in (allowed, grouping, quotas, bench, ranker) if each for note in each.notes
-    ]
+            notes.append(
+                f"The policy is the chosen fix, fitted again on all of {given.log.source.name}."
+            )
+        fitted_on = given.ranker(given.log, n=n, repeats=repeats) if test is None else ranker
+        policy = as_policy(found.frozen_fix, fitted_on, origin, live=found.live_fix)
+    notes += [note for each in (grouping, quotas, bench, ranker) if each for note in each.notes]
     tuning = Tuning(
-        notes=distinct(doubts, log.notes, notes, tuner.plain.remarks()),
+        notes=distinct(leaks, shallow, notes, tuner.plain.remarks()),
         provenance=origin,
-        data=size_of(log),
+        data=size_of(given.log),
         n=n,
         max_loss=max_loss,
         confidence=confidence,
         metric=metric,
         max_segment_loss=max_segment_loss,
         by=grouping.column if grouping else None,
-        choosing_users=tuner.plain.users,
-        verdict=verdict,
+        verdict="leak" if leaks else found.verdict,
         quota_change=tuner.change(tuner.unfixed) if quotas else None,
-        **found,
+        **found.fields(),
     )
-    details = outcome_details(bench.judge, outcomes, names=names, grouping=grouping)
+    details = outcome_details(bench.judge, found.outcomes, names=names, grouping=grouping)
     return with_policy(with_details(tuning, details), policy)
 
 
@@ -241,31 +208,6 @@ def _fixes(
     }
 
 
-def _logs(
-    log: Interactions, model: FittedModel | str, test: LogLike | None, metric: str, seed: int
-) -> tuple[Interactions, Interactions, list[str]]:
-    """Return the log to fit on, the log to test on, and notes."""
-    if test is not None:
-        train, tested = log, read_test(test)
-        notes = check_test(log, tested)
-    elif isinstance(model, str):
-        train, tested, notes = hold_out(log, seed)
-    else:
-        raise InputError(
-            f"tune needs {option('test')}: interactions that this recommender never saw. Any part "
-            "of the log would flatter it. Split the log with offchart split, train on the first "
-            "part, and give the second."
-        )
-    if len(tested.user_ids) < 2:
-        raise InputError("tune needs at least 2 test users: some to choose, and some to check.")
-    if metric == "value" and not has_values(tested):
-        raise InputError(
-            f"A budget in value needs a column such as revenue, and none of {tested.source.name} "
-            f"was taken for it. Name one with {option('value_col')}."
-        )
-    return train, tested, notes
-
-
 def _leaks(tuner: Tuner, ranker: Ranker) -> list[str]:
     """Return any signs that an export saw the test data, and refuse lists with nothing to lose."""
     export = ranker.scorer.export
@@ -286,61 +228,3 @@ def _bound_segments(tuner: Tuner, segments: list[Members], max_loss: float | Non
     tuner.budget = replace(tuner.budget, max_segment_loss=max_loss, segments=bounded)
     names = sample((f"{each.by}: {each.name}" for each in small), len(small))
     return [f"Too few users have a hit to bound the loss of {names}."] if small else []
-
-
-def _findings(
-    tuner: Tuner,
-    chosen: Trial | None,
-    live: Trial | None,
-    segments: list[Members],
-    names: Sequence[str],
-) -> tuple[dict[str, Any], dict[str, Outcome]]:
-    """Return the fields of the result that describe the choices, and the outcomes behind them."""
-    found: dict[str, Any] = {"chosen": None, "plain_unseen": tuner.spread(tuner.search.plain)}
-    outcomes = {"before": tuner.plain}
-    if live:
-        outcomes["after"] = tuner.on_seen(live)
-        found["live"] = tuner.point(live, outcomes["after"])
-        found["live_unseen"] = unseen(
-            tuner, live, tuner.held_out(tuner.choice(live=True)), segments
-        )
-    if chosen:
-        after, held_out = tuner.on_seen(chosen), tuner.held_out(tuner.choice(live=False))
-        outcomes = {"before": tuner.plain, "after": after} | (
-            {"live": outcomes["after"]} if live else {}
-        )
-        found["chosen"] = tuner.point(chosen, after)
-        found["unseen"] = unseen(tuner, chosen, held_out, segments)
-        found["held_out"] = cost_to(tuner, held_out, "precision")
-        tastes = [each for each in segments if each.by == TASTE]
-        found["groups"] = [cost_to(tuner, held_out, "precision", each) for each in tastes]
-    if chosen and not live and ships(fix_of(chosen)):
-        # With no live strength, a policy serves live as it does frozen.
-        found |= {"live": found["chosen"], "live_unseen": found["unseen"]}
-    if "after" in outcomes:
-        found["winners"] = movers(tuner.plain, outcomes["after"], names, 1)
-        found["losers"] = movers(tuner.plain, outcomes["after"], names, -1)
-    found["users_needed"] = None if chosen or live else tuner.users_needed()
-    found["budgets"] = tuner.budgets()
-    found["frontier"] = frontier = tuner.frontier(with_also=found["chosen"])
-    found["plain"] = frontier[0].model_copy(update={"name": "plain"})
-    found["tried"] = tried = tuner.tried()
-    best = max(
-        (x for x in tried if x.best and x.serving == "batch"),
-        key=lambda x: x.evenness,
-        default=None,
-    )
-    found["better_in_batch"] = (
-        best.fix if best and best.evenness > (chosen or tuner.unfixed).aim else None
-    )
-    return found, outcomes
-
-
-def _verdict(
-    chosen: Trial | None, live: Trial | None, users_needed: int | None, *, has_leak: bool
-) -> Verdict:
-    if has_leak:
-        return "leak"
-    if chosen or live:
-        return "ship" if live or (chosen and ships(fix_of(chosen))) else "batch only"
-    return "too few users" if users_needed else "nothing fits"
