@@ -9,7 +9,7 @@ from offchart._evaluate.held_out import check_test, hold_out
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.long_tail import rank_items
 from offchart._inputs.api import read_interactions, read_test
-from offchart._inputs.items import read_items
+from offchart._inputs.items import ItemTable, read_items
 from offchart._ranking.allowed import EVERYTHING, ExcludeLike, IdsLike, read_allowed
 from offchart._ranking.ranker import Ranker
 from offchart._scorers.api import as_model, as_scorer
