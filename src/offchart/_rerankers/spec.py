@@ -1,31 +1,26 @@
 """The fixes, by the names that a SPEC gives them."""
 
 from dataclasses import fields, replace
+from pkgutil import resolve_name
 from typing import Any
 
 from offchart._base.spec import parse_spec
-from offchart._rerankers.bayes import Bayes
-from offchart._rerankers.calibrated import Calibrated
-from offchart._rerankers.chance import Chance
-from offchart._rerankers.exclusivity import Exclusivity
-from offchart._rerankers.novelty import Novelty
-from offchart._rerankers.prices import Prices
 from offchart._rerankers.protocol import Fix, name_of
-from offchart._rerankers.threshold import Threshold
-from offchart._rerankers.xquad import XQuad
 
-FIXES = {
-    name_of(each): each
-    for each in (
-        Chance,
-        Prices,
-        Bayes,
-        Exclusivity,
-        Novelty,
-        Threshold,
-        XQuad,
-        Calibrated,
-    )
+# The list of fixes, as module:class. tune tries them in this order.
+_LISTED = (
+    "chance:Chance",
+    "prices:Prices",
+    "bayes:Bayes",
+    "exclusivity:Exclusivity",
+    "novelty:Novelty",
+    "threshold:Threshold",
+    "xquad:XQuad",
+    "calibrated:Calibrated",
+)
+FIXES: dict[str, type[Fix]] = {
+    name_of(kind): kind
+    for kind in (resolve_name(f"offchart._rerankers.{each}") for each in _LISTED)
 }
 
 
