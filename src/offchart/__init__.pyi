@@ -33,13 +33,10 @@ from ._measure.tail.api import tail as tail
 from ._measure.tail.result import Tail as Tail
 from ._measure.trends.api import trends as trends
 from ._measure.trends.result import Trends as Trends
-<<<<<<< Updated upstream
 from ._prove.monitor.api import monitor as monitor
 from ._prove.monitor.result import Monitoring as Monitoring
-=======
 from ._prove.simulate.api import simulate as simulate
 from ._prove.simulate.result import Simulation as Simulation
->>>>>>> Stashed changes
 from ._prove.split.api import split as split
 from ._prove.split.api import write_split as write_split
 from ._prove.study.api import study_close as study_close

@@ -11,11 +11,8 @@ from offchart._measure.network.result import NetworkAudit
 from offchart._measure.sweep.result import Sweep
 from offchart._measure.tail.result import Tail
 from offchart._measure.trends.result import Trends
-<<<<<<< Updated upstream
 from offchart._prove.monitor.result import Monitoring
-=======
 from offchart._prove.simulate.result import Simulation
->>>>>>> Stashed changes
 from offchart._prove.study.result import StudyResults
 from offchart._report.result import Result
 
@@ -24,11 +21,8 @@ KINDS: dict[str, type[Result]] = {
     "monitor": Monitoring,
     "neighbors": NeighborsAudit,
     "network": NetworkAudit,
-<<<<<<< Updated upstream
     "policy check": PolicyCheck,
-=======
     "simulate": Simulation,
->>>>>>> Stashed changes
     "study": StudyResults,
     "sweep": Sweep,
     "tail": Tail,

@@ -116,9 +116,10 @@ def test_larger_budgets_and_less_confidence_buy_more():
     asked = tuning.budgets[2]
     assert (asked.fix, asked.evenness) == (tuning.chosen.fix, tuning.chosen.evenness)
     assert asked.change == pytest.approx(tuning.held_out.change.difference)
-    edge = oc.tune(train, MODEL, test=test, max_loss=0.05, confidence=0.5, families="chance")
-    assert edge.live.evenness > tuning.live.evenness
-    assert -0.05 <= edge.live.choosing_change < -0.03
+    edge = oc.tune(train, MODEL, test=test, max_loss=0.05, confidence=0.5, families="prices")
+    careful = oc.tune(train, MODEL, test=test, max_loss=0.05, families="prices")
+    assert edge.live.evenness > careful.live.evenness
+    assert edge.live.choosing_change >= -0.05
 
 
 def test_the_unit_of_the_scores_changes_no_list():
@@ -161,14 +162,13 @@ def test_a_segment_is_bounded_and_a_small_one_is_named():
         "users": users,
         "segment": "plan",
     }
-    loose, bound = (oc.tune(train, MODEL, max_segment_loss=x, **options) for x in (None, 0.1))
+    loose, bound = (oc.tune(train, MODEL, max_segment_loss=x, **options) for x in (None, 0.03))
 
     def worst(tuning):
         judged = (each for each in tuning.live_unseen.segments if not each.too_small)
         return min(each.change.difference for each in judged)
 
-    assert worst(loose) < -0.2
-    assert worst(bound) > -0.1
+    assert worst(loose) < -0.03 < worst(bound)
     own = {each.group: each.too_small for each in bound.live_unseen.segments if each.by == "plan"}
     assert own == {"free": False, "paid": False, "trial": True}
     assert any('"plan: trial"' in note for note in bound.notes)

@@ -51,18 +51,9 @@ def main(
 
 for each in (demo, audit, tune, recommend, audience, neighbors, tail, network, trends, split):
     app.command(cls=InOrder if each is audit else Page)(command(each))
-<<<<<<< Updated upstream
-<<<<<<< Updated upstream
 app.command(cls=Page)(command(monitor))
-<<<<<<< Updated upstream
-=======
 app.add_typer(policy, name="policy")
->>>>>>> Stashed changes
-=======
 app.add_typer(policy, name="policy")
->>>>>>> Stashed changes
-=======
 app.command(cls=Page)(command(simulate))
->>>>>>> Stashed changes
 app.add_typer(audio, name="audio")
 app.add_typer(study, name="study")

@@ -4,8 +4,9 @@ For the second, the users are dealt into ten folds. The whole choice is made aga
 fold, and that fold is served what was chosen without it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import floor
 from statistics import fmean
 from typing import NamedTuple
 
@@ -127,25 +128,42 @@ class Tuner:
         )
 
     def frontier(self, *, with_also: Point | None) -> tuple[Point, ...]:
-        """Return no fix, and each family's tenths up to past every budget, fitted on all users."""
+        """Return no fix, and then each frozen family's curve when it is fitted on all users."""
         frozen = [each for each in self._families if not each.live]
-        nothing = self.search.plain._replace(family=frozen[0])
-        points = [self.point(nothing, self.plain)]
-        least = (1 - max(*BUDGETS, self.budget.max_loss)) * self.search.plain.precision
+        points = [self.point(self.search.plain._replace(family=frozen[0]), self.plain)]
         for family in track(frozen, "Drawing the frontier", len(frozen)):
-            for tenths in [TENTHS] if family.rescores else [[each] for each in TENTHS]:
-                for knob, lists in zip(tenths, family.on_seen(tenths), strict=True):
-                    outcome = self.bench.outcome(self.bench.judged(lists))
-                    if not ships(family.fix):
-                        self.search.trials[family, knob] = self._trial(family, knob, lists)
-                    points.append(self.point(self.search.trial(family, knob, TENTHS), outcome))
-                over = (points[-1].precision or 0) < (1 - self.budget.max_loss) * nothing.precision
-                if over and self.search.trial(family, tenths[-1]).precision < least:
-                    break
-        if with_also and with_also not in points:
-            points.append(with_also)
-        names = [each.name for each in frozen]
-        return tuple(sorted(points, key=lambda point: (names.index(point.family), point.knob)))
+            curve = {point.knob: point for point in self._curve(family)}
+            if with_also and with_also.family == family.name:
+                curve[with_also.knob] = with_also
+            points += [curve[knob] for knob in sorted(curve)]
+        return tuple(points)
+
+    def _curve(self, family: Family) -> Iterator[Point]:
+        """Yield the tenths up to past every budget, and a point just inside the one asked for."""
+        plain, widest = self.search.plain.precision, max(*BUDGETS, self.budget.max_loss)
+        edge, inside, outside = (1 - self.budget.max_loss) * plain, (0.0, plain), None
+        for knobs in [TENTHS] if family.rescores else [[each] for each in TENTHS]:
+            for point in self._points(family, knobs):
+                if outside is None and (point.precision or 0) >= edge:
+                    inside = point.knob, point.precision or 0
+                elif outside is None:
+                    outside = point.knob, point.precision or 0
+                yield point
+            if outside and point.choosing_change < -widest:
+                break
+        if outside:
+            # Losses grow faster than the knob, so a straight line meets the edge a little early.
+            knob = np.interp(edge, (outside[1], inside[1]), (outside[0], inside[0]))
+            if (knob := floor(knob * 250) / 250) > inside[0]:
+                yield from self._points(family, [knob])
+
+    def _points(self, family: Family, knobs: Sequence[float]) -> Iterator[Point]:
+        for knob, lists in zip(knobs, family.on_seen(knobs), strict=True):
+            if not ships(family.fix) and (family, knob) not in self.search.trials:
+                # In a batch these same lists are the ones that are served.
+                self.search.trials[family, knob] = self._trial(family, knob, lists)
+            outcome = self.bench.outcome(self.bench.judged(lists))
+            yield self.point(self.search.trial(family, knob, knobs), outcome)
 
     def tried(self) -> tuple[Tried, ...]:
         """Return every trial so far, with each family's best marked."""
