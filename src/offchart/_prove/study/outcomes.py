@@ -83,7 +83,7 @@ def participant_means(answers: Answers) -> dict[str, NDArray[np.float64]]:
 def in_main_test(answers: Answers) -> set[str]:
     """Return the participants who have rated an unknown item in every arm."""
     complete = ~np.isnan(participant_means(answers)["unknown_rating"]).any(axis=1)
-    return set(answers.participant_ids[complete])
+    return set(answers.participant_ids[np.flatnonzero(complete)])
 
 
 def _cases(answers: Answers) -> Iterator[Case]:

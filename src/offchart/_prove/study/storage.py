@@ -184,8 +184,8 @@ class Storage:
     def standings(self) -> list[Standing]:
         """Return every participant, by pseudonym: the order of arrival could tell who is who."""
         with self.engine.connect() as connection:
-            rows = connection.execute(_standings.order_by(participants.c.pseudonym)).all()
-        return [Standing(*row) for row in rows]
+            rows = connection.execute(_standings.order_by(participants.c.pseudonym))
+            return [Standing(**row) for row in rows.mappings()]
 
     def table(self) -> dict[str, list[Any]]:
         """Return one row for each rated clip and each arm that proposed it, by pseudonym."""

@@ -21,7 +21,7 @@ def summary(result: StudyResults) -> Summary:
         f"{counted(result.participants, 'participant')} gave {counted(result.answers, 'answer')}."
     )
     tables = [cases_table(result), anova_table(result), pairs_table(result)]
-    brief = result.lead and _brief(result, result.lead, lines[0])
+    brief = _brief(result, result.lead, lines[0]) if result.lead else None
     findings = [line for line in lines[1:] if line not in result.warnings] if brief else lines
     return Summary(
         [*findings, *([drift_in_words(result.position)] if result.position else []), size],

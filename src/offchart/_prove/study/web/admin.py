@@ -153,7 +153,7 @@ def _set_closed(visit: Visit, closed: bool) -> Response:
 
 def _results(progress: Progress) -> StudyResults | None:
     planned = progress.manifest.participants_needed
-    return progress.answers and analyze(progress.answers, margin=MARGIN, planned=planned)
+    return analyze(progress.answers, margin=MARGIN, planned=planned) if progress.answers else None
 
 
 @lru_cache(maxsize=1)
