@@ -189,7 +189,7 @@ def test_a_note_says_which_columns_were_taken(read):
 
 def test_flags_choose_columns_by_name_or_number(read):
     content = "user,artist,track,price\nu1,Blur,Song 2,1\nu1,Blur,Tender,3\n"
-    with pytest.raises(oc.InputError, match=r'"artist", "track".*--item-col'):
+    with pytest.raises(oc.InputError, match=r'"artist", "track".*item_col='):
         read(content)
     assert pairs(read(content, item_col="TRACK", value_col=4, min_value=2)) == {("u1", "Tender"): 3}
 
@@ -231,7 +231,7 @@ def test_day_or_month_first_is_settled_by_the_column_or_asked(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (text() + "\nu4,a,n/a\n", r'log.csv, line 8: "plays" is "n/a", not a number.*--value-col'),
+        (text() + "\nu4,a,n/a\n", r'log.csv, line 8: "plays" is "n/a", not a number.*value_col='),
         (text() + "u4,a,1,oops\n", r'log.csv, line 7: the row has 4 columns.*column 4 is "oops"'),
         (text() + "u4,a,inf\n", "line 7"),
         ("user;item;plays\nu1;a;1.234\n", "line 2.* may be a decimal"),
@@ -243,7 +243,7 @@ def test_day_or_month_first_is_settled_by_the_column_or_asked(read):
         (gzip.compress(text().encode())[:-12], "damaged or cut short"),
         (SPELLINGS["Parquet"][:-20], "damaged or cut short"),
         (SPELLINGS["JSON Lines"] + '\n{"user": oops}', "line 6: the JSON is broken"),
-        ('{"user": "u", "item": ["a", "b"]}', "holds lists"),
+        ('{"user": "u", "item": [[["a"]]]}', "holds lists"),
         (text() + "u4," + "x" * 2_000_000, "line 7: the line is over 1,000,000 bytes"),
         (text() + "u4," + "x" * 5000 + ",1", "line 7.* the limit for an id is 4,096"),
         ('{"user": ' + "[" * 100 + "]" * 100 + "}", "over 64 deep"),

@@ -192,10 +192,3 @@ def test_real_exports(data):
     assert (len(run.user_ids), len(run.items)) == (3, 1500)
     runs = read_exports(data / "formats/lenskit-recs.csv")
     assert [(len(run.user_ids), len(run.items)) for run in runs] == [(98, 9800)] * 8
-
-
-@pytest.mark.parametrize("header", ["user,rec_1,rec_2", "user_id,Item 1,Item 2"])
-def test_an_export_with_a_column_for_each_place_is_refused(tmp_path, header):
-    (tmp_path / "wide.csv").write_text(f"{header}\n1,10,20\n2,30,10\n")
-    with pytest.raises(oc.InputError, match="a column for each place"):
-        oc.read_scores(tmp_path / "wide.csv")

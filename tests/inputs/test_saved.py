@@ -65,12 +65,6 @@ def test_a_first_edge_may_look_like_numbered_headings(save, content):
     assert len(pairs(save(content))) == 3
 
 
-@pytest.mark.parametrize("corner", ["", "user"])
-def test_a_pivot_table_is_refused(save, corner):
-    with pytest.raises(oc.InputError, match="a column for each item"):
-        pairs(save(f"{corner},10,11,12\n7,1,0,1\n8,0,1,1\n"))
-
-
 def test_a_short_number_among_names_stays_as_written(save):
     assert set(pairs(save("user,item\nann,1e+05\nann,abba\n"))) == {
         ("ann", "1e+05"),

@@ -28,7 +28,9 @@ class Reading:
         similarity_col: A network's column of weights, highest best.
         rank_col: A network's column of ranks, lowest best.
         sep: What separates the columns of a text file.
-        encoding: The encoding of a text file that is not Unicode. The default is Windows-1252.
+        encoding: The encoding of a text file.
+        fallback_encoding: The encoding of a text file only if it is neither UTF-8 nor UTF-16, which
+            suits options that several files share. The default is Windows-1252.
         layout: The table's shape. "rows" has a row for each pair, and "lists" a list inside a
             cell. "wide" has a column for each rank, and "adjacency" is the same with lines of
             any length. "matrix" has a column for each item.
@@ -45,6 +47,7 @@ class Reading:
     rank_col: str | int | None = None
     sep: str | None = None
     encoding: str | None = None
+    fallback_encoding: str | None = None
     layout: Layout | None = None
 
     def __post_init__(self) -> None:
@@ -53,6 +56,22 @@ class Reading:
             raise InputError(f"{option('min_value')} must be a number, not {least!r}.")
         if self.layout is not None:
             check_choice("layout", self.layout, get_args(Layout))
+        for name in filter(None, (self.encoding, self.fallback_encoding)):
+            try:
+                "a".encode(name)
+            except (LookupError, ValueError) as error:
+                raise InputError(
+                    f'"{name}" is not a text encoding. Give {option("encoding")} one such as utf-8 '
+                    "or cp1252."
+                ) from error
+
+
+def layout_option(layout: Layout, role: str = "") -> str:
+    """Return how this user asks for a layout. On the command line, `role` picks one input."""
+    keyword = option("layout")
+    if keyword.endswith("="):
+        return f'{keyword}"{layout}"'
+    return f"{keyword} {role}={layout}" if role else f"{keyword} {layout}"
 
 
 def with_keywords(reading: Reading | None, **keywords: Any) -> Reading:

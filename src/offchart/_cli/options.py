@@ -59,6 +59,9 @@ def share_of(flag: str, text: str) -> float:
     return share
 
 
+_LAYOUTS = "rows, lists, wide, adjacency or matrix. INPUT is log, recs or network."
+
+
 def _reading(metavar: str, text: str) -> Any:
     return Option(metavar=metavar, help=text, rich_help_panel="Reading")
 
@@ -77,7 +80,10 @@ class Reading:
     time_col: Annotated[str | None, _reading("COLUMN", "Date or timestamp column.")] = None
     min_value: Annotated[float | None, _reading("NUMBER", "Skip rows of lower value.")] = None
     sep: Annotated[str | None, _reading("TEXT", "Separator between columns.")] = None
-    encoding: Annotated[str | None, _reading("NAME", "Text encoding.")] = None
+    encoding: Annotated[str | None, _reading("[INPUT=]NAME", "Encoding of non-Unicode text.")] = (
+        None
+    )
+    layout: Annotated[str | None, _reading("[INPUT=]SHAPE", _LAYOUTS)] = None
 
     def options(self, role: Role = "log") -> "oc.Reading":
         """Return the options for one of a command's inputs.
@@ -88,8 +94,10 @@ class Reading:
         flags = {each.name: getattr(self, each.name) for each in fields(Reading)}
         shared = {"log": flags, "recs": ("user_col", "item_col"), "network": ("sep",)}
         chosen = {name: flags[name] for name in shared.get(role, ())}
-        chosen["encoding"] = _for_role(self.encoding, role)
-        chosen["layout"] = _for_role(flags.get("layout"), role)
+        encodings, layouts = _by_role(self.encoding), _by_role(self.layout)
+        # A command's files may differ, so an encoding for them all spares those in Unicode.
+        chosen |= {"encoding": encodings.get(role), "fallback_encoding": encodings.get("")}
+        chosen["layout"] = layouts.get(role, layouts.get(""))
         return oc.Reading(**chosen)
 
     def read(self, path: str) -> "oc.Interactions":
@@ -129,8 +137,8 @@ class Reading:
         return named_exports(name, read_exports(path, self.options("recs")))
 
 
-def _for_role(text: str | None, role: Role) -> str | None:
-    """Return one input's value from a flag such as `cp1251` or `log=cp1251,recs=koi8-r`."""
+def _by_role(text: str | None) -> dict[str, str]:
+    """Read a flag such as `log=cp1251,recs=koi8-r`. A value with no role has the key ""."""
     parts = [part.rpartition("=") for part in text.split(",")] if text else []
     values = {whose.strip(): value.strip() for whose, _, value in parts}
     if unknown := set(values) - {"", *get_args(Role)}:
@@ -138,7 +146,7 @@ def _for_role(text: str | None, role: Role) -> str | None:
             f'"{text}": no input is called {sample(unknown)}. '
             f"Choose from: {', '.join(get_args(Role))}."
         )
-    return values.get(role, values.get(""))
+    return values
 
 
 Threads = Annotated[int | None, _running("N", "Threads. Default: all cores.")]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
 from offchart._base.words import sample
+from offchart._core.mismatch import loose_form, mismatch_causes
 from offchart._tables.columns import Coded
 
 if TYPE_CHECKING:
@@ -91,6 +92,11 @@ class Ids(Sequence[str]):
         return len(self) > 0 and all(map(_FLOAT_SPELLED.fullmatch, self))
 
     @cached_property
+    def by_loose_form(self) -> dict[str, str]:
+        """Each id that is not in its loose form, such as `Abba` or `007`, by that form."""
+        return {form: label for label in self if (form := loose_form(label)) != label}
+
+    @cached_property
     def tie_rank(self) -> NDArray[np.int32]:
         """Each id's place in a tie, lowest first: the order of the MD5 of its text.
 
@@ -129,17 +135,23 @@ def match(
         The position in `known` of each of the other ids, or -1; and notes.
     """
     found = known.find(other)
+    causes = (
+        [] if (found >= 0).all() else mismatch_causes(known, other, other[found < 0], noun, names)
+    )
     if not (found >= 0).any():
         raise InputError(
             f"{names[1]} and {names[0]} share no {noun}. {names[1]} has {sample(other)}; "
-            f"{names[0]} has {sample(known)}. Check that both use the same ids, and that the "
-            "right columns were read."
+            f"{names[0]} has {sample(known)}. "
+            + (
+                " ".join(causes)
+                or "Check that both use the same ids, and that the right columns were read."
+            )
         )
     if known.float_spelled == other.float_spelled:
-        return found, []
+        return found, causes
     name = names[other.float_spelled]
     each = noun if noun == "id" else f"{noun} id"
-    return found, [f'Every {each} in {name} ends in ".0". They were matched without it.']
+    return found, [f'Every {each} in {name} ends in ".0". They were matched without it.', *causes]
 
 
 def inverse(order: NDArray[np.integer[Any]]) -> NDArray[np.int32]:

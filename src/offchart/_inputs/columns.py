@@ -9,16 +9,18 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, option
 from offchart._base.notes import Note
-from offchart._base.reading import Reading, with_keywords
+from offchart._base.reading import Reading, layout_option, with_keywords
 from offchart._core.ids import Ids
 from offchart._inputs.headings import HEADINGS, Role
 from offchart._tables.dialect import SEPARATORS
+from offchart._tables.formats import open_table
 from offchart._tables.output import Coded
-from offchart._tables.table import Table, open_table, plain_name
+from offchart._tables.table import Table, plain_name
 
 Column = str | int | None
 
 _SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "space": " ", "\\s+": " ", "comma": ","}
+_SEPARATOR_NAMES |= dict.fromkeys([r"\001", r"\x01", r"\u0001", "^a", "ctrl-a"], "\x01")
 _FRAME_INDEX = re.compile(r"|unnamed0\d?|indexlevel0|row(number|num|index)")
 
 
@@ -41,14 +43,21 @@ def read_table(
     """
     reading = with_keywords(reading, sep=sep, encoding=encoding)
     sep = reading.sep
-    known = HEADINGS | set(map(plain_name, headings)) - {""}
+    known = set(map(plain_name, headings)) - {""}
     return open_table(
         source,
         name=name,
-        is_heading=lambda cell: plain_name(cell[:200]) in known and not _is_phrase(cell),
+        is_heading=lambda cell: (
+            is_heading(cell) or (plain_name(cell[:200]) in known and not _is_phrase(cell))
+        ),
         separators=[_separator(sep)] if sep else [s for s in SEPARATORS if spaces or s != " "],
         reading=reading,
     )
+
+
+def is_heading(cell: str) -> bool:
+    """Whether a cell is one of the usual headings."""
+    return plain_name(cell[:200]) in HEADINGS and not _is_phrase(cell)
 
 
 def headings_in(columns: Iterable[Column]) -> list[str]:
@@ -67,7 +76,7 @@ class Choice:
     def __init__(self, table: Table, advice: str = "Name one with {option}.") -> None:
         """Start with none. `advice` settles a doubt, and may name `{role}` or `{option}`."""
         self.table, self._advice = table, advice
-        self.taken: dict[str, int] = {}
+        self.taken = dict(table.roles)
         self.usable = [at for at, name in enumerate(table.names) if not is_frame_index(name)]
 
     @property
@@ -78,7 +87,7 @@ class Choice:
     def give(self, **columns: Column) -> None:
         """Take the columns that the user named."""
         for role, column in columns.items():
-            if column is not None:
+            if column is not None and role not in self.table.roles:
                 at = self.table.find(column, option(f"{role}_col"))
                 if other := next((r for r, each in self.taken.items() if each == at), None):
                     raise InputError(
@@ -106,10 +115,11 @@ class Choice:
             raise InputError(
                 f"{self.table.name} has no column for the {missing[len(free)]}: it has only "
                 f"{self.table.headings()}. Check that it is the right file, and if its columns "
-                f"were not told apart, its separator ({option('sep')})."
+                f"were not told apart, its separator ({option('sep')}). {_other_layouts()}"
             )
         if missing and (others := set(free[len(missing) :]) - set(spare)):
-            raise self.doubt(missing[-1], sorted({*free[: len(missing)], *others}))
+            doubt = self.doubt(missing[-1], sorted({*free[: len(missing)], *others}))
+            raise InputError(f"{doubt} {_other_layouts()}")
         self.taken |= dict(zip(missing, free, strict=False))
 
     def need(self, count: int) -> None:
@@ -169,6 +179,13 @@ def check_finite(table: Table, column: int, numbers: NDArray[Any]) -> None:
             f"{table.where(row)}: {table.heading(column)} is {numbers[row]}, and a number must be "
             f"smaller than {limit:.1e}. Fix it."
         )
+
+
+def _other_layouts() -> str:
+    return (
+        f"If a row is one list, give {layout_option('adjacency')}, and if the table has a column "
+        f"for each item, {layout_option('matrix')}."
+    )
 
 
 def _is_phrase(cell: str) -> bool:

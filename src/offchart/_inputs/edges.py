@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from offchart._base.errors import InputError
+from offchart._base.notes import Note
 from offchart._base.reading import Reading
 from offchart._base.words import counted
 from offchart._core.ids import Ids
@@ -13,11 +14,14 @@ from offchart._core.neighbors import Neighbors, from_edges
 from offchart._inputs.columns import Choice, check_finite, headings_in, read_table
 from offchart._inputs.headings import DISTANCE, ITEM, SIMILARITY, SOURCE, TARGET, USER
 from offchart._inputs.ranked import best_first, pads, take_unnamed_measures
+from offchart._inputs.shapes.ends import NETWORK
+from offchart._inputs.shapes.rows import as_rows
 from offchart._tables.output import Coded
+from offchart._tables.table import plain_name
 
 _ADVICE = (
-    'Head the right one "{role}". An edge list has the columns source and target, and may have '
-    "rank and similarity."
+    'Name one with {option}, or head it "{role}". An edge list has the columns source and target, '
+    "and may have rank and similarity."
 )
 
 
@@ -30,9 +34,13 @@ def read_edges(source: Any, reading: Reading | None = None) -> Neighbors:
     given = {"source": reading.source_col, "target": reading.target_col}
     given |= {"similarity": reading.similarity_col, "rank": reading.rank_col}
     table = read_table(source, reading, name="the network", headings=headings_in(given.values()))
+    table = as_rows(table, reading, NETWORK)
     choice = Choice(table, _ADVICE)
     choice.give(**given)
     choice.by_heading(SOURCE, TARGET, DISTANCE, SIMILARITY)
+    if given["target"] is None and _is_headed_backwards(choice):
+        choice.taken["source"] = choice.taken.pop("target")
+        choice.taken["target"] = ITEM.candidates(table, choice.free)[0]
     measured = table.has_header and {"rank", "similarity"} & set(choice.taken)
     choice.by_position(
         "source", "target", spare=choice.of_kind("empty", *["number"] * (not measured))
@@ -68,12 +76,23 @@ def read_edges(source: Any, reading: Reading | None = None) -> Neighbors:
     similarities[np.isnan(similarities)] = np.nanmin(similarities)
     places = None if ranks is None and weighted else np.arange(len(order))
     graph = from_edges(ids, sources[order], targets[order], similarities, ranks=places)
-    notes = [f"{table.name}: {text.format(counted(n, 'row'))}." for text, n in counts.items() if n]
+    notes: list[str] = [
+        Note(f"{text.format(counted(n, 'row'))}.", table.name) for text, n in counts.items() if n
+    ]
     if _float_spelled(starts) != _float_spelled(stops):
         notes.append(
             f'Every id in one column of {table.name} ends in ".0". They were matched without it.'
         )
     return replace(graph, notes=(*choice.notes(), *notes), source=table.source)
+
+
+def _is_headed_backwards(choice: Choice) -> bool:
+    """Whether a table is RecTools' `target_item_id,item_id`, whose lists are for the "target"."""
+    table, target = choice.table, choice.taken.get("target")
+    if target is None or "source" in choice.taken:
+        return False
+    later = [at for at in ITEM.candidates(table, choice.free) if at > target]
+    return plain_name(table.names[target]).startswith("targetitem") and len(later) == 1
 
 
 def _float_spelled(column: Coded) -> bool:

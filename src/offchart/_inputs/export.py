@@ -1,5 +1,7 @@
 """Exports: the lists that someone's own recommender made."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, option
+from offchart._base.notes import Note
 from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import counted, sample
@@ -15,20 +18,27 @@ from offchart._core.ids import Ids
 from offchart._core.sparse import row_pointers
 from offchart._inputs.columns import (
     Choice,
+    Column,
     check_finite,
     headings_in,
     read_table,
     sorted_ids,
 )
 from offchart._inputs.headings import ALGORITHM, DISTANCE, LISTED, RANK, SCORE, USER
-from offchart._inputs.log import is_trec
+from offchart._inputs.log_columns import is_trec
 from offchart._inputs.ranked import best_first, pads, take_unnamed_measures
+from offchart._inputs.several import check_one_list_each
+from offchart._inputs.shapes.ends import EXPORT
+from offchart._inputs.shapes.rows import as_rows, rival_layout
 from offchart._tables.output import Coded
+from offchart._tables.table import Table
 
 _ADVICE = (
     'Head the right one "{role}". An export has the columns user and item, and may have rank, '
     "score and algorithm."
 )
+_COMPRESSED = re.compile(r"\.(gz|zst)$")
+_MANY_TIES = 0.05
 _LOWEST_SCORE = -3e38
 
 
@@ -39,6 +49,8 @@ class Export:
     Attributes:
         starts: Shape (users + 1,). Where each user's list starts in `items` and `scores`.
         scores: None where the file has ranks or an order alone.
+        is_named_in_file: Whether its name is from a column of algorithms.
+        rival: The other reading, where each cell such as `a b` may be one item or several.
     """
 
     name: str
@@ -50,6 +62,7 @@ class Export:
     notes: tuple[str, ...]
     source: Source
     is_named_in_file: bool = False
+    rival: "Export | None" = None
 
 
 def read_exports(source: Any, reading: Reading | None = None) -> list[Export]:
@@ -60,6 +73,15 @@ def read_exports(source: Any, reading: Reading | None = None) -> list[Export]:
     reading = reading or Reading()
     named = {"user": reading.user_col, "item": reading.item_col}
     table = read_table(source, reading, name="the export", headings=headings_in(named.values()))
+    exports = _read_rows(as_rows(table, reading, EXPORT), named)
+    if layout := rival_layout(table, reading, EXPORT):
+        with suppress(InputError):
+            rivals = _read_rows(as_rows(table, replace(reading, layout=layout), EXPORT), named)
+            return [replace(own, rival=other) for own, other in zip(exports, rivals, strict=False)]
+    return exports
+
+
+def _read_rows(table: Table, named: dict[str, Column]) -> list[Export]:
     choice = Choice(table, _ADVICE)
     choice.give(
         **{
@@ -81,8 +103,15 @@ def read_exports(source: Any, reading: Reading | None = None) -> list[Export]:
         padding |= scores <= _LOWEST_SCORE
         check_finite(table, choice.taken["score"], np.where(padding, 0, scores))
     names = table.text(texts["algorithm"]) if "algorithm" in texts else None
+    owners = users.codes
+    if names is not None:
+        owners = np.unique(names.codes * np.int64(len(users.labels)) + owners, return_inverse=True)[
+            1
+        ]
+    owners = np.where(padding | (users.codes < 0), -1, owners)
+    check_one_list_each(choice, users, owners, items.codes, (ranks, scores))
     lists = _Lists(users, items, ranks, scores, padding, choice.notes(), table.source)
-    own_name = Path(table.name).name.removesuffix(".gz")
+    own_name = _COMPRESSED.sub("", Path(table.name).name)
     own_name = Path(own_name).stem if table.source.sha256 else "export"
     if names is None or not len(names.labels):
         return [lists.export(own_name, np.ones(len(padding), bool))]
@@ -120,27 +149,25 @@ def _choose(choice: Choice) -> None:
     table = choice.table
     if is_trec(table, 6) and not choice.taken:
         choice.taken |= {"user": 0, "item": 2, "rank": 3, "score": 4, "algorithm": 5}
+        choice.usable.remove(1)
         return
     choice.by_heading(USER, LISTED, RANK, SCORE, ALGORITHM)
     if "score" not in choice.taken:
         choice.by_heading(DISTANCE)
-    if "user" in choice.taken and "item" not in choice.taken:
-        _refuse_wide(choice)
     narrow = len(table.names) <= (3 if table.has_header else 4)
     if not {"user", "item"} <= set(choice.taken):
         choice.by_position("user", "item", spare=choice.of_kind("empty", *["number"] * narrow))
 
 
-def _refuse_wide(choice: Choice) -> None:
-    """Numbered headings, as in `user,rec_1,rec_2`, would otherwise pass for an item and a score."""
-    table = choice.table
-    numbered = [at for at in choice.free if table.names[at][-1:].isdecimal()]
-    if len(numbered) > 1:
-        raise InputError(
-            f"{table.name} seems to have a column for each place in a list: "
-            f"{table.headings(numbered[:3])}. Give one row for each user and item, best first or "
-            "with a rank. In pandas, melt does that."
-        )
+def _tie_notes(users: NDArray[np.int32], scores: NDArray[np.float64]) -> list[str]:
+    """Say so if many rows, which run best first, have the same score as a neighbour in the list."""
+    same = (users[1:] == users[:-1]) & (scores[1:] == scores[:-1])
+    share = np.mean(np.append(same, False) | np.append(False, same))
+    text = (
+        f"{share:.0%} of the scores are tied within their list, and the order of the file decided "
+        "among them. A rank column would settle it."
+    )
+    return [text] if share >= _MANY_TIES else []
 
 
 @dataclass(frozen=True)
@@ -177,7 +204,9 @@ class _Lists:
             "gave the lowest score to {} with none": unscored,
         }
         place = self.source.name if rows.all() else f"{self.source.name}, {name}"
-        notes = [f"{place}: {text.format(counted(n, 'row'))}." for text, n in counts.items() if n]
+        notes = [f"{text.format(counted(n, 'row'))}." for text, n in counts.items() if n]
+        if scores is not None and ranks is None:
+            notes += _tie_notes(users[order], scores)
         starts = row_pointers(np.bincount(users[order], minlength=len(user_ids)))
         return Export(
             name,
@@ -186,6 +215,6 @@ class _Lists:
             starts,
             items[order],
             scores,
-            (*self.notes, *notes),
+            (*self.notes, *(Note(text, place) for text in notes)),
             self.source,
         )

@@ -1,6 +1,7 @@
 """The words by which headers name their columns."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,6 +57,11 @@ class Role:
         best = {fit[1]: fit for fit, _ in reversed(ranked) if fit[0] == ranked[0][0][0]}
         return sorted(at for fit, at in ranked if fit in best.values())
 
+    def best_of(self, headings: Sequence[str]) -> int | None:
+        """Return the position of the heading that fits this role best, the first of equals."""
+        fits = [(self._fit(heading, True), at) for at, heading in enumerate(headings)]
+        return min(((fit[0], fit[2], at) for fit, at in fits if fit), default=(None,))[-1]
+
     def is_mentioned(self, heading: str) -> bool:
         """Whether any one word of a heading marks this role, as in `fk_product`."""
         return any(len(word) > 1 and word.lower() in self.headings for word in words_of(heading))
@@ -98,10 +104,10 @@ VALUE = Role(
 TIME = Role(
     "time",
     (
-        "timestamp ts datetime eventtime eventtimestamp unixtime unixtimestamp unixreviewtime",
+        "timestamp ts uts datetime eventtime eventtimestamp unixtime unixtimestamp unixreviewtime",
         "date playedat createdat listenedat purchasedat ratedat invoicedate orderdate eventdate "
         "purchasedate tdat",
-        "time",
+        "time utctime endtime starttime",
     ),
     ("", "ms", "utc"),
 )
@@ -137,6 +143,14 @@ TARGET = Role(
 )
 SIMILARITY = Role("similarity", ("similarity sim", "weight score cosine match", "value strength"))
 DISTANCE = Role("rank", (*RANK.tiers, "distance dist order"))
+CLICK = Role(
+    "click",
+    (
+        "click clicked clicks isclick isclicked hasclicked wasclicked",
+        "label relevant isrelevant relevance converted conversion reward",
+    ),
+)
+EVENT = Role("event", ("event eventtype eventname action actiontype interactiontype",))
 KEY = Role("id", ("id",))
 NAME = Role("name", ("name title itemname displayname", "label description"))
 
@@ -144,7 +158,10 @@ ROLES = (USER, ITEM, VALUE, TIME, COUNT, RANK, SCORE, ALGORITHM, LISTED, SOURCE,
 HEADINGS = {word for role in (*ROLES, SIMILARITY, DISTANCE, KEY, NAME) for word in role.headings}
 # These are as likely to be ids.
 HEADINGS -= {"u", "i", "n"}
-HEADINGS |= {"node", "vertex"}
+HEADINGS |= {"node", "vertex", "click", "clicked"}
+# The headings of columns that hold lists.
+HEADINGS |= {"items", "itemids", "recs", "recommendations", "recommendeditems", "ratings"}
+HEADINGS |= {"neighbors", "neighbours", "similaritems", "targets", "predictions", "timestamps"}
 
 
 def is_fact(table: Table, column: int) -> bool:

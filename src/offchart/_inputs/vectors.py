@@ -139,8 +139,6 @@ def _from_lists(table: Table, column: int) -> NDArray[np.float32]:
 
 
 def _as_lists(cells: pa.Array) -> pa.Array:
-    if cells.type == pa.list_(pa.string()):  # JSON, whose lists come as their text in a list of one
-        cells = pc.binary_join(cells, ",")
     if not pa.types.is_nested(cells.type):
         text = pc.utf8_trim(cells.cast(pa.large_string()), "[]{} \r\n")
         cells = pc.split_pattern_regex(pc.if_else(pc.equal(text, ""), None, text), r"[,\s]+")

@@ -13,14 +13,20 @@ from offchart._scorers.fitted import ExportedLists, FittedModel
 
 def exported(export: Export, name: str | None = None) -> FittedModel:
     """Return the scorer of an export, which scores only the exported pairs."""
-    sizes = np.diff(export.starts)
+    sizes, width = np.diff(export.starts), len(export.item_ids)
     scores, assumed = _falling_scores(export)
-    matrix = csr(export.starts, export.items, scores, len(export.item_ids))
-    lists = ExportedLists(export.source, matrix, int(np.median(sizes)), int(sizes.max()), assumed)
+    matrix = csr(export.starts, export.items, scores, width)
+    notes, own_scores = export.notes, None
+    if export.scores is not None and assumed:
+        notes, own_scores = (
+            (*notes, assumed),
+            csr(export.starts, export.items, export.scores, width),
+        )
+    rival = export.rival and exported(export.rival, name)
+    depths = int(np.median(sizes)), int(sizes.max())
+    lists = ExportedLists(export.source, matrix, *depths, assumed, own_scores, rival)
     ids = export.user_ids, export.item_ids
-    return FittedModel(
-        name or export.name, *ids, partial(getitem, matrix), export.notes, export=lists
-    )
+    return FittedModel(name or export.name, *ids, partial(getitem, matrix), notes, export=lists)
 
 
 def _falling_scores(export: Export) -> tuple[NDArray[np.float64], str | None]:

@@ -27,6 +27,8 @@ class ExportedLists(NamedTuple):
         matrix: Each user's scores in the export's order, which settles ties.
         depth: The median length of a list. `longest` is the greatest.
         assumed: A note on what was assumed to get scores that fall along each list, if anything.
+        own_scores: As `matrix`, with each item's own score, where those were sorted for `matrix`.
+        rival: The export read another way, where a cell such as `a b` may be one item or several.
     """
 
     source: Source
@@ -34,6 +36,8 @@ class ExportedLists(NamedTuple):
     depth: int
     longest: int
     assumed: str | None
+    own_scores: csr_array | None = None
+    rival: "FittedModel | None" = None
 
 
 class Neighborhoods(NamedTuple):
@@ -86,6 +90,13 @@ def as_fitted(scorer: Scorer) -> FittedModel:
     scores = partial(checked_scores, scorer, items=len(items))
     notes = tuple(getattr(scorer, "notes", ()))
     return FittedModel(type(scorer).__name__.lower(), users, items, scores, notes)
+
+
+def best_reading(model: FittedModel, known_items: Ids) -> FittedModel:
+    """Return whichever reading of an ambiguous export has the larger share of known items."""
+    if model.export is None or model.export.rival is None:
+        return model
+    return max(model, model.export.rival, key=lambda m: np.mean(known_items.find(m.item_ids) >= 0))
 
 
 def input_sources(**models: object) -> dict[str, Source]:

@@ -5,11 +5,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
 from offchart._base.errors import InputError
+from offchart._base.notes import Note
+from offchart._base.reading import layout_option
 from offchart._tables import limits
 from offchart._tables.dialect import Dialect, find_dialect
 from offchart._tables.files import BLOCK_BYTES, File, count_lines
@@ -18,6 +23,7 @@ from offchart._tables.part import Batch, Part
 
 _SAMPLE_BYTES = 1 << 15
 _SAMPLE_ROWS = 300
+_NULL = r"\N"  # as Hive, MySQL and PostgreSQL write an empty cell
 _MOVIE = re.compile(rb"^(\d+):$", re.M)
 _NETFLIX_START = re.compile(rb"\s*\d+:\n\d+(,[-\d]+){0,2}\n")
 _NETFLIX_COLUMNS = [[], ["date"], ["rating", "date"]]
@@ -36,6 +42,7 @@ class Delimited(Part):
         numbered = list(islice(dialect.rows(dialect.tidy(sample)), _SAMPLE_ROWS))
         rows = [[cell.strip() for cell in row] for _, row in numbered]
         self.header, self.width, self._head, self._title = None, 0, [], []
+        self._nulls: list[str] = []
         self._first_line = sample.count(b"\n")
         if not rows:
             return
@@ -56,7 +63,7 @@ class Delimited(Part):
 
     @property
     def notes(self) -> list[str]:  # type: ignore[override]
-        return self._file.notes + self._title
+        return self._file.notes + self._title + self._nulls
 
     def batches(self, columns: Sequence[int]) -> Iterator[Batch]:
         for above, block in self._data():
@@ -64,48 +71,89 @@ class Delimited(Part):
 
     def head(self, column: int, rows: int) -> pa.Array:
         cells = [row[column] if column < len(row) else "" for row in self._head[:rows]]
-        return pa.array(cells, pa.string())
+        return pa.array(["" if cell == _NULL else cell for cell in cells], pa.string())
 
     def place(self, row: int) -> str:
         for above, block in self._data():
             rows = len(self._parse(block, above, [0])[0])
             if row < rows:
-                found = self._dialect.rows(self._dialect.tidy(block, self.header))
-                return f"line {above + next(islice(found, row, None))[0] + 1}"
+                return self._line(self._dialect.tidy(block, self.header), above, row)
             row -= rows
-        return "its end"
+        return f"{self.name}, its end"
+
+    def first_lines(self) -> list[list[str]]:
+        return self._head
+
+    def lines(self) -> Iterator[pa.Array]:
+        for _, block in self._data():
+            rows = self._dialect.rows(self._dialect.tidy(block, self.header))
+            yield pa.array([row for _, row in rows], pa.list_(pa.string()))
+
+    def _line(self, tidied: bytes, above: int, row: int) -> str:
+        line, _ = next(islice(self._dialect.rows(tidied), row, None), (0, []))
+        return f"{self.name}, line {above + line + 1}"
 
     def _parse(self, block: bytes, above: int, columns: Sequence[int]) -> list[pa.Array]:
         tidied = self._dialect.tidy(block, self.header)
-        names = [str(column) for column in range(self.width)]
-        try:
-            table = csv.read_csv(
-                pa.BufferReader(tidied),
-                csv.ReadOptions(use_threads=False, block_size=len(tidied) + 1, column_names=names),
-                csv.ParseOptions(delimiter=self._dialect.delimiter, newlines_in_values=True),
-                csv.ConvertOptions(
-                    check_utf8=False,
-                    column_types=dict.fromkeys(names, pa.string()),
-                    include_columns=[names[column] for column in columns],
-                ),
-            )
-        except pa.ArrowInvalid:
-            return self._parse_uneven(tidied, above, columns)
-        return [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table]
+        table, uneven = self._read(tidied, columns)
+        if uneven:
+            self._check_padding(self.width * len(uneven), len(tidied))
+            evened = "\n".join(self._evened(row, tidied, above) for row in uneven)
+            table = pa.concat_tables([table, self._read(evened.encode(), columns)[0]])
+            is_uneven = np.isin(np.arange(len(table)), [row.number - 1 for row in uneven])
+            table = table.take(np.argsort(np.argsort(is_uneven, kind="stable")))
+        cells = [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table]
+        if b"\\" in tidied and any(pc.equal(each, _NULL).true_count for each in cells):
+            self._nulls = [Note(f"read {_NULL} as an empty cell.", self.name)]
+            return [pc.if_else(pc.equal(each, _NULL), "", each) for each in cells]
+        return cells
 
-    def _parse_uneven(self, tidied: bytes, above: int, columns: Sequence[int]) -> list[pa.Array]:
-        """Pad short rows, as Arrow cannot. A long row may have shifted cells: refuse it."""
-        cells: list[list[str]] = [[] for _ in columns]
-        for line, row in self._dialect.rows(tidied):
-            if extra := next(filter(str.strip, row[self.width :]), None):
-                raise InputError(
-                    f"{self.name}, line {above + line + 1}: the row has {len(row)} columns, not "
-                    f'{self.width}; column {row.index(extra, self.width) + 1} is "{extra[:60]}". '
-                    "Put quotes around a value that holds the separator, or fix the row."
-                )
-            for column, found in zip(columns, cells, strict=True):
-                found.append(row[column] if column < len(row) else "")
-        return [pa.array(found, pa.string()) for found in cells]
+    def _read(self, tidied: bytes, columns: Sequence[int]) -> tuple[pa.Table, list[Any]]:
+        """Return the rows that have the table's width, and Arrow's records of the others."""
+        names, uneven = [str(column) for column in range(self.width)], []
+
+        def set_aside(row: Any) -> str:
+            uneven.append(row)
+            return "skip"
+
+        table = csv.read_csv(
+            pa.BufferReader(tidied or b"\n"),
+            csv.ReadOptions(use_threads=False, block_size=len(tidied) + 1, column_names=names),
+            csv.ParseOptions(
+                delimiter=self._dialect.delimiter,
+                newlines_in_values=True,
+                invalid_row_handler=set_aside,
+            ),
+            csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                include_columns=[names[column] for column in columns],
+            ),
+        )
+        return table, uneven
+
+    def _evened(self, row: Any, tidied: bytes, above: int) -> str:
+        """Pad a short row, and cut empty cells off a long one. Other cells may have shifted."""
+        delimiter = self._dialect.delimiter
+        if row.actual_columns < self.width:
+            return str(row.text + delimiter * (self.width - row.actual_columns))
+        cells = next(self._dialect.rows(row.text.encode()))[1]
+        if extra := next(filter(str.strip, cells[self.width :]), None):
+            raise InputError(
+                f"{self._line(tidied, above, row.number - 1)}: the row has {len(cells)} columns, "
+                f'not {self.width}; column {cells.index(extra, self.width) + 1} is "{extra[:60]}". '
+                "Put quotes around a value that holds the separator, or fix the row."
+                + (not self.header)
+                * f" If each line is a list, give {layout_option('adjacency')}."
+            )
+        return delimiter.join('"' + cell.replace('"', '""') + '"' for cell in cells[: self.width])
+
+    def _check_padding(self, cells: int, size: int) -> None:
+        if cells > max(limits.LINE_BYTES, 10 * size):
+            raise InputError(
+                f"{self.name}: most rows have far fewer than the {self.width:,} columns of the "
+                "first. Check that the file is one table."
+            )
 
     def _sample(self) -> bytes:
         """Return the first rows: enough to see past a title and a few very long lines."""

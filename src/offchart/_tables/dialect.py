@@ -1,12 +1,11 @@
 """Split delimited text into cells, and find out what separates them."""
 
-import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,8 +13,10 @@ import pyarrow.compute as pc
 from offchart._tables.layout import IsHeading, kind
 
 # Of two separators that fit equally well, the earlier is the less likely to stand inside a cell.
-SEPARATORS = ("\t", "::", ";", ",", "|", " ")
+SEPARATORS = ("\x01", "\t", "::", ";", ",", "|", " ")
 _STAND_IN = "\x1f"
+# A quoted cell in which a backslash stands before a quote, as Spark and MySQL write it.
+_BACKSLASHED = r'"(?:[^"\\\n]|\\[^"\n])*+\\"(?:[^"\\\n]|\\.)*+"'
 _SAMPLE_ROWS = 200
 
 
@@ -31,12 +32,15 @@ class Dialect:
         return self.separator if len(self.separator.encode()) == 1 else _STAND_IN
 
     def tidy(self, text: bytes, header: Sequence[str] | None = None) -> bytes:
-        """Blank the rows that are empty or repeat the header, and mend stray quotes."""
+        """Blank the rows that are empty or repeat the header, and mend unusual quotes."""
         if self.delimiter != self.separator:
             text = text.replace(self.separator.encode(), _STAND_IN.encode())
         if self.separator == " ":
             text = _replace(_replace(text, r"[ \t]+", " "), r"(?m)^ | $", "")
-        if b'"' in text and not _matches(text, self._well_quoted):
+        if b"\r" in text:  # a line end of another kind than the file's first, or part of a cell
+            ends = rf"(?<![^{_escaped(self.delimiter)}\r\n])(?:{self._quoted})|(\r\n?)"
+            text = re.sub(ends.encode(), lambda each: b"\n" if each[1] else each[0], text)
+        if b'"' in text and (b'\\"' in text or not _matches(text, self._well_quoted)):
             text = re.sub(self._opens_a_quote, _mend, text.decode()).encode()
         gap = f'[ "{_escaped(self.delimiter)}]'
         blank = f"{gap}+"
@@ -54,14 +58,27 @@ class Dialect:
         return _replace(text, keep, r"\1")
 
     def rows(self, tidied: bytes) -> Iterator[tuple[int, list[str]]]:
-        """Yield each row that is not blank, after the number of lines above it."""
-        csv.field_size_limit(max(csv.field_size_limit(), len(tidied)))
-        lines = io.StringIO(tidied.decode(), newline="\n")
-        reader, above = csv.reader(lines, delimiter=self.delimiter), 0
-        for row in reader:
-            if row:
+        """Yield each row that is not blank, after the number of lines above it.
+
+        This is for looking at a few rows of any length. Arrow parses the data itself.
+        """
+        text, delimiter = tidied.decode(), _escaped(self.delimiter)
+        cell = re.compile(rf'"([^"]*+(?:""[^"]*+)*+)"(?![^{delimiter}\n])|([^{delimiter}\n]*)')
+        start = above = 0
+        while start < len(text):
+            end = text.find("\n", start)
+            end = len(text) if end < 0 else end
+            row = text[start:end].split(self.delimiter)
+            if text.find('"', start, end) >= 0:
+                row, end = [], start - 1
+                while (not row or text.startswith(self.delimiter, end)) and (
+                    found := cell.match(text, end + 1)
+                ):
+                    row.append(found[2] if found[1] is None else found[1].replace('""', '"'))
+                    end = found.end()
+            if end > start:
                 yield above, row
-            above = reader.line_num
+            start, above = end + 1, above + text.count("\n", start, end) + 1
 
     @cached_property
     def _quoted(self) -> str:
@@ -78,7 +95,8 @@ class Dialect:
     @cached_property
     def _opens_a_quote(self) -> str:
         ends, space = rf"{_escaped(self.delimiter)}\n", "" if self.separator == " " else " *"
-        return rf'(?<![^{ends}]){space}(?:({self._quoted}){space}(?=[{ends}])|("[^{ends}]*))'
+        closed = rf"(?:({_BACKSLASHED})|({self._quoted})){space}(?=[{ends}])"
+        return rf'(?<![^{ends}]){space}(?:{closed}|("[^{ends}]*))'
 
 
 def find_dialect(sample: bytes, is_heading: IsHeading, separators: Sequence[str]) -> Dialect:
@@ -92,13 +110,15 @@ def _fit(dialect: Dialect, sample: bytes, is_heading: IsHeading) -> tuple[float,
     """Score a dialect: by the headings it uncovers, then even rows, then cells that are numbers."""
     if dialect.separator.encode() not in sample:
         return (0,)
-    rows = [row for _, row in dialect.rows(dialect.tidy(sample))][:_SAMPLE_ROWS]
+    rows = [row for _, row in islice(dialect.rows(dialect.tidy(sample)), _SAMPLE_ROWS)]
     headings = max((sum(map(is_heading, row)) for row in rows[:30] if len(row) > 1), default=0)
     # Titles stand at the top, so the later half shows the table itself.
     later = rows[len(rows) // 2 :]
     split = [row for row in later if len(row) > 1]
     if not split or (2 * len(split) < len(later) and headings < 2):
         return (0,)
+    if all("\t" in row[0] or "\x01" in row[0] for row in split):
+        return (0,)  # it only divides a list, which stands after the real separator
     even = Counter(map(len, split)).most_common(1)[0][1] / len(later)
     numbers = sum(kind(cell) != "text" for row in split for cell in row[:20]) / len(split)
     if dialect.separator != " ":
@@ -112,8 +132,9 @@ def _fit(dialect: Dialect, sample: bytes, is_heading: IsHeading) -> tuple[float,
 
 
 def _mend(cell: re.Match[str]) -> str:
-    """Keep a properly quoted cell, and quote one whose opening quote is part of its text."""
-    return cell[1] or '"' + cell[2].replace('"', '""') + '"'
+    """Keep a properly quoted cell. Respell one with backslashes, or with a stray opening quote."""
+    text = re.sub(r'\\(["\\])', r"\1", cell[1][1:-1]) if cell[1] else cell[3]
+    return cell[2] or '"' + text.replace('"', '""') + '"'
 
 
 def _escaped(text: str) -> str:

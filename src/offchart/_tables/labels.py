@@ -105,6 +105,24 @@ class Labeller:
         self._waiting, self._waiting_rows = [], 0
 
 
+def take(cells: pa.Array, rows: Any) -> pa.Array:
+    """Return some rows. Arrow cannot take them from the views in which polars keeps text."""
+    return (cells.cast(pa.string()) if cells.type == pa.string_view() else cells).take(rows)
+
+
+def coded_piece(piece: Piece) -> Coded:
+    """Return one batch as a column of its own."""
+    labeller = Labeller()
+    labeller.add(piece)
+    return labeller.finish()[0]
+
+
+def trimmed_text(cells: pa.Array) -> pa.Array:
+    """Return cells as trimmed text, with null for empty ones."""
+    texts = pc.utf8_trim_whitespace(as_text(cells))
+    return pc.if_else(pc.equal(texts, ""), None, texts)
+
+
 def _written_out(labels: pa.Array) -> pa.Array:
     """Among whole numbers, respell those that R shortens, as it does 100000 to `1e+05`."""
     if not pc.match_substring(labels, "e+").true_count:

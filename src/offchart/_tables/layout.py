@@ -14,6 +14,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from offchart._base.notes import Note
+
 Row = Sequence[str]
 IsHeading = Callable[[str], bool]
 
@@ -24,6 +26,7 @@ _NUMBER = re.compile(
     r"[-+\u2212(]?[$€£¥]? ?(\d[\d.,'\u2019\s]*|[.,]\d+)(e[-+]?\d+)?\s?[%$€£)]?|[-+]?inf(inity)?",
     re.I,
 )
+_UNIX_TIME = re.compile(r"[7-9]\d{8}|1\d{9}(\d{3})*")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _NUMBERED = ("", "V", "X", "_c", "col", "column", "column_", "Column")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -92,7 +95,7 @@ def title_note(name: str, rows: Sequence[Row]) -> list[str]:
     if not rows:
         return []
     text = " ".join(filter(None, rows[0]))[:60]
-    return [f'{name}: skipped the title above the table, which starts "{text}".']
+    return [Note(f'skipped the title above the table, which starts "{text}".', name)]
 
 
 def _is_title(rows: Sequence[Row], wide: bool) -> bool:
@@ -108,7 +111,9 @@ def _is_header(row: Row, below: Sequence[Row], is_heading: IsHeading) -> bool:
     pairs = list(zip(row, columns, strict=True))
     if not row[0] and len(below) > 2 and columns[0] == [*map(str, range(len(columns[0])))]:
         return True
-    if _is_numbered(row) and (not row[0] or any(_stands_out(*pair) for pair in pairs)):
+    if is_numbered(row) and (not row[0] or any(_stands_out(*pair) for pair in pairs)):
+        return True
+    if _heads_numbered_columns(row, columns[0], is_heading):
         return True
     if any(kind(cell) != "text" for cell in row) or _recurs(row, below):
         return False
@@ -122,7 +127,16 @@ def _is_header(row: Row, below: Sequence[Row], is_heading: IsHeading) -> bool:
     return bool(over_typed) or any(map(is_heading, row)) or _alone_worded(row, below, is_heading)
 
 
-def _is_numbered(row: Row) -> bool:
+def _heads_numbered_columns(row: Row, first_column: Sequence[str], is_heading: IsHeading) -> bool:
+    """Whether a row is like `user,10,11,12`, above a pivot table or a column for each rank."""
+    corner, *others = row
+    numbers = {cell for cell in others if cell.isdecimal() and not _UNIX_TIME.fullmatch(cell)}
+    if len(numbers) < len(others) or corner in first_column:
+        return False
+    return len(numbers) > 1 and is_heading(corner) if corner else len(numbers) > 2
+
+
+def is_numbered(row: Row) -> bool:
     """Whether a row is what pandas, R or Spark call columns with no names, after any index."""
     cells = list(row if row[0] else row[1:])
     return any(

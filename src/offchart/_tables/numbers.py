@@ -12,7 +12,7 @@ from offchart._tables.labels import as_text
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _DECORATION = r"[$€£¥]"
 _GROUPING = r"(\d)[ '\x{2019}\x{a0}\x{202f}](\d{3})"
-_FLAGS = {"true": "1", "false": "0"}
+_FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
 
 class CellError(Exception):
@@ -46,8 +46,13 @@ def plain_numbers(texts: pa.Array) -> pa.Array:
 
 
 def parse_numbers(texts: pa.Array, separator: str | None) -> NDArray[np.float64]:
-    """Read the distinct cells of a column as a spreadsheet may have formatted them."""
+    """Read the distinct cells of a column as a spreadsheet may have formatted them, or NaN."""
     texts = pc.utf8_lower(texts)
+    missing = np.asarray(pc.is_in(texts, pa.array(["nan", "-nan"])))
+    return np.where(missing, np.nan, _parse_filled(pc.if_else(missing, "0", texts), separator))
+
+
+def _parse_filled(texts: pa.Array, separator: str | None) -> NDArray[np.float64]:
     for pattern, replacement in [
         (_DECORATION, ""),
         (_GROUPING, r"\1\2"),

@@ -1,8 +1,9 @@
 """What the reader needs from each format: a header, rows in batches, and each row's place."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from types import MappingProxyType
 
 import pyarrow as pa
 
@@ -17,6 +18,8 @@ class Part(ABC):
     Attributes:
         header: The names of the columns, or None where there are none.
         separator: What divides the cells of delimited text. It hints at the decimal mark.
+        rows: The number of rows, where the file states it.
+        partition: The `key=value` folders that the file lies in.
     """
 
     name: str
@@ -24,6 +27,8 @@ class Part(ABC):
     width: int
     notes: Sequence[str] = ()
     separator: str | None = None
+    rows: int = 0
+    partition: Mapping[str, str] = MappingProxyType({})
 
     @abstractmethod
     def batches(self, columns: Sequence[int]) -> Iterator[Batch]:
@@ -34,8 +39,16 @@ class Part(ABC):
         """Return the first cells of a column, cheaply."""
 
     def place(self, row: int) -> str:
-        """Say where a row, counted from 0, stands in the file."""
-        return f"row {row + 1}"
+        """Say where a row, counted from 0, stands, with the file's name."""
+        return f"{self.name}, row {row + 1}"
+
+    def first_lines(self) -> list[list[str]]:
+        """Return the first rows, each of its own length, if this is delimited text."""
+        return []
+
+    def lines(self) -> Iterator[pa.Array]:
+        """Yield all such rows in blocks, each row as a list of its cells."""
+        return iter(())
 
 
 class Loaded(Part):
@@ -53,4 +66,4 @@ class Loaded(Part):
         return self._table.column(column).slice(0, rows).combine_chunks()
 
     def place(self, row: int) -> str:
-        return f"row {row + 1 if self._numbers is None else self._numbers[row]}"
+        return f"{self.name}, row {row + 1 if self._numbers is None else self._numbers[row]}"

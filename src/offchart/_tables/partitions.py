@@ -5,15 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from urllib.parse import unquote
 
 import pyarrow as pa
 
+from offchart._base.errors import InputError
 from offchart._tables.labels import as_text
 from offchart._tables.layout import IsHeading, kind
 from offchart._tables.part import Batch, Part
 
-_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _UNIX_TIME = re.compile(r"1\d{9}(\d{3})*(\.\d+)?")
 
 
@@ -23,6 +22,7 @@ class _Partition(Part):
     def __init__(self, part: Part, cells: dict[str, str]) -> None:
         self._part, self._cells = part, list(cells.values())
         self.name, self.separator = part.name, part.separator
+        self.rows, self.partition = part.rows, part.partition
         self.header, self.width = [*(part.header or ()), *cells], part.width + len(cells)
 
     @property
@@ -56,6 +56,8 @@ def with_partitions(parts: list[Part], source: Path, is_heading: IsHeading) -> l
     """Add the folders below `source` that have a known heading, or hold the table's only dates."""
     filled = [part for part in parts if part.width]
     folders = [_folders(Path(part.name), source) for part in filled]
+    for part, cells in zip(filled, folders, strict=True):
+        part.partition = cells
     if not filled or not all(folders) or not all(part.header for part in filled):
         return parts
     own = [heading.casefold() for heading in filled[0].header or ()]
@@ -72,8 +74,18 @@ def with_partitions(parts: list[Part], source: Path, is_heading: IsHeading) -> l
 
 
 def _folders(file: Path, source: Path) -> dict[str, str]:
-    steps = [step.partition("=") for step in file.parent.parts if step not in source.parts]
-    return {key: unquote(cell.replace(_NO_VALUE, "")) for key, mark, cell in steps if mark}
+    """Return the keys and values of the folders between `source` and a file."""
+    steps = [step for step in file.parent.parts if "=" in step and step not in source.parts]
+    if not steps:
+        return {}
+    from pyarrow.dataset import HivePartitioning, get_partition_keys
+
+    keys = dict.fromkeys((step.partition("=")[0] for step in steps), pa.string())
+    try:
+        cells = get_partition_keys(HivePartitioning(pa.schema(keys)).parse("/".join([*steps, ""])))
+    except (pa.ArrowException, UnicodeError) as error:
+        raise InputError(f"Cannot read {file}: a folder's name is not UTF-8. Rename it.") from error
+    return {key: cells.get(key) or "" for key in keys}
 
 
 def _has_times(part: Part) -> bool:

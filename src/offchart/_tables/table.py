@@ -6,12 +6,9 @@ A column is first read the fast way, a batch at a time. If a batch holds anythin
 column is read again as its distinct cells, which are then interpreted together.
 """
 
-import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from pathlib import Path
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -22,55 +19,38 @@ from numpy.typing import NDArray
 from offchart._base.errors import InputError
 from offchart._base.memory import check_memory
 from offchart._base.notes import Note
+from offchart._base.progress import track
 from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import sample
 from offchart._engine.blocks import stream
 from offchart._tables import limits
-from offchart._tables.files import File, find_files, fingerprint
-from offchart._tables.formats import open_file, open_frame
-from offchart._tables.labels import Labeller, Piece, as_text, label_piece
-from offchart._tables.layout import IsHeading, main_kind
+from offchart._tables.files import BLOCK_BYTES, File, fingerprint
+from offchart._tables.header import Header
+from offchart._tables.header import plain_name as plain_name
+from offchart._tables.labels import Labeller, coded_piece, label_piece, trimmed_text
 from offchart._tables.numbers import CellError, number_piece, parse_numbers
 from offchart._tables.output import Coded
-from offchart._tables.part import Batch, Part
-from offchart._tables.partitions import with_partitions
+from offchart._tables.part import BATCH_ROWS, Batch, Part
 from offchart._tables.times import parse_times, time_piece
+from offchart._tables.unfolded import Unfolded, Unfolding
 
 Kind = Literal["text", "numbers", "times"]
 
-_HEAD_ROWS = 200
-_FIELD_TYPE = re.compile(r":(token|float)(_seq)?$")
 
-
-def plain_name(name: str) -> str:
-    """Return a heading without its letter case, punctuation and RecBole's `:type`."""
-    return re.sub(r"[\W_]+", "", _FIELD_TYPE.sub("", name.strip()).casefold())
-
-
-class Table:
+class Table(Header):
     """An open table. Columns are numbered from 0, and all that are read line up by row.
 
     Attributes:
-        names: The heading of each column, or its number from 1 where there is no header.
         notes: What was assumed or skipped so far.
+        roles: The columns whose use follows from the shape that the table was unfolded from.
     """
 
     def __init__(self, name: str, parts: list[Part], files: list[File], reading: Reading) -> None:
-        self.name, self._files, self._reading = name, files, reading
-        self._parts = [part for part in parts if part.width]
-        if not self._parts:
-            raise InputError(f"{name} is empty. Check the path, or export the table again.")
-        first = self._parts[0]
-        if first.width > limits.COLUMNS:
-            raise InputError(
-                f"{name} has {first.width:,} columns, and the limit is {limits.COLUMNS:,}. "
-                "Give one row for each pair, not a matrix."
-            )
-        self.has_header = first.header is not None
-        self.names = [each.strip() for each in first.header or map(str, range(1, first.width + 1))]
+        super().__init__(name, parts)
+        self._files, self._reading = files, reading
+        self.roles: dict[str, int] = {}
         self.notes: list[str] = []
-        self._orders = [self._align(part) for part in self._parts]
         self._read: dict[tuple[int, Kind], Any] = {}
         self._sizes: list[int] = []
         self._sha256: str | None = None
@@ -81,54 +61,6 @@ class Table:
         if self._files and not self._sha256:
             self._sha256 = fingerprint(self._files)
         return Source(self.name, self._sha256, self._reading)
-
-    @property
-    def separator(self) -> str | None:
-        """What divides the cells, if this is delimited text."""
-        return self._parts[0].separator
-
-    def heading(self, column: int) -> str:
-        """Return how messages refer to a column."""
-        named = self.has_header and self.names[column]
-        return f'"{self.names[column][:60]}"' if named else f"column {column + 1}"
-
-    def headings(self, columns: Iterable[int] | None = None) -> str:
-        """Return a list of some or all columns, for a message."""
-        shown = list(range(len(self.names)) if columns is None else columns)
-        return ", ".join(map(self.heading, shown[:20])) + ", ..." * (len(shown) > 20)
-
-    def named(self, *words: str) -> int | None:
-        """Return the column of the first of the words that is a heading, however it is written."""
-        plain = [plain_name(name) for name in self.names] if self.has_header else []
-        return next((plain.index(w) for w in map(plain_name, words) if w and w in plain), None)
-
-    def find(self, column: str | int, flag: str) -> int:
-        """Return the column that a user gave to `flag`: a heading, or a number from 1."""
-        text = str(column).strip()
-        if isinstance(column, str) and self.names.count(text) == 1:
-            return self.names.index(text)
-        if text.isdecimal() and 1 <= int(text) <= len(self.names):
-            return int(text) - 1
-        if self.names.count(text) < 2 and (found := self.named(text)) is not None:
-            return found
-        raise InputError(
-            f'{self.name} has no single column "{text}". It has {self.headings()}. '
-            f"Give {flag} one of them, or its number from 1."
-        )
-
-    def head(self, column: int) -> list[str]:
-        """Return the first cells of a column as text, with "" for empty ones."""
-        for part, order in zip(self._parts, self._orders, strict=True):
-            if len(cells := part.head(order[column], _HEAD_ROWS)):
-                try:
-                    return [(cell or "").strip() for cell in as_text(cells).to_pylist()]
-                except pa.ArrowException:
-                    return [""] * len(cells)
-        return []
-
-    def kind(self, column: int) -> str:
-        """Return what most of a column's first cells are: "number", "date", "text" or "empty"."""
-        return main_kind(self.head(column))
 
     def text(self, column: int, *, any_length: bool = False) -> Coded:
         """Return a column's distinct trimmed texts, and each row's code: -1 for an empty cell."""
@@ -158,104 +90,134 @@ class Table:
         """Return the file and line of a row, once any column has been read."""
         for part, size in zip(self._parts, self._sizes, strict=True):
             if row < size:
-                return f"{part.name}, {part.place(row)}"
+                return part.place(row)
             row -= size
         return self.name
 
     def load(self, wanted: Sequence[tuple[int | None, Kind]]) -> None:
         """Read several columns in one pass, for the next call that asks for each."""
         pairs = list(dict.fromkeys((column, kind) for column, kind in wanted if column is not None))
+        self._check_memory(len(pairs) * sum(part.rows for part in self._parts))
         gathered: list[Any] = [Labeller() if kind == "text" else [] for _, kind in pairs]
         self._sizes = [0] * len(self._parts)
+        columns = list(dict.fromkeys(column for column, _ in pairs))
+
+        def convert(job: tuple[int, Batch]) -> tuple[int, int, list[Any]]:
+            cells = dict(zip(columns, job[1](), strict=True))
+            pieces = [self._piece(job[0], column, kind, cells[column]) for column, kind in pairs]
+            return job[0], len(cells[columns[0]]), pieces
+
         with ThreadPoolExecutor(1) as hasher:
             hasher.submit(lambda: self.source)
-            for at, rows, pieces in stream(partial(self._convert, pairs), self._jobs(pairs)):
+            for at, rows, pieces in stream(convert, self._jobs(columns)):
                 self._sizes[at] += rows
                 for into, piece in zip(gathered, pieces, strict=True):
                     into.add(piece) if isinstance(into, Labeller) else into.append(piece)
         self._check_rows()
-        check_memory(8 * len(pairs) * sum(self._sizes), f"Reading {self.name}", "Use fewer rows.")
+        self._check_memory(len(pairs) * sum(self._sizes))
         finished = stream(_finish, gathered)
         self._read |= dict(zip(pairs, finished, strict=True))
         pa.default_memory_pool().release_unused()
 
-    def batches(self, wanted: Sequence[tuple[int, Kind]]) -> Iterator[list[Any]]:
+    def batches(
+        self, wanted: Sequence[tuple[int, Kind | Literal["cells"]]], label: str | None = None
+    ) -> Iterator[list[Any]]:
         """Yield some columns a batch at a time, for a table that is too large to load.
 
-        Text is `Coded` with the batch's own labels. Numbers and times are float64, with NaN for an
-        empty cell. `where` knows the rows yielded so far.
+        "text" is `Coded` with the batch's own labels, and "cells" is Arrow's trimmed strings, with
+        null for empty ones. Numbers and times are float64, with NaN for an empty cell.
+
+        Args:
+            label: The words of a progress bar.
         """
-        pairs = list(dict.fromkeys(wanted))
+        columns = list(dict.fromkeys(column for column, _ in wanted))
         self._sizes = [0] * len(self._parts)
-        spellings: dict[tuple[int, Kind], tuple[pa.Array, NDArray[np.float64]]] = {}
+        meanings = cache(self._meanings)
 
         def convert(job: tuple[int, Batch]) -> tuple[int, dict[int, pa.Array], list[Any]]:
-            cells = dict(zip(dict.fromkeys(column for column, _ in pairs), job[1](), strict=True))
-            pieces = self._convert(pairs, (job[0], lambda: [*cells.values()]))[2]
-            coded = [
-                _coded(p) if k == "text" else p for p, (_, k) in zip(pieces, pairs, strict=True)
-            ]
-            return job[0], cells, coded
+            cells = dict(zip(columns, job[1](), strict=True))
+            pieces = [self._piece(job[0], column, kind, cells[column]) for column, kind in wanted]
+            coded = zip(pieces, wanted, strict=True)
+            return job[0], cells, [coded_piece(p) if k == "text" else p for p, (_, k) in coded]
 
-        for at, cells, pieces in stream(convert, self._jobs(pairs)):
-            found = dict(zip(pairs, pieces, strict=True))
-            for (column, kind), piece in found.items():
+        steps = sum(-(-part.rows // BATCH_ROWS) for part in self._parts)
+        steps = steps or sum(-(-file.size // BLOCK_BYTES) for file in self._files)
+        for at, cells, pieces in track(stream(convert, self._jobs(columns)), label, steps):
+            rows_above = sum(self._sizes)
+            self._sizes[at] += len(cells[columns[0]])
+            for place, (column, kind) in enumerate(wanted):
                 if kind == "text":
-                    self._check_length(column, piece, sum(self._sizes))
-                elif piece is not None:
-                    found[column, kind] = piece.astype(np.float64, copy=False)
-                else:
-                    if (column, kind) not in spellings:
-                        spellings[column, kind] = self._spellings(column, kind)
-                    texts, numbers = spellings[column, kind]
-                    places = pc.index_in(_trimmed(cells[column]), texts).fill_null(-1)
-                    found[column, kind] = numbers[np.asarray(places)]
-            self._sizes[at] += len(cells[pairs[0][0]])
-            yield [found[pair] for pair in wanted]
+                    self._check_length(column, pieces[place], rows_above)
+                elif kind != "cells" and pieces[place] is None:
+                    texts, numbers = meanings(column, kind)
+                    found = pc.index_in(trimmed_text(cells[column]), texts).fill_null(-1)
+                    pieces[place] = numbers[np.asarray(found)]
+                elif kind != "cells":
+                    pieces[place] = pieces[place].astype(np.float64, copy=False)
+            yield pieces
         self._check_rows()
 
-    def _spellings(self, column: int, kind: Kind) -> tuple[pa.Array, NDArray[np.float64]]:
+    def rows(self, columns: Sequence[int] | None = None) -> Iterator[list[pa.Array]]:
+        """Yield some or all columns as they are stored, a batch at a time."""
+        sizes = [0] * len(self._parts)
+        jobs = self._jobs(range(len(self.names)) if columns is None else columns)
+        for at, cells in stream(lambda job: (job[0], job[1]()), jobs):
+            sizes[at] += len(cells[0])
+            self._sizes = [*map(max, sizes, self._sizes or sizes)]
+            yield cells
+        self._check_rows()
+
+    def lines(self) -> Iterator[list[pa.Array]]:
+        """Yield batches of one column, in which each row of a text file is a list of its cells."""
+        self._sizes = [0] * len(self._parts)
+        for at, part in enumerate(self._parts):
+            for lines in part.lines():
+                self._sizes[at] += len(lines)
+                yield [lines]
+        self._check_rows()
+
+    def unfolded(self, unfolding: Unfolding) -> "Table":
+        """Return the table that has a row for each entry of this one's lists."""
+        table = Table(self.name, [Unfolded(self, unfolding)], self._files, self._reading)
+        table.roles, table.notes = unfolding.roles, [Note(unfolding.note, self.name)]
+        return table
+
+    def partitions(self) -> Iterator[tuple[str, Coded]]:
+        """Yield each key of the `key=value` folders with each row's value, once rows are read."""
+        for key in dict.fromkeys(key for part in self._parts for key in part.partition):
+            values = [part.partition.get(key, "") for part in self._parts]
+            labels, codes = np.unique(np.array(values, object), return_inverse=True)
+            yield key, Coded(labels, np.repeat(codes.astype(np.int32), self._sizes))
+
+    def _meanings(self, column: int, kind: Kind) -> tuple[pa.Array, NDArray[np.float64]]:
         """Return a column's distinct cells and what each means, then NaN for an empty one."""
         texts = pa.array([], pa.string())
-        for cells in stream(lambda job: _trimmed(job[1]()[0]), self._jobs([(column, kind)])):
+        for cells in stream(lambda job: trimmed_text(job[1]()[0]), self._jobs([column])):
             texts = pa.chunked_array([texts, cells.drop_null()]).unique()
         try:
             return texts, np.append(self._parse(kind, texts), np.nan)
         except CellError:
-            # Reading the column whole finds the line of the bad cell.
-            self._interpret(column, kind, ". Fix it.")
+            self._interpret(column, kind, ". Fix it.")  # which finds the line of the bad cell
             raise
 
-    def rows(self) -> Iterator[list[pa.Array]]:
-        """Yield all columns as they are stored, a batch at a time."""
-        jobs = self._jobs([(column, "text") for column in range(len(self.names))])
-        return stream(lambda job: job[1](), jobs)
-
-    def _jobs(self, pairs: Sequence[tuple[int, Kind]]) -> Iterator[tuple[int, Batch]]:
-        columns = list(dict.fromkeys(column for column, _ in pairs))
+    def _jobs(self, columns: Sequence[int]) -> Iterator[tuple[int, Batch]]:
         for at, (part, order) in enumerate(zip(self._parts, self._orders, strict=True)):
             for batch in part.batches([order[column] for column in columns]):
                 yield at, batch
 
-    def _convert(
-        self, pairs: Sequence[tuple[int, Kind]], job: tuple[int, Batch]
-    ) -> tuple[int, int, list[Any]]:
-        at, batch = job
-        cells = dict(zip(dict.fromkeys(column for column, _ in pairs), batch(), strict=True))
-        numbers = partial(number_piece, separator=self._parts[at].separator)
-        convert: dict[Kind, Any] = {"text": label_piece, "numbers": numbers, "times": time_piece}
-        pieces = []
-        for column, kind in pairs:
-            try:
-                pieces.append(convert[kind](cells[column]))
-            except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
-                if kind == "text":
-                    raise InputError(
-                        f"{self._parts[at].name}: {self.heading(column)} holds lists, records or "
-                        "bytes. Give one row for each pair, with plain text or numbers in it."
-                    ) from error
-                pieces.append(None)
-        return at, len(cells[pairs[0][0]]), pieces
+    def _piece(self, part: int, column: int, kind: str, cells: pa.Array) -> Any:
+        """Convert a batch the fast way. Numbers or times that need a closer look give None."""
+        numbers = partial(number_piece, separator=self._parts[part].separator)
+        convert: dict[str, Any] = {"numbers": numbers, "times": time_piece}
+        try:
+            return (convert | {"text": label_piece, "cells": trimmed_text})[kind](cells)
+        except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
+            if kind in convert and not pa.types.is_nested(cells.type):
+                return None
+            raise InputError(
+                f"{self._parts[part].name}: {self.heading(column)} holds lists, records or "
+                "bytes. Give one row for each pair, with plain text or numbers in it."
+            ) from error
 
     def _take(self, column: int, kind: Kind) -> Any:
         """Hand a column over and forget it, so that its memory is the caller's to free."""
@@ -268,11 +230,8 @@ class Table:
             self._note(Note(f"ignored spaces around values in {self.heading(column)}.", self.name))
         return Coded(found[0].labels, found[0].codes, self._number_type(column))
 
-    def _number_type(self, column: int) -> pa.DataType | None:
-        """Return a column's type if it holds numbers as such, and not as text."""
-        kind = self._parts[0].head(self._orders[0][column], 1).type
-        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-        return kind if pa.types.is_integer(kind) or pa.types.is_floating(kind) else None
+    def _check_memory(self, cells: int) -> None:
+        check_memory(8 * cells, f"Reading {self.name}", "Use fewer rows or a larger machine.")
 
     def _check_rows(self) -> None:
         """End a pass over the table: refuse one with no rows, and take the notes of its parts."""
@@ -312,30 +271,6 @@ class Table:
     def _note(self, *notes: str) -> None:
         self.notes += [note for note in notes if note not in self.notes]
 
-    def _align(self, part: Part) -> list[int]:
-        """Return where a part has each column. One with no header continues the part before."""
-        ours, theirs = ([*map(plain_name, each or ())] for each in (self.names, part.header))
-        if part.width == len(ours) and (not theirs or theirs == ours or part is self._parts[0]):
-            return list(range(part.width))
-        if self.has_header and sorted(ours) == sorted(set(theirs)):
-            return [theirs.index(name) for name in ours]
-        raise InputError(
-            f"{part.name} and {self._parts[0].name} have different columns, so they are not parts "
-            "of one table. Name one file, or a pattern that matches the parts alone."
-        )
-
-
-def _coded(piece: Piece) -> Coded:
-    labeller = Labeller()
-    labeller.add(piece)
-    return labeller.finish()[0]
-
-
-def _trimmed(cells: pa.Array) -> pa.Array:
-    """Return cells as trimmed text, with null for empty ones."""
-    texts = pc.utf8_trim_whitespace(as_text(cells))
-    return pc.if_else(pc.equal(texts, ""), None, texts)
-
 
 def _finish(gathered: Any) -> Any:
     if isinstance(gathered, Labeller):
@@ -343,24 +278,3 @@ def _finish(gathered: Any) -> Any:
     whole = None if any(piece is None for piece in gathered) else np.concatenate(gathered)
     gathered.clear()
     return whole
-
-
-def open_table(
-    source: Any,
-    *,
-    name: str,
-    is_heading: IsHeading,
-    separators: Sequence[str],
-    reading: Reading,
-) -> Table:
-    """Open a path, a folder, a pattern or a data frame, which messages call `name`.
-
-    Args:
-        separators: Those that delimited text may have.
-    """
-    if not isinstance(source, str | os.PathLike):
-        return Table(name, [open_frame(source, name)], [], reading)
-    files = find_files(source, reading.encoding)
-    parts = [open_file(file, is_heading, separators) for file in files]
-    parts = with_partitions(parts, Path(source), is_heading)
-    return Table(os.fspath(source), parts, files, reading)

@@ -1,6 +1,8 @@
 """Spreadsheets."""
 
+import re
 import zipfile
+import zlib
 
 import fastexcel
 import numpy as np
@@ -9,12 +11,15 @@ import pyarrow.compute as pc
 
 from offchart._base.errors import InputError
 from offchart._base.memory import check_memory
-from offchart._tables.files import File
+from offchart._base.notes import Note
+from offchart._tables import limits
+from offchart._tables.files import BLOCK_BYTES, File
 from offchart._tables.layout import IsHeading, find_layout, title_note
 from offchart._tables.numbers import plain_numbers
 from offchart._tables.part import Loaded
 
 _SAMPLE_ROWS = 300
+_FILLED = re.compile(rb"""c\s(?:[^<>]{0,80}\s)??r=["']([A-Za-z]{1,7})(\d{1,12})["'][^<>/]*>""")
 
 
 def read_workbook(file: File, is_heading: IsHeading) -> Loaded:
@@ -24,6 +29,7 @@ def read_workbook(file: File, is_heading: IsHeading) -> Loaded:
             size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
             file.check_unpacked(size)
             check_memory(3 * size, f"Reading {file.path}", "Save the sheet as CSV.")
+            _check_extent(file, zipfile.ZipFile(stream), size)
         stream.seek(0)
         stored = stream.read()
     sheets: dict[str, Loaded] = {}
@@ -42,8 +48,39 @@ def read_workbook(file: File, is_heading: IsHeading) -> Loaded:
             f"Cannot read {file.path}: the workbook is damaged or locked. Save it again, or as CSV."
         ) from error
     if len(book.sheet_names) > 1:
-        sheets[name].notes = [f'{file.path}: read the sheet "{name}" only.', *sheets[name].notes]
+        sheets[name].notes = [
+            Note(f'read the sheet "{name}" only.', str(file.path)),
+            *sheets[name].notes,
+        ]
     return sheets[name]
+
+
+def _check_extent(file: File, archive: zipfile.ZipFile, size: int) -> None:
+    """Refuse a sheet with a far cell. The library makes room for every cell up to the last one."""
+    for member in archive.namelist():
+        if not (member.startswith("xl/worksheets/") and member.endswith(".xml")):
+            continue
+        column, row, held = b"A", 1, b""
+        try:
+            with archive.open(member) as sheet:
+                while block := sheet.read(BLOCK_BYTES):
+                    letters, rows = zip((column, b"1"), *_FILLED.findall(held + block), strict=True)
+                    column = max(set(letters), key=_column_number)
+                    row, held = max(row, *map(int, set(rows))), block[-200:]
+        except (zlib.error, RuntimeError) as error:
+            raise file.unreadable(error) from error
+        if _column_number(column) * row > max(limits.SHEET_CELLS, size):
+            raise InputError(
+                f"{file.path} has a sheet that reaches as far as {column.decode()}{row}, and is "
+                f"mostly empty. The limit is {limits.SHEET_CELLS:,} cells. Delete the far cell, or "
+                "save the table as CSV."
+            )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum(
+        (letter - ord("@")) * 26**place for place, letter in enumerate(letters.upper()[::-1])
+    )
 
 
 def _cells(book: fastexcel.ExcelReader, sheet: str) -> list[pa.Array]:

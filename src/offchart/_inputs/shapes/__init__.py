@@ -1,0 +1,1 @@
+"""The one step that turns a table of any shape into one with a row for each pair."""

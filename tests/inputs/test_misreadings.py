@@ -1,0 +1,216 @@
+"""What could be read wrongly is read rightly, refused, or named in a note."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_array
+
+import offchart as oc
+from offchart._core.ids import Ids, match
+from offchart._inputs.api import read_test
+from offchart._inputs.counts import read_counts
+from offchart._inputs.export import read_exports
+from offchart._scorers.api import is_spec
+from tests.inputs.test_log import pairs
+from tests.inputs.test_ranked import lists_of
+from tests.logs import log_from
+
+
+def said(found):
+    return " ".join(found.notes)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "user,item,click,position\nu1,b,0,1\nu2,c,1,1\nu2,c,0,2\n",
+        "user,item,click\nu1,b,0\nu2,c,1\n",
+        "user,item,rating,clicked\nu1,b,5,false\nu2,c,1,true\n",
+        "user,item,is_click\nu1,b,no\nu2,c,yes\n",
+        "user,item,clicks\nu1,b,\nu2,c,3\n",
+        "user,item,label\nu1,b,0\nu2,c,1\n",
+        "user,item,event_type\nu1,b,Impression\nu2,c,Impression\nu2,c,Click\n",
+        "u1,b,0\nu2,c,1\n",
+        '{"u1": {"b": 0}, "u2": {"c": 1}}',
+    ],
+)
+def test_a_test_row_that_was_not_clicked_is_no_hit(put, content):
+    for given in (put(content), oc.read_interactions("t.csv")):
+        test = read_test(given)
+        assert set(pairs(test)) == {("u2", "c")}
+        assert "skipped 1 test row with no click" in said(test)
+
+
+def test_a_rating_of_0_is_still_a_hit(put):
+    assert read_test(put("user,item,rating\nu1,b,0\nu2,c,5\n")).matrix.nnz == 2
+
+
+def test_a_test_set_with_no_click_is_refused(put):
+    with pytest.raises(oc.InputError, match="1 test row with no click"):
+        read_test(put("user,item,click\nu1,b,0\n"))
+
+
+@pytest.mark.parametrize("heading", ["rating", "click,position"])
+def test_min_value_applies_to_whichever_file_has_values(put, heading):
+    more = ",1" * heading.count(",")
+    valued = put(f"user,item,{heading}\nu1,b,0{more}\nu2,c,4{more}\n", "valued.csv")
+    plain, reading = put("user,item\nu1,a\nu2,b\n"), oc.Reading(min_value=1)
+    assert [log.matrix.nnz for log in oc.read_split(plain, valued, reading=reading)] == [2, 1]
+    assert [log.matrix.nnz for log in oc.read_split(valued, plain, reading=reading)] == [1, 2]
+    with pytest.raises(oc.InputError, match="min_value= needs a value column"):
+        oc.read_split(plain, plain, reading=reading)
+
+
+def test_a_test_frame_is_named_before_it_is_read():
+    notes = read_test(pd.DataFrame({"user": ["u"], "item": ["a"]})).notes
+    assert [note.subject for note in notes] == ["the test log"]
+
+
+def test_a_source_records_its_options(put):
+    path = put("user,item,plays\nu1,a,3\n")
+    assert oc.read_interactions(path, min_value=3).source.reading == oc.Reading(min_value=3)
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("uts,artist\n1700000000,a\n1700000100,a\n", {}),
+        ("artist,when\na,1700000000\na,1700000100\n", {}),
+        ("1700000000,a\n1700000100,a\n", {}),
+        ("date,what\n2024-01-01,a\n2024-01-02,a\n", {}),
+        ("endTime,artistName,msPlayed\n2024-01-01 10:00,a,5000\n2024-01-02 10:00,a,9\n", {}),
+        ("a,x,one,01 Jan 2024 10:00\na,y,two,02 Jan 2024 10:00\n", {"item_col": 1}),
+        (
+            'uts,utc_time,artist,track\n1700000000,"14 Nov 2023, 22:13",a,x\n0,,a,y\n',
+            {"item_col": "artist"},
+        ),
+    ],
+)
+def test_a_time_is_never_an_item_or_a_count(put, content, options):
+    counts = read_counts(put(content), **options)
+    assert (list(counts.ids), counts.values.tolist()) == (["a"], [2])
+
+
+def test_counts_may_be_as_large_as_times(put):
+    counts = read_counts(put("artist,streams\na,1700000000\nb,1600000000\n"))
+    assert counts.values.tolist() == [1.7e9, 1.6e9]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "user,artist,uts\nu1,a,1700000000\nu1,a,0\n",
+        "1700000000,u1,a\n1700000100,u1,a\n",
+        "u1,1700000000,a\nu1,1700000100,a\n",
+        "2024-01-01,2024-02-01,u1,a\n2024-01-02,2024-02-01,u1,a\n",
+    ],
+)
+def test_a_time_is_never_a_user_or_a_value(put, content):
+    assert pairs(oc.read_interactions(put(content))) == {("u1", "a"): 2}
+
+
+def test_nan_in_a_matrix_is_no_interaction():
+    log = oc.read_interactions(csr_array([[np.nan, 2]]))
+    assert (pairs(log), "1 entry of NaN" in said(log)) == ({("0", "1"): 2}, True)
+    with pytest.raises(oc.InputError, match="0 or NaN"):
+        oc.read_interactions(csr_array([[np.nan]]))
+
+
+def test_merged_rows_are_counted(put):
+    log = oc.read_interactions(put("user,item,rating\nu1,a,5\nu1,a,4\n"))
+    assert "merged 1 row into an earlier one of the same pair, and added their values" in said(log)
+
+
+def test_heavy_ties_are_named_unless_ranks_settle_them(put):
+    tied = oc.read_scores(put("user,item,score\nu1,b,1\nu1,c,1\nu2,b,1\nu2,c,0\n"))
+    assert "50% of the scores are tied within their list, and the order of the file" in said(tied)
+    assert "tied" not in said(oc.read_scores(put("user,item,rank,score\nu1,b,1,1\nu1,c,2,1\n")))
+
+
+def test_ranks_that_disagree_with_scores_are_always_named(put):
+    scorer = oc.read_scores(put("user,item,rank,score\nu1,b,1,0.1\nu1,c,2,0.9\n"))
+    assert "The ranks win" in said(scorer)
+    lists = oc.recommend(log_from(u1="a", u2="b", u3="c"), scorer).to_pandas()
+    assert dict(zip(lists["item"], lists.score, strict=True)) == pytest.approx({"b": 0.1, "c": 0.9})
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "cause"),
+    [
+        ("caf\u00e9", "cafe\u0301", r'Unicode form, such as "cafe\\u0301" and "caf\\xe9"'),
+        ("B", "b", 'letter case, such as "b" and "B"'),
+        ("b", "B", "letter case"),
+        ("12", "\uff11\uff12", "width"),
+        ("007", "7", "leading zeros"),
+        ("x", "x y", 'layout="lists"'),
+    ],
+)
+def test_ids_that_nearly_match_are_explained(ours, theirs, cause):
+    known, names = Ids([ours, "y"]), ("log", "recs")
+    with pytest.raises(oc.InputError, match=f"share no item.*recs has 1 item id .*{cause}"):
+        match(known, Ids([theirs]), noun="item", names=names)
+    found, (note,) = match(known, Ids([theirs, "y"]), noun="item", names=names)
+    assert (found.tolist(), note.startswith("recs has 1 item id")) == ([-1, 1], True)
+
+
+def test_internal_ids_are_suspected_and_cold_ones_are_not():
+    known, names = Ids(["1", "2", "30"]), ("log", "recs")
+    (note,) = match(known, Ids("012"), noun="item", names=names)[1]
+    assert "between 0 and 2" in note
+    assert "internal" in note
+    assert match(known, Ids(["1", "2", "31"]), noun="item", names=names)[1] == []
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "user,item,rank\nu1,c,1\nu1,b,1\n",
+        "user,item,rank\nu1,a,1\nu1,b,2\nu2,a,1\nu1,c,1\nu1,d,2\n",
+        "user,item,rank,score\nu1,a,1,9\nu1,b,2,8\nu1,b,1,7\nu1,a,2,6\n",
+        "user,item,date\nu1,a,2024-01-01\nu1,b,2024-01-02\n",
+        "user,item,rank,date\nu1,a,1,2024-01-01\nu1,a,1,2024-01-02\n",
+        "user,item,request_id\nu1,a,x\nu1,b,y\n",
+        'user,items\nu1,"[a, b]"\nu1,"[c, d]"\n',
+    ],
+)
+def test_several_lists_for_one_user_are_refused(put, content):
+    with pytest.raises(oc.InputError, match=r'several lists for user "u1".*offchart monitor'):
+        oc.read_scores(put(content))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "user,item,rank\nu1,a,1\nu1,b,1\nu1,c,3\n",
+        "user,item,rank,score\nu1,a,1,5\nu1,b,1,5\nu1,c,2,4\n",
+        "user,item,rank,score\nu1,a,0,5\nu1,b,0,4\nu1,c,0,3\n",
+        "user,item,rank\nu1,a,1\nu1,b,2\nu1,c,3\nu1,a,1\nu1,b,2\nu1,c,3\n",
+        "user,item,distance\nu1,a,1\nu1,b,1\nu1,c,1\n",
+        "user,item,date\nu1,a,2024-01-01\nu1,b,2024-01-01\nu1,c,2024-01-01\nu2,a,2024-01-02\n",
+        "user,item,release\nu1,a,2021-01-01\nu1,b,2022-01-01\nu1,c,2023-01-01\n",
+    ],
+)
+def test_ties_and_facts_about_items_are_one_list(put, content):
+    assert lists_of(read_exports(put(content))[0])["u1"] == ["a", "b", "c"]
+
+
+def test_name_picks_an_algorithm_or_else_names_the_recommender():
+    lists = {"user": ["u1"], "item": ["a"]}
+    assert oc.read_scores(lists, name="live").name == "live"
+    with pytest.raises(oc.InputError, match=r'no algorithm "bpr"\. Choose from: "als"'):
+        oc.read_scores(lists | {"algorithm": ["als"]}, name="bpr")
+    two = {"user": ["u1", "u1"], "item": ["a", "b"], "algorithm": ["als", "bpr"]}
+    assert list(oc.read_exports(two, name="new")) == ["new als", "new bpr"]
+    assert list(oc.read_exports(two, name="bpr")) == ["bpr"]
+
+
+def test_a_folder_is_an_export_unless_it_has_a_models_name(put):
+    put("user,item\nu1,b\n", "parts/part-0.csv")
+    put("user,item\nu1,b\n", "popular/part-0.csv")
+    lists = oc.recommend(log_from(u1="a", u2="b"), "parts").to_pandas()
+    assert (lists["item"].tolist(), is_spec("popular"), is_spec("nope")) == (["b"], True, True)
+
+
+def test_ids_remember_the_type_of_number_that_they_came_in():
+    log = oc.read_interactions(pd.DataFrame({"user": [1, 2], "item": ["5", "6"]}))
+    assert (str(log.user_ids[:1].original_type), log.item_ids.original_type) == ("int64", None)

@@ -1,0 +1,307 @@
+"""Lists in every shape read as their flat form does."""
+
+import json
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import offchart as oc
+from offchart._inputs.counts import read_counts
+from offchart._inputs.export import read_exports
+from offchart._scorers.fitted import best_reading
+from tests.inputs.test_log import pairs
+from tests.inputs.test_ranked import lists_of
+from tests.logs import links, log_from
+
+LISTS = {"u1": ["20", "3"], "u2": ["10"]}
+SCORED = {"u1": {"20": 0.9, "3": 0.5}, "u2": {"10": 0.7}}
+FLAT = pd.DataFrame(
+    {"user": ["u1", "u1", "u2"], "item": ["20", "3", "10"], "score": [0.9, 0.5, 0.7]}
+)
+
+
+def lines(*records):
+    return "\n".join(map(json.dumps, records))
+
+
+def each_user(make):
+    return [make(user, scores) for user, scores in SCORED.items()]
+
+
+def records(scores, item="item", score="score"):
+    return [{item: int(key), score: value} for key, value in scores.items()]
+
+
+def in_cells(first, second, heading="recommendations"):
+    return pd.DataFrame({"user": [*LISTS], heading: [first, second]}).to_csv(index=False)
+
+
+WITH_SCORES = {
+    "Spark ALS": pa.Table.from_pylist(
+        each_user(lambda u, s: {"userId": u, "recommendations": records(s, "movieId", "rating")})
+    ),
+    "unusual fields": pa.Table.from_pylist(
+        each_user(lambda u, s: {"who": u, "n": 2, "out": records(s, "thing", "score")})
+    ),
+    "parallel arrays": pa.Table.from_pylist(
+        each_user(lambda u, s: {"user": u, "scores": [*s.values()], "item_ids": [*s]})
+    ),
+    "Parquet map": pa.table(
+        {
+            "user": [*SCORED],
+            "recs": pa.array([[("3", 0.5), ("20", 0.9)], [("10", 0.7)]], pa.map_("string", "f8")),
+        }
+    ),
+    "Personalize": lines(
+        *each_user(
+            lambda u, s: {
+                "input": {"userId": u},
+                "output": {"recommendedItems": [*s], "scores": [*s.values()]},
+                "error": None,
+            }
+        ),
+        {"input": {"userId": "u3"}, "output": None, "error": "no such user"},
+    ),
+    "JSON lines": lines(*each_user(lambda u, s: {"user": u, "items": records(s, "id")})),
+    "JSON array": json.dumps(each_user(lambda u, s: {"user_id": u, "recs": s})),
+    "ranx": json.dumps(SCORED, indent=2),
+    "keyed pairs": json.dumps({user: [*s.items()] for user, s in SCORED.items()}),
+    "keyed records": json.dumps({user: records(s) for user, s in SCORED.items()}),
+    "keyed arrays": json.dumps(
+        {u: {"items": [*s], "scores": [*s.values()]} for u, s in SCORED.items()}
+    ),
+    "a key a line": lines(*each_user(lambda u, s: {u: s})),
+    "wrapped keys": json.dumps({"model": "als", "recommendations": SCORED}),
+    "wrapped rows": json.dumps({"count": 3, "data": FLAT.to_dict("records")}),
+    "columns": json.dumps(FLAT.to_dict("list")),
+    **{
+        f"pandas {o}": FLAT.to_json(orient=o)
+        for o in ("columns", "index", "split", "values", "table")
+    },
+    "nested ids": lines(
+        *({"user": {"id": u}, "item": {"id": i}, "score": s} for u, i, s in FLAT.to_numpy())
+    ),
+    "Python tuples": in_cells("[('20', 0.9), ('3', 0.5)]", "[('10', 0.7)]"),
+    "NumPy scalars": in_cells(
+        "[(np.int64(20), np.float32(0.9)), (np.int64(3), np.float32(0.5))]",
+        "[(np.int64(10), np.float32(0.7))]",
+    ),
+    "Python dict": in_cells("{3: 0.5, 20: 0.9}", "{10: 0.7}"),
+    "Python dict of names": in_cells("{'3': 0.5, '20': 0.9}", "{'10': 0.7}"),
+    "Spark rows": in_cells(
+        "[Row(item=20, rating=0.9), Row(item=3, rating=0.5)]", "[Row(item=10, rating=0.7)]"
+    ),
+    "Spark text": in_cells("[{20, 0.9}, {3, 0.5}]", "[{10, 0.7}]"),
+    "Athena": in_cells("[{item=20, score=0.9}, {item=3, score=0.5}]", "[{item=10, score=0.7}]"),
+    "Mahout": "u1\t[20:0.9,3:0.5]\nu2\t[10:0.7]\n",
+    "scored words": in_cells("20:0.9 3:0.5", "10:0.7"),
+    "parallel cells": 'user,items,scores\nu1,"[20, 3]","[0.9, 0.5]"\nu2,[10],[0.7]\n',
+    "parallel words": "user,items,scores\nu1,20 3,0.9 0.5\nu2,10,0.7\n",
+    "wide": "user,item_1,score_1,item_2,score_2\nu1,20,0.9,3,0.5\nu2,10,0.7,,\n",
+    "matrix": "user,3,10,20\nu1,0.5,,0.9\nu2,0,0.7,0\n",
+}
+IN_ORDER = {
+    "array": pa.table({"user": [*LISTS], "item": [[20, 3], [10]]}),
+    "keyed": json.dumps(LISTS),
+    "JSON cell": in_cells('["20", "3"]', '["10"]', "item"),
+    "Python cell": in_cells("['20', '3']", "['10']"),
+    "NumPy cell": in_cells("[20  3]", "[10]"),
+    "NumPy names": in_cells("['20'\n '3']", "['10']"),
+    "NumPy array": in_cells("array([20,  3], dtype=int32)", "array([10], dtype=int32)"),
+    "PostgreSQL": in_cells("{20,3}", "{10}"),
+    **{f"marked {mark!r}": in_cells(f"20{mark}3", "10", "items") for mark in " ,;|"},
+    "Hive": "u1\x0120\x023\nu2\x0110\n",
+    "rec_1": "user,rec_1,rec_2\nu1,20,3\nu2,10,\n",
+    "Item 1": "user_id,Item 2,Item 1\nu1,3.0,20\nu2,,10\n",
+    "ordinals": "user,first,second\nu1,20,3\nu2,10,\n",
+    "item2": "user,item,item2\nu1,20,3\nu2,10,-1\n",
+    "numbered": "user,0,1\nu1,20,3\nu2,10,\n",
+    "saved array": ",0,1,2\nu1,20,3,\nu2,10,,\n",
+    **{f"adjacency {s!r}": f"u1{s}20{s}3\nu2{s}10\n" for s in " ,\t"},
+}
+
+
+@pytest.mark.parametrize("shape", [*WITH_SCORES, *IN_ORDER])
+def test_an_export_of_any_shape_is_the_flat_one(put, shape):
+    path = put((WITH_SCORES | IN_ORDER)[shape])
+    (export,) = read_exports(path)
+    if shape == "Hive":  # two entries under no heading need the log to settle them
+        export = export.rival
+    assert lists_of(export) == LISTS
+    scores = None if export.scores is None else export.scores.tolist()
+    assert scores == ([0.9, 0.5, 0.7] if shape in WITH_SCORES else None)
+
+
+AS_LOGS = ["Spark ALS", "parallel arrays", "ranx", "keyed pairs", "Python tuples", "matrix", "wide"]
+
+
+@pytest.mark.parametrize("shape", AS_LOGS)
+def test_a_log_of_any_shape_keeps_its_values(put, shape):
+    expected = {(user, item): pytest.approx(value) for user, item, value in FLAT.to_numpy()}
+    assert pairs(oc.read_interactions(put(WITH_SCORES[shape]))) == expected
+
+
+@pytest.mark.parametrize("shape", sorted(set(IN_ORDER) - {"Hive", "numbered", "saved array"}))
+def test_a_log_of_lists_has_no_values(put, shape):
+    expected = {("u1", "20"): 1, ("u1", "3"): 1, ("u2", "10"): 1}
+    assert pairs(oc.read_interactions(put(IN_ORDER[shape]))) == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'item_id,similar_items\na,"[c, b]"\nb,[c]\n',
+        "item,neighbor_1,neighbor_2\na,c,b\nb,c,\n",
+        "a c b\nb c\n",
+        "target_item_id,item_id,score,rank\na,c,1,1\na,b,1,2\nb,c,1,1\n",
+        ",a,b,c\na,0,0.5,1\nb,0,0,1\nc,0,0,0\n",
+        json.dumps({"a": ["c", "b"], "b": ["c"], "c": []}),
+        json.dumps({"a": {"b": {"weight": 1}, "c": {"weight": 2}}, "b": {"c": {"weight": 1}}}),
+        json.dumps(
+            {
+                "directed": True,
+                "nodes": [{"id": "a"}],
+                "links": [{"source": s, "target": t} for s, t in ("ac", "ab", "bc")],
+            }
+        ),
+        lines(
+            {"input": {"itemId": "a"}, "output": {"recommendedItems": ["c", "b"]}},
+            {"input": {"itemId": "b"}, "output": {"recommendedItems": ["c"]}},
+        ),
+        pa.table({"id": ["a", "b"], "name": ["A", "B"], "similar": [["c", "b"], ["c"]]}),
+    ],
+    ids=lambda content: repr(content)[:30],
+)
+def test_a_network_of_any_shape_is_the_edge_list(put, content):
+    found = links(oc.read_network(put(content)))
+    assert {node: [target for target, _ in row] for node, row in found.items()} == {
+        "a": ["c", "b"],
+        "b": ["c"],
+        "c": [],
+    }
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_lists_in_a_data_frame(make):
+    (export,) = read_exports(make({"user": [*LISTS], "items": [*LISTS.values()]}))
+    assert lists_of(export) == LISTS
+
+
+def test_the_order_of_an_array_is_the_rank(put):
+    (export,) = read_exports(put(json.dumps({"u1": [["a", 0.1], ["b", 0.9]]})))
+    assert lists_of(export) == {"u1": ["a", "b"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "count"),
+    [
+        ("1 20 30\n2 10\n", 3),
+        ("1 10 20 30\n2 10\n", 4),
+        ("0 1 2 3\n1 2 3\n2 1\n", 6),
+        ("1\t2,3,4\n2\t3,4,5\n", 6),
+        ("1: 2 3 4\n2: 3\n", 4),
+        ("1 2 3 4 5\n2 3 4 5 6\n", 8),
+    ],
+)
+def test_adjacency_lines_lose_no_pair(put, content, count):
+    log = oc.read_interactions(put(content))
+    assert log.matrix.data.tolist() == [1] * count
+    assert all(user.isdecimal() for user in log.user_ids)
+    assert read_counts("t.csv").values.sum() == count
+
+
+def test_many_lists_of_uneven_length(put):
+    lists = {str(user): [str(7 * user + at) for at in range(user % 23 + 1)] for user in range(5000)}
+    text = "".join(f"{user} {' '.join(items)}\n" for user, items in lists.items())
+    assert lists_of(read_exports(put(text))[0]) == lists
+    assert lists_of(read_exports({"user": [*lists], "items": [*lists.values()]})[0]) == lists
+
+
+def test_a_bare_row_of_three_numbers_is_doubted_and_a_layout_settles_it(put):
+    path = put("1,20,30\n2,30,10\n")
+    assert any('layout="wide"' in note for note in oc.read_scores(path).notes)
+    (export,) = read_exports(path, oc.Reading(layout="wide"))
+    assert lists_of(export) == {"1": ["20", "30"], "2": ["30", "10"]}
+
+
+def test_a_narrow_matrix_is_named_and_a_layout_settles_it(put):
+    path = put("user,a,b\nu1,1,0\nu2,1,1\n")
+    with pytest.raises(oc.InputError, match=r'may be a matrix.*layout="matrix"'):
+        oc.read_interactions(path)
+    assert len(pairs(oc.read_interactions(path, layout="matrix"))) == 3
+    assert list(oc.read_interactions(path, layout="rows").item_ids) == ["1"]
+
+
+def test_a_matrix_with_no_ids_is_numbered(put):
+    log = oc.read_interactions(put("0 5 0\n1 0 0\n"), layout="matrix")
+    assert pairs(log) == {("0", "1"): 5, ("1", "0"): 1}
+
+
+@pytest.mark.parametrize("heading", ["item", "items"])
+@pytest.mark.parametrize("known", [["b", "c"], ["b c", "c"]])
+def test_the_log_settles_whether_a_cell_is_a_list_or_a_name(put, heading, known):
+    scorer = oc.read_scores(put(f"user,{heading}\nu1,b c\nu2,c\n"))
+    log = oc.read_interactions({"user": ["u3", "u3"], "item": known})
+    assert list(best_reading(scorer, log.item_ids).item_ids) == known
+
+
+@pytest.mark.parametrize(
+    "item", ["[unknown]", "{5F2A-11}", "(1, 2)", "The Beatles", "Earth, Wind & Fire", "AC|DC"]
+)
+def test_an_id_that_resembles_a_list_stays_whole(put, item):
+    log = oc.read_interactions(put(f'user,item\nu1,"{item}"\nu2,"{item}"\n'))
+    assert list(log.item_ids) == [item]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "user,item,feature1,feature2\nu1,a,5,6\nu2,b,7,8\n",
+        'user,item,tags\nu1,a,"[x, y]"\nu2,b,[z]\n',
+        lines({"user": "u1", "item": "a", "meta": {"x": [1]}}, {"user": "u2", "item": "b"}),
+        "u1,a,5\nu2,b\n",
+    ],
+)
+def test_other_columns_do_not_make_pairs_into_lists(put, content):
+    assert set(pairs(oc.read_interactions(put(content)))) == {("u1", "a"), ("u2", "b")}
+
+
+def test_lists_of_times_run_beside_the_items():
+    log = oc.read_interactions(
+        {"user": ["u"], "age": [30], "items": [["a", "b"]], "timestamps": [[1.7e9, 1.8e9]]}
+    )
+    assert log.to_pandas()[["value", "timestamp"]].to_numpy().tolist() == [[1, 1.7e9], [1, 1.8e9]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("user,items\nu1,[1 2]\nu2,[1 2 ... 9]\n", "line 3.* left out in printing"),
+        ("user,a_recs,b_recs\nu1,[1 2],[2 3]\n", 'several lists.*"a_recs", "b_recs".*item_col='),
+        ('user,items,scores\nu1,"[1, 2]","[1, 2]"\nu2,"[1, 2]","[1, x]"\n', 'line 3.*"x", not a'),
+    ],
+)
+def test_a_bad_list_is_named_with_its_line(put, content, message):
+    with pytest.raises(oc.InputError, match=message):
+        oc.read_scores(put(content))
+
+
+def test_item_col_chooses_among_lists(put):
+    scorer = oc.read_scores(put("user,a_recs,b_recs\nu1,[1 2],[2 3]\n"), item_col="b_recs")
+    assert list(scorer.item_ids) == ["2", "3"]
+
+
+def test_an_audit_splits_the_cells_whose_parts_are_in_the_log(put):
+    train, test = log_from(u1="a", u2="b", u3="c"), log_from(u1="b", u2="c")
+    path = put("user,item\nu1,b c\nu2,c\n")
+    assert oc.audit(train, path, test=test, n=1, experiments=False).recommenders[0].precision == 1
+
+
+def test_the_layout_flag_may_name_one_input(cli, put):
+    put("1,10,5\n2,20,5\n3,30,5\n", "train.csv")
+    flags = "--recs", put("1,20,30\n2,30,10\n"), "-o", "out.csv"
+    assert "--layout recs=wide" in " ".join(cli("recommend", "train.csv", *flags).stderr.split())
+    cli("recommend", "train.csv", *flags, "--layout", "recs=wide")
+    assert lists_of(read_exports("out.csv")[0]) == {"1": ["20", "30"], "2": ["30", "10"]}
