@@ -83,7 +83,6 @@ class Reading:
     encoding: Annotated[str | None, _reading("[INPUT=]NAME", "Encoding of non-Unicode text.")] = (
         None
     )
-    layout: Annotated[str | None, _reading("[INPUT=]SHAPE", _LAYOUTS)] = None
 
     def options(self, role: Role = "log") -> "oc.Reading":
         """Return the options for one of a command's inputs.
@@ -94,7 +93,7 @@ class Reading:
         flags = {each.name: getattr(self, each.name) for each in fields(Reading)}
         shared = {"log": flags, "recs": ("user_col", "item_col"), "network": ("sep",)}
         chosen = {name: flags[name] for name in shared.get(role, ())}
-        encodings, layouts = _by_role(self.encoding), _by_role(self.layout)
+        encodings, layouts = _by_role(self.encoding), _by_role(flags.get("layout"))
         # A command's files may differ, so an encoding for them all spares those in Unicode.
         chosen |= {"encoding": encodings.get(role), "fallback_encoding": encodings.get("")}
         chosen["layout"] = layouts.get(role, layouts.get(""))

@@ -119,6 +119,11 @@ def read_items(source: Any, reading: Reading | None = None) -> ItemTable:
     return ItemTable(read_table(source, reading, name="the items"))
 
 
+def ids_in(table: ItemTable) -> Ids:
+    """Return all the ids of a table."""
+    return table._ids  # noqa: SLF001 (this is the declared way to them)
+
+
 def read_id_list(source: Any, reading: Reading | None = None) -> list[str]:
     """Return the distinct ids in a list of them, or in the id column of a table, in its order."""
     table = read_table(source, reading, name="the ids", spaces=False)
