@@ -26,7 +26,7 @@ def test_tune_writes_a_policy_that_recommend_applies(cli):
     shown = cli("tune", *mine, "--test", "test.csv", "--max-loss", "10%", "--items", "items.csv")
     assert "took no part" in " ".join(shown.stdout.split())
     page = Path("policy/report.html").read_text(encoding="utf-8")
-    assert "Exposure is not sales" in page
+    assert "Being shown is not being bought" in page
     assert "&lt;script&gt;alert" in page
     assert "<script>alert" not in page
     chosen = oc.read_results("policy/tuning.json").chosen
@@ -92,7 +92,7 @@ def test_audience_keeps_to_its_caps(cli):
     [
         (["tune", *MODEL, "--max-loss", "2"], "as 2% or as 0.02"),
         (["tune", *MODEL, "--max-loss", "nan"], "as 2% or as 0.02"),
-        (["tune", *MODEL, "--family", "magic"], "must be one of prices"),
+        (["tune", *MODEL, "--family", "magic"], "must be one of chance, prices"),
         (["tune", *MODEL, "--by", "artist"], "--items"),
         (["tune", *MODEL, "-o", "items.csv"], "is a file"),
         (["tune", "train.csv"], "--model SPEC"),

@@ -53,7 +53,6 @@ for each in (demo, audit, tune, recommend, audience, neighbors, tail, network, t
     app.command(cls=InOrder if each is audit else Page)(command(each))
 app.command(cls=Page)(command(monitor))
 app.add_typer(policy, name="policy")
-app.add_typer(policy, name="policy")
 app.command(cls=Page)(command(simulate))
 app.add_typer(audio, name="audio")
 app.add_typer(study, name="study")

@@ -47,7 +47,7 @@ class Findings:
     def fields(self) -> dict[str, Any]:
         """Return all that `Tuning` holds of the choices."""
         tuner = self._tuner
-        found = self._of_frozen(self._frozen) if self._frozen else {"chosen": None}
+        found: dict[str, Any] = self._of_frozen(self._frozen) if self._frozen else {"chosen": None}
         if self._live:
             held_out = tuner.held_out(tuner.choice(live=True))
             found["live"] = tuner.point(self._live, tuner.on_seen(self._live))

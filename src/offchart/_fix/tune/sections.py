@@ -14,7 +14,7 @@ from offchart._report.intervals import Estimate, interval_chart
 from offchart._report.style import INK, MUTED
 
 _NOT_SALES = (
-    "Exposure is not sales: these figures count places on lists, and picks that users made without "
+    "Being shown is not being bought: these figures count places on lists, and picks that users made without "
     "seeing them. Only a live test shows what users do with the new lists."
 )
 

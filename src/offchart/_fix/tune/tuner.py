@@ -153,8 +153,8 @@ class Tuner:
                 break
         if outside:
             # Losses grow faster than the knob, so a straight line meets the edge a little early.
-            knob = np.interp(edge, (outside[1], inside[1]), (outside[0], inside[0]))
-            if (knob := floor(knob * 250) / 250) > inside[0]:
+            crossing = np.interp(edge, (outside[1], inside[1]), (outside[0], inside[0]))
+            if (knob := floor(crossing * 250) / 250) > inside[0]:
                 yield from self._points(family, [knob])
 
     def _points(self, family: Family, knobs: Sequence[float]) -> Iterator[Point]:
