@@ -179,3 +179,10 @@ def test_an_empty_folder_becomes_a_study_that_only_its_owner_can_read(create):
     Path("s").mkdir()
     create("--network", "b=near.csv")
     assert Path("s").stat().st_mode & 0o777 == 0o700
+
+
+def test_the_encoding_flag_reaches_the_cards(create):
+    rows = [f"item{at:02},Кино {at},Text" for at in range(SIZE)]
+    Path("cards.csv").write_text("\n".join(["item,title,text", *rows]), "cp1251")
+    create("--network", "b=near.csv", "--encoding", "cp1251")
+    assert read_study(Path("s")).catalog.items[1].title == "Кино 1"

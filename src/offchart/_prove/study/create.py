@@ -97,7 +97,8 @@ def study_create(
     _check_numbers(per_arm, attention_checks, seed, effect, min_seconds)
     _check_addresses(url=url, completion_url=completion_url, failed_check_url=failed_check_url)
     check_new_folder(Path(folder))
-    others = Reading(encoding=reading.encoding if reading else None)
+    given = reading or Reading()
+    others = Reading(encoding=given.encoding, fallback_encoding=given.fallback_encoding)
     sources = Sources(
         _distinct_arms([*_read_lists(recs, others), *_read_networks(network, others)]),
         None if log is None else read_interactions(log, reading=reading),

@@ -1,7 +1,6 @@
 """A Last.fm user's most played artists, by the API's `user.getTopArtists`."""
 
 import asyncio
-import os
 import re
 import time
 from typing import Any
@@ -9,39 +8,18 @@ from typing import Any
 import httpx
 
 from offchart._base.errors import InputError
+from offchart._base.lastfm import api_key, api_url, as_list, is_temporary, read_reply
 from offchart._base.progress import logger
-from offchart._base.version import __version__
+from offchart._base.web import HEADERS, RequestError
 
-KEY_VARIABLE = "LASTFM_API_KEY"
-URL_VARIABLE = "LASTFM_API_URL"
 TOP = 20
 
-_URL = "https://ws.audioscrobbler.com/2.0/"
 # Error 6 stands for any bad parameter, so only its message can tell that the name is at fault.
 _NO_SUCH_USER = re.compile(r"user not found|no user|invalid user|no such user", re.IGNORECASE)
 _PRIVATE = 17
-_TEMPORARY = {8, 11, 16, 29}  # failed, offline, try again, rate limit
 _ATTEMPTS = 3
 _LONGEST_WAIT = 30
-_WRONG_REQUEST = f"The request was wrong. Check {URL_VARIABLE}, if it is set."
-_NEEDS_NO_LOGIN = f"This call should need no login. Check {URL_VARIABLE}, and the key's account."
-_ADVICE = {
-    **dict.fromkeys((2, 3, 5, 6, 7), _WRONG_REQUEST),
-    **dict.fromkeys((4, 9, 13), _NEEDS_NO_LOGIN),
-    **dict.fromkeys((8, 11, 16), "The fault is at Last.fm, and should pass."),
-    10: f"The key is wrong. Check {KEY_VARIABLE}.",
-    26: "The key is suspended. Ask Last.fm about it, or get another.",
-    29: "This address has made too many requests. The limit should pass.",
-}
 _UNAVAILABLE = "Last.fm is not answering just now. Try again in a minute, or search by name."
-
-
-class _FailedError(Exception):
-    """A request that failed. Its text is for the organiser, and `code` is Last.fm's, if any."""
-
-    def __init__(self, text: str, code: int | None = None, retry_after: int = 0) -> None:
-        super().__init__(text)
-        self.code, self.retry_after = code, retry_after
 
 
 class LastFm:
@@ -54,15 +32,14 @@ class LastFm:
     @classmethod
     def from_environment(cls) -> "LastFm | None":
         """Return a client if an API key is set."""
-        key = os.environ.get(KEY_VARIABLE, "").strip()
-        return cls(key, os.environ.get(URL_VARIABLE) or _URL) if key else None
+        return cls(api_key(), api_url()) if api_key() else None
 
     async def check_key(self) -> None:
         """Make one request that needs no user, and log a warning if it fails."""
         try:
             async with _client() as client:
                 await self._ask(client, {"method": "chart.gettopartists", "limit": "1"})
-        except _FailedError as failure:
+        except RequestError as failure:
             logger.warning(
                 f"The Last.fm key did not work: {failure} The search by name still does."
             )
@@ -85,9 +62,9 @@ class LastFm:
             await self._take_turn()
             try:
                 return await self._ask(client, query)
-            except _FailedError as failure:
+            except RequestError as failure:
                 last = failure
-            if last.code is not None and last.code not in _TEMPORARY:
+            if not is_temporary(last):
                 raise _refusal(last, user)
             # The limit is on this server's address, so every participant's request backs off.
             pause = max(self._backoff * 2**attempt, last.retry_after)
@@ -98,27 +75,15 @@ class LastFm:
         raise InputError(_UNAVAILABLE)
 
     async def _ask(self, client: httpx.AsyncClient, query: dict[str, str]) -> dict[str, Any]:
-        """Make one request. The body decides whether it failed: errors also have status 200."""
+        """Make one request. A `RequestError` says why it failed."""
         try:
             response = await client.get(
                 self._url, params=query | {"api_key": self._key, "format": "json"}
             )
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             # The error's own text may hold the address, and so the key.
-            raise _FailedError(f"no answer ({type(error).__name__}).") from None
-        asked = response.headers.get("Retry-After", "")
-        retry_after = int(asked) if asked.isdecimal() else 0
-        try:
-            body = dict(response.json())
-            if response.is_success and "error" not in body:
-                return body
-            code = int(body["error"])
-        except (ValueError, TypeError, KeyError):
-            text = f"HTTP status {response.status_code}, with a reply that is not the API's."
-            raise _FailedError(text, None, retry_after) from None
-        message = " ".join(str(body.get("message", "")).replace(self._key, "[key]").split())[:200]
-        text = f'error {code}, "{message}". {_ADVICE.get(code, "")}'
-        raise _FailedError(text.strip(), code, retry_after)
+            raise RequestError(f"no answer ({type(error).__name__}).") from None
+        return read_reply(response.status_code, response.headers, response.content, self._key)
 
     async def _take_turn(self) -> None:
         while (wait := self._next_turn - time.monotonic()) > 0:
@@ -129,10 +94,10 @@ class LastFm:
 
 
 def _client() -> httpx.AsyncClient:
-    return httpx.AsyncClient(headers={"User-Agent": f"offchart/{__version__}"}, timeout=10)
+    return httpx.AsyncClient(headers=HEADERS, timeout=10)
 
 
-def _refusal(failure: _FailedError, user: str) -> InputError:
+def _refusal(failure: RequestError, user: str) -> InputError:
     """Return what to tell the participant. What they cannot mend is logged for the organiser."""
     if _NO_SUCH_USER.search(str(failure)):
         return InputError("Last.fm has no user of that name. Check its spelling.")
@@ -142,7 +107,7 @@ def _refusal(failure: _FailedError, user: str) -> InputError:
     return InputError("This study cannot use Last.fm just now. Search by name instead.")
 
 
-def _log(failure: _FailedError, user: str) -> None:
+def _log(failure: RequestError, user: str) -> None:
     """Log a failure without the participant's Last.fm name, which is never kept."""
     text = re.sub(rf"(?<!\w){re.escape(user)}(?!\w)", "[name]", str(failure), flags=re.IGNORECASE)
     logger.warning(f"A request to Last.fm failed: {text}")
@@ -151,9 +116,7 @@ def _log(failure: _FailedError, user: str) -> None:
 def _read_page(body: dict[str, Any]) -> tuple[list[str], int]:
     try:
         chart = body["topartists"]
-        artists = chart.get("artist", [])
-        # The JSON is made from XML, in which a list of one looks like a single object.
-        listed = [artists] if isinstance(artists, dict) else artists
+        listed = as_list(chart.get("artist", []))
         pages = int(chart.get("@attr", {}).get("totalPages", 1))
         return [str(artist["name"]) for artist in listed], pages
     except (AttributeError, KeyError, TypeError, ValueError) as error:

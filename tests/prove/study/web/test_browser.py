@@ -171,7 +171,7 @@ def test_an_organiser_goes_from_sign_in_to_a_closed_study_and_its_report(page, t
         assert download(page, "Download the answers").startswith("participant,arm,item,")
 
         page.emulate_media(media="print")
-        expect(page.get_by_text("Reopen the study")).to_be_hidden()
+        expect(page.locator("[action$=reopen] button")).to_be_hidden()
         expect(page.locator("#verdict")).to_be_visible()
         page.emulate_media(media="screen")
         assert errors == []

@@ -59,7 +59,7 @@ def test_the_organiser_closes_and_reopens(site):
     assert "<script>x" not in page.text
     assert client.post("/admin/close").status_code == 403
     form = {"csrf": field(page, "csrf")}
-    assert "Reopen it" in client.post("/admin/close", data=form).text
+    assert "Reopen the study, or" in client.post("/admin/close", data=form).text
     assert "closed" in browser().get("/").text
     assert "Share this link" in client.post("/admin/reopen", data=form).text
     assert "I agree" in browser().get("/").text

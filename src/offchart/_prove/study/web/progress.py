@@ -52,7 +52,7 @@ class Progress:
         more = counted(self.missing, "more usable participant")
         if self.closed and self.missing:
             return (
-                f"The study is closed, but the plan asks for {more}. Reopen it, or download the "
+                f"The plan asks for {more}. Reopen the study, or download the "
                 "report, which warns that the study stopped early."
             )
         if self.closed:
