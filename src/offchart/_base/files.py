@@ -97,7 +97,7 @@ def atomic(path: PathLike) -> Iterator[Path]:
     will_write(path)
     with write_errors(path):
         target = Path(os.path.realpath(path))
-        is_stream = Path(path).exists() and not Path(path).is_file()  # a pipe or a device
+        is_stream = Path(path).is_fifo() or Path(path).is_char_device()
         target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=_DRAFTS, dir=None if is_stream else target.parent) as folder:
             draft = Path(folder, Path(path).name)
@@ -106,21 +106,22 @@ def atomic(path: PathLike) -> Iterator[Path]:
                 with draft.open("rb") as source, Path(path).open("wb") as stream:
                     shutil.copyfileobj(source, stream)
             else:
-                _replace(target, draft)
+                if target.is_file():
+                    _take_over(target, draft)
+                draft.replace(target)
 
 
-def _replace(target: Path, draft: Path) -> None:
-    with suppress(FileNotFoundError):
-        old = target.stat()
-        # Anyone may keep a file's group if they belong to it. Only root may keep its owner.
-        for owner in (-1, old.st_uid) if hasattr(os, "chown") else ():
-            with suppress(OSError):
-                os.chown(draft, owner, old.st_gid)
-        with suppress(OSError):  # some file systems have no permissions
-            shutil.copymode(target, draft)
-        if job := _job.get():
-            job.outputs.discard((old.st_dev, old.st_ino))
-    draft.replace(target)
+def _take_over(target: Path, draft: Path) -> None:
+    """Give a draft the owner and the permissions of the file that it is about to replace."""
+    old = target.stat()
+    # Anyone may keep a file's group if they belong to it. Only root may keep its owner.
+    for owner in (-1, old.st_uid) if hasattr(os, "chown") else ():
+        with suppress(OSError):
+            os.chown(draft, owner, old.st_gid)
+    with suppress(OSError):  # some file systems have no permissions
+        shutil.copymode(target, draft)
+    if job := _job.get():
+        job.outputs.discard((old.st_dev, old.st_ino))
 
 
 @contextmanager

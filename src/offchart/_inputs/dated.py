@@ -16,7 +16,7 @@ from offchart._base.errors import InputError
 from offchart._base.reading import Reading
 from offchart._core.arguments import LogLike
 from offchart._core.ids import Ids
-from offchart._core.interactions import Interactions, has_values, times_of
+from offchart._core.interactions import Interactions, has_repeats, has_values, times_of
 from offchart._core.sparse import entry_rows
 from offchart._inputs.api import read_interactions
 from offchart._inputs.log import LogRows, open_log, read_rows
@@ -46,6 +46,12 @@ class DatedLog:
         values = None if rows.values is None else rows.values[keep]
         kept = Rows(users, items, values, self.times[keep])
         return replace(self.read, user_ids=user_ids, item_ids=item_ids, rows=kept).summed()
+
+    def whole(self) -> Interactions:
+        """Return the log of all rows."""
+        log = self.between()
+        assert log is not None
+        return log
 
     def check_cut(self, at: float) -> None:
         """Refuse a date that leaves no row on one of its sides."""
@@ -97,7 +103,7 @@ def _first_rows(log: Interactions) -> LogRows:
     """Return a row for each pair of a log that is already read, with nothing from later rows."""
     matrix, notes = log.matrix, log.notes
     values = matrix.data if has_values(log) else None
-    if has_values(log) or matrix.data.max() > 1:
+    if has_repeats(log):
         values = None
         notes += (
             f"{log.source.name} was already read, which sums the rows of each pair. A sum may "

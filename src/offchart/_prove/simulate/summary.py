@@ -84,13 +84,13 @@ def _brief(result: Simulation) -> Brief:
     if best:
         remedy = (
             f"Under the best of the fixes tried, picks end "
-            f"{_relative(best.rounds[-1].evenness, after.evenness)} evenly spread than with no fix, "
-            f"and {count(best.rounds[-1].dead_items)} items are never picked. Confirm it in a live "
+            f"{_relative(best.rounds[-1].evenness, after.evenness)} evenly spread than with no "
+            f"fix, and {count(best.rounds[-1].dead_items)} items are never picked. Confirm it in a live "
             "test."
         )
         cost = (
-            f"Under that fix, simulated users are {_relative(best.satisfaction, plain.satisfaction)} "
-            "satisfied than with no fix."
+            "Under that fix, simulated users are "
+            f"{_relative(best.satisfaction, plain.satisfaction)} satisfied than with no fix."
         )
     elif fixed:
         remedy = "None of the fixes tried made picks clearly more even than the recommender alone."
@@ -99,9 +99,9 @@ def _brief(result: Simulation) -> Brief:
     return Brief(
         *_VERDICTS[plain.drift],
         problem=(
-            f"After {counted(after.round, 'round')} of learning from its own recommendations, picks "
-            f"are {_relative(after.evenness, before.evenness)} evenly spread over the items than "
-            "with no recommender."
+            f"After {counted(after.round, 'round')} of learning from its own recommendations, "
+            f"picks are {_relative(after.evenness, before.evenness)} evenly spread over the items "
+            "than with no recommender."
         ),
         extent=(
             f"{count(after.dead_items)} of {counted(result.data.items, 'item')} are never picked, "

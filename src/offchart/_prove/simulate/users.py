@@ -1,4 +1,4 @@
-"""Simulated users, modelled on a log: their hidden tastes, and the chance in each of their rounds."""
+"""Simulated users, modelled on a log: their hidden tastes, and the chance in each round."""
 
 import numpy as np
 from numpy.typing import NDArray
