@@ -97,6 +97,10 @@ class Visit:
         waiting = "'.chart:not([data-drawn]), .lookup:not([data-query])'"
         wait_for(lambda: self.run(f"!document.querySelector({waiting})"))
 
+    def fits(self):
+        boxes = "[...document.querySelectorAll('html, .frame')]"
+        return self.run(f"{boxes}.every((box) => box.scrollWidth <= box.clientWidth)")
+
     def search(self, query):
         self.type("input[type=search]", query)
         wait_for(lambda: self.run("document.querySelector('.lookup').dataset.query") == query)

@@ -109,10 +109,7 @@ def test_tables_are_saved_whole_with_no_formula(visit):
 
 def test_nothing_is_cut_off_or_overlaps_on_a_phone(visit):
     visit.click(".fold:has(.chart) summary")
-    too_wide = (
-        "[...document.querySelectorAll('html, .frame')].some((e) => e.scrollWidth > e.clientWidth)"
-    )
-    wait_for(lambda: not visit.run(too_wide))
+    wait_for(visit.fits)
     for labels in ".role-axis-label", ".role-legend-label":
         boxes = visit.run(
             f"[...document.querySelectorAll('{labels} text')]"

@@ -1,6 +1,4 @@
 import json
-import shutil
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -8,19 +6,11 @@ import pytest
 
 import offchart as oc
 from offchart._base.numerals import percent
-from offchart._report.document import Figure
-from offchart._report.kinds import sections_of
+from offchart._report.kinds import figures_of, sections_of
 from tests.logs import skewed_log
+from tests.report.pages import SAMPLES, InChromium, wait_for
 
-SAMPLES = Path(__file__).parents[1] / "samples"
 HOSTILE = "</script><img src=x onerror=alert(1)>'\"\x01"
-QUIET_BROWSER = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-first-run",
-    "--disable-quic",
-]
 
 
 @pytest.fixture(scope="module")
@@ -36,35 +26,22 @@ def audit(log):
     return oc.audit(log, models, items=items, by="artist", k_range=True, require="epc>0")
 
 
-def figures(result):
-    parts = [part for section in sections_of(result) for part in section.parts]
-    return [part for part in parts if isinstance(part, Figure)]
+@pytest.mark.slow
+def test_an_audit_draws_offline_fits_a_phone_and_keeps_names_as_text(audit, tmp_path):
+    oc.report(audit).write(tmp_path / "report.html")
+    with InChromium(tmp_path / "report.html").opened() as visit:
+        visit.load()
+        visit.run("document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
+        drawn = visit.page.locator(".chart svg:has(.role-mark path)")
+        wait_for(lambda: drawn.count() == len(figures_of(audit)) and visit.fits())
+        visit.search("onerror i17")
+        assert visit.texts(".lookup h3") == ["By item: 1 of 45", "By artist: 1 of 45"]
+        assert f"Slots: {HOSTILE}" in visit.texts(".lookup th")
+        assert visit.run("document.images.length") == 0
+    assert visit.trouble == []
 
 
-def test_the_page_draws_offline_and_keeps_names_as_text(audit, tmp_path):
-    chromium = shutil.which("chromium") or pytest.skip("needs chromium")
-    playwright = pytest.importorskip("playwright.sync_api")
-    path, trouble = tmp_path / "report.html", []
-    oc.report(audit).write(path)
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=QUIET_BROWSER)
-        page = browser.new_page(viewport={"width": 390, "height": 800}, offline=True)
-        page.on("request", lambda sent: sent.url == path.as_uri() or trouble.append(sent.url))
-        page.on("console", lambda line: line.type == "error" and trouble.append(line.text))
-        page.on("pageerror", trouble.append)
-        page.goto(path.as_uri())
-        page.wait_for_selector(".chart:not([data-drawn])", state="detached", timeout=60_000)
-        assert page.locator(".chart svg:has(.role-mark path)").count() == len(figures(audit))
-        assert page.evaluate("document.documentElement.scrollWidth") == 390
-        page.locator(
-            "figure:has-text('over-exposed items') .role-mark.mark-symbol path"
-        ).first.hover()
-        assert HOSTILE[:-1] in page.inner_text("#vg-tooltip-element")
-        assert HOSTILE[:-1] in page.inner_text("h1")
-        assert page.locator("img").count() == 0
-    assert trouble == []
-
-
+@pytest.mark.slow
 def test_charts_are_written_as_svg_and_png(log, tmp_path):
     result = oc.sweep(log, "item-knn", [None, "bayes:alpha=0.5", oc.Novelty(0.5)])
     paths = oc.report(result, oc.tail(log)).write_charts(tmp_path)
@@ -89,7 +66,7 @@ def test_stored_samples_open_whole(kind):
     path = SAMPLES / f"{kind}-v1.json"
     result = oc.read_results(path)
     assert json.loads(result.model_dump_json(exclude_unset=True)) == json.loads(path.read_text())
-    assert figures(result)
+    assert figures_of(result)
 
 
 @pytest.mark.parametrize(
