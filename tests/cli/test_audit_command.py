@@ -44,7 +44,7 @@ def test_the_report_is_written_by_default_and_names_stay_text(cli, files):
     assert "[bold]x\\x1b[2J" in shown
     assert "0.5000" in shown
     assert "report.html" in shown
-    assert "<h1>The most popular item gets 50%" in Path("report.html").read_text()
+    assert "The most popular item gets 50%" in Path("report.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -89,6 +89,7 @@ def test_the_output_format_follows_the_extension(cli, files):
     assert Path("out.csv").read_text().splitlines()[1].startswith("live,0.5,")
 
 
+@pytest.mark.slow
 def test_the_terminal_does_not_load_the_chart_library(files):
     script = (
         "import sys, offchart as oc; from offchart._cli.output import present; "
@@ -104,6 +105,7 @@ def test_tail_reads_counts(cli):
     assert "The most popular item has 60%" in cli("tail", "counts.csv").stdout
 
 
+@pytest.mark.slow
 def test_the_demo_writes_files_that_go_together(cli):
     assert "simulated" in cli("demo").stderr
     folder = Path("offchart-demo")

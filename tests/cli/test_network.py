@@ -115,5 +115,5 @@ def test_refusals(cli, files, counts, more, message):
 def test_stored_samples_open_whole(kind, tmp_path):
     path = Path(__file__).parents[1] / "samples" / f"{kind}-v1.json"
     result = oc.read_results(path)
-    assert json.loads(result.to_json()) == json.loads(path.read_text())
+    assert json.loads(result.model_dump_json(exclude_unset=True)) == json.loads(path.read_text())
     assert len(oc.report(result).write_charts(tmp_path)) >= 4

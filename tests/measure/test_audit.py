@@ -211,10 +211,12 @@ def test_one_user_or_one_item_gives_a_result_or_a_plain_message(tmp_path):
         oc.audit(log_from(u1="a", u2="a"))
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(st.integers(1, 6), st.integers(1, 6), st.sampled_from([0.3, 3.0]), st.integers(0, 99))
 def test_any_tiny_log_gives_a_result_that_renders(users, items, density, seed):
     log = skewed_log(users, items, density, seed)
     result = oc.audit(log, test=log, n=2, repeats=seed % 2 == 0)
-    assert summary_of(result).findings[0].startswith("The most popular item")
-    assert sections_of(result)[0].title == "The long tail"
+    brief = summary_of(result).brief
+    assert (brief.problem or brief.verdict).startswith("The most popular item")
+    assert "The long tail" in [each.title for each in sections_of(result)]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._measure.trends.trendsetters import _places
+from offchart._measure.trends.trendsetters import _arrival_percentiles
 
 DAY, START = 86_400, 1_700_000_000
 RISERS = [f"riser{number}" for number in range(8)]
@@ -82,7 +82,7 @@ def test_counts_and_in_degrees_are_those_of_each_period():
 
 
 def test_tied_times_share_their_place():
-    places = _places(np.array([3, 0, 3, 3, 3, 0]), np.array([5.0, 9, 1, 5, 7, 9]))
+    places = _arrival_percentiles(np.array([3, 0, 3, 3, 3, 0]), np.array([5.0, 9, 1, 5, 7, 9]))
     assert places.tolist() == [0.625, 0.75, 0.25, 0.625, 1, 0.75]
 
 

@@ -1,16 +1,19 @@
 """The `audit` command."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Context, Exit, Option
+from typer import Context, Option
 
 import offchart as oc
-from offchart._cli import options
-from offchart._cli.console import fail
+from offchart._base.errors import InputError
+from offchart._cli import options, scoring
+from offchart._cli.gates import Baseline, Require, exit_if_failed
 from offchart._cli.help import Page
 from offchart._cli.options import named_file
-from offchart._cli.output import check_outputs, present, report_path
+from offchart._cli.output import NoUsers, announce, check_outputs, present, report_path
 
 _ORDER = "offchart.order"
 
@@ -41,9 +44,13 @@ def audit(
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Sum exposure over a column of --items.")
     ] = None,
-    require: Annotated[
-        list[str] | None, _repeated("RULE", "Exit with 1 unless, say, 'evenness>=0.1'.")
+    groups: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a table with a row for each group of --by.")
     ] = None,
+    catalog: scoring.Catalog = None,
+    exclude: scoring.Exclude = None,
+    require: Require = None,
+    baseline: Baseline = None,
     covered_users: Annotated[
         bool, Option("--covered-users", help="Judge an export on only the users that it covers.")
     ] = False,
@@ -59,18 +66,28 @@ def audit(
     seed: options.Seed = 0,
     output: options.DefaultReportPath = None,
     charts: options.Charts = None,
+    no_users: NoUsers = False,
     as_json: options.Json = False,
 ) -> None:
     """Measure how far a log and its recommenders lean on hits, and write a report."""
     report = report_path(output, as_json=as_json)
     check_outputs(report, charts)
+    if groups:
+        _check_groups(groups, by)
     with running.workers():
+        train, held_out = reading.split(log, test)
+        graphs = [
+            (name, oc.read_network(file, reading=replace(reading.options("network"), sep=None)))
+            for name, file in map(named_file, network or ())
+        ]
         result = oc.audit(
-            reading.read(log),
+            train,
             [*_lineup(context.meta[_ORDER], model or [], recs or [], reading)] or None,
-            test=reading.read(test) if test else None,
-            networks=[named_file(each) for each in network or ()],
+            test=held_out,
+            networks=graphs,
             items=items,
+            catalog=catalog,
+            exclude=exclude,
             by=by,
             n=n,
             seed=seed,
@@ -80,25 +97,32 @@ def audit(
             experiments=not no_experiments,
             k_range=k_range,
             require=require or (),
+            baseline=baseline,
+            reading=reading.options("items"),
         )
-    present(result, as_json=as_json, report=report, charts=charts)
-    failed = [each for each in result.requirements if not each.met]
-    for each in failed:
-        value = "undefined" if each.value is None else f"{each.value:.6g}"
-        fail(f"{each.name} fails {each.rule}: its value is {value}.")
-    if failed:
-        raise Exit(1)
+    if groups:
+        result.write(groups, table="groups")
+    present(result, as_json=as_json, report=report, charts=charts, users=not no_users)
+    if groups:
+        announce(f"Wrote {groups}", as_json=as_json)
+    exit_if_failed(result.requirements)
+
+
+def _check_groups(path: Path, by: str | None) -> None:
+    from offchart._tables.writing import check_output
+
+    if by is None:
+        raise InputError("--groups needs --items and --by, which say what the groups are.")
+    check_output(path)
 
 
 def _lineup(
     flags: list[str], models: list[str], recs: list[str], reading: options.Reading
 ) -> Iterator[Any]:
     """Yield the SPECs and the named exports, in the order of their flags."""
-    from offchart._scorers.exported import exported
-
     specs, files = iter(models), iter(recs)
     for flag in flags:
         if flag == "model":
             yield next(specs)
         elif flag == "recs":
-            yield from ((name, exported(export)) for name, export in reading.exports(next(files)))
+            yield from reading.scorers(next(files)).items()

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+import offchart as oc
 from offchart._cli.console import say
 from offchart._cli.options import Items, Json, Log, Reading, Running, Seed
-from offchart._cli.output import check_network_output, check_outputs, present
+from offchart._cli.output import NoUsers, check_network_output, check_outputs, present
 
 
 def neighbors(
@@ -30,27 +31,28 @@ def neighbors(
         ),
     ] = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Also write a report.")] = None,
+    no_users: NoUsers = False,
     as_json: Json = False,
 ) -> None:
     """Find each item's or user's nearest neighbours, and measure the bias in who is chosen."""
-    from offchart._measure.neighbors.api import as_graph_fix, audit_neighbors
+    from offchart._measure.neighbors.api import as_graph_fix
 
     bayes = as_graph_fix(fix)
     check_outputs(report)
     if output:
         check_network_output(output)
     with running.workers():
-        graph, result = audit_neighbors(
+        result = oc.audit_neighbors(
             reading.read(log),
             of=of,
             k=k,
             inverted=inverted,
             fix=bayes,
             values=values,
-            items=items,
+            items=reading.items(items),
             seed=seed,
         )
         if output:
-            graph.write(output)
-    present(result, as_json=as_json, report=report)
+            result.graph.write(output)
+    present(result, as_json=as_json, report=report, users=not no_users)
     say(f"Wrote {output}" if output else "Add -o FILE to save the graph.")

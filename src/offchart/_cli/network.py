@@ -1,12 +1,11 @@
 """The `network` command."""
 
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 import offchart as oc
-from offchart._base.errors import InputError
 from offchart._cli.console import say
 from offchart._cli.options import (
     Charts,
@@ -19,7 +18,14 @@ from offchart._cli.options import (
     named_file,
     share_of,
 )
-from offchart._cli.output import check_outputs, is_graphml, present, report_path
+from offchart._cli.output import (
+    NoUsers,
+    check_network_output,
+    check_outputs,
+    is_graphml,
+    present,
+    report_path,
+)
 
 
 def network(
@@ -28,6 +34,12 @@ def network(
     ],
     reading: Reading,
     running: Running,
+    source_col: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column of EDGES that links start from.")
+    ] = None,
+    target_col: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column of EDGES that links lead to.")
+    ] = None,
     popularity: Annotated[
         str | None,
         Option(metavar="FILE", help="A log or an item,count table. The column flags apply to it."),
@@ -48,37 +60,38 @@ def network(
     seed: Seed = 0,
     output: DefaultReportPath = None,
     charts: Charts = None,
+    no_users: NoUsers = False,
     as_json: Json = False,
 ) -> None:
     """Audit a "similar items" network: can a listener get from a hit to the tail?"""
-    from offchart._measure.network.api import read_inputs
-    from offchart._tables.writing import check_folder
+    from offchart._measure.network.result import check_one_network
 
     chance = share_of("--probability", probability)
     graphml = output if output and is_graphml(output) else None
     report = None if graphml else report_path(output, as_json=as_json)
     if graphml:
-        check_folder(graphml.parent)
-        if len(edges) > 1:
-            raise InputError(f"{graphml} can hold one network, and {len(edges)} were given.")
+        check_network_output(graphml)
+        check_one_network(graphml, len(edges))
     check_outputs(report, charts)
+    of_edges = replace(reading.options("network"), source_col=source_col, target_col=target_col)
     with running.workers():
-        graphs = [
-            (name, oc.read_network(file, sep=reading.sep, encoding=reading.encoding))
-            for name, file in map(named_file, edges)
-        ]
-        inputs = read_inputs(
-            graphs,
-            popularity,
-            items,
+        result = oc.network(
+            [
+                (name, oc.read_network(file, reading=of_edges))
+                for name, file in map(named_file, edges)
+            ],
+            popularity=popularity,
+            items=reading.items(items),
             of=of,
             k=k,
             popularity_by=popularity_by,
-            **asdict(reading),
+            probability=chance,
+            exact=exact,
+            seed=seed,
+            reading=reading.options(),
         )
-        result = inputs.audit(probability=chance, exact=exact, seed=seed)
     if graphml:
-        inputs.write_graphml(graphml)
-    present(result, as_json=as_json, report=report, charts=charts)
+        result.write(graphml)
+    present(result, as_json=as_json, report=report, charts=charts, users=not no_users)
     if graphml:
         say(f"Wrote {graphml}")

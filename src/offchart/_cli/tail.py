@@ -1,6 +1,5 @@
 """The `tail` command."""
 
-from dataclasses import asdict
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -26,5 +25,7 @@ def tail(
 ) -> None:
     """Fit the long-tail model, and cut the catalogue into head, mid and tail."""
     check_outputs(output, charts)
-    result = oc.tail(file, items=items, popularity_by=popularity_by, **asdict(reading))
+    result = oc.tail(
+        file, items=reading.items(items), popularity_by=popularity_by, reading=reading.options()
+    )
     present(result, as_json=as_json, report=output, charts=charts)

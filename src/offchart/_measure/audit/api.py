@@ -1,47 +1,42 @@
 """Measure and compare recommenders."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from offchart._base.errors import check_count
+from offchart._base.files import PathLike
 from offchart._base.notes import distinct
-from offchart._core.arguments import LogLike, log_or_train
+from offchart._base.reading import Reading
+from offchart._base.source import Source
+from offchart._core.arguments import ColumnName, LogLike, TableLike, log_or_train
 from offchart._core.interactions import PopularityBy, popularity
 from offchart._core.records import provenance
-from offchart._evaluate.gates import apply_rules, check_names, parse_rule
+from offchart._evaluate.gates import RECOMMENDERS, Gates
 from offchart._evaluate.held_out import size_of
 from offchart._evaluate.long_tail import rank_items
-from offchart._inputs.api import read_interactions, read_test
-from offchart._inputs.groups import group_items
-from offchart._inputs.items import read_items
-from offchart._inputs.named import read_networks
-from offchart._measure.audit.auditor import Auditor, Settings
-from offchart._measure.audit.lineup import line_up_models
+from offchart._inputs.api import read_interactions, read_items, read_test
+from offchart._inputs.named import NetworksLike, read_networks
+from offchart._measure.audit.auditor import Auditor, Inputs, Settings
+from offchart._measure.audit.comparison import pairs
+from offchart._measure.audit.lineup import Lineup, ModelsLike, line_up
 from offchart._measure.audit.result import Audit
+from offchart._measure.audit.verdicts import bias_of, choose
 from offchart._measure.tail.api import most_popular
+from offchart._ranking.allowed import ExcludeLike, IdsLike, read_allowed
+from offchart._report.result import with_details
 from offchart._scorers.fitted import input_sources
-
-# Table 8 of Vargas & Castells (2014), with the baseline that each model is compared with.
-_DEFAULTS = {
-    "popular": None,
-    "random": None,
-    "user-knn:k=100": None,
-    "user-knn:k=100,inverted=true": "user-knn:k=100",
-    "item-knn:k=10": None,
-    "item-knn:k=10,inverted=true": "item-knn:k=10",
-}
-_DEFAULT_FOCUS = "user-knn:k=100"
 
 
 @log_or_train
 def audit(
     log: LogLike,
-    models: Any = None,
+    models: ModelsLike | None = None,
     *,
-    test: Any = None,
-    networks: Any = None,
-    items: Any = None,
-    by: str | None = None,
+    test: LogLike | None = None,
+    networks: NetworksLike | None = None,
+    items: TableLike | None = None,
+    by: ColumnName | None = None,
+    catalog: IdsLike | None = None,
+    exclude: ExcludeLike | None = None,
     n: int = 10,
     seed: int = 0,
     popularity_by: PopularityBy = "users",
@@ -50,60 +45,101 @@ def audit(
     experiments: bool = True,
     k_range: bool = False,
     require: Sequence[str] | str = (),
+    baseline: PathLike | Audit | None = None,
+    reading: Reading | None = None,
 ) -> Audit:
-    """Measure how far a log and its recommenders lean on hits.
+    """Measure how far a log and its recommenders lean on hits, and say which one to use.
 
     Args:
-        log: What `read_interactions` takes or returns. So is `test`.
+        log: Interactions, or anything that `read_interactions` takes.
         models: Scorers, SPECs, and exports as a path or a data frame: by name, or in a list.
             By default, two baselines and four kNN models, with the range of K.
-        test: Without it, SPECs are fitted on a seeded 80/20 split of the log, and other
-            recommenders are judged on exposure alone.
+        test: Held-out interactions. Without them, SPECs are fitted on a seeded 80/20 split of the
+            log, and other recommenders are judged on exposure alone.
         networks: Item networks, as `read_network` takes or returns them: by name, or in a list.
         items: A table of item ids and names.
         by: A column of that table, such as the artist, to sum exposure over.
+        catalog: The only items that may be shown. Those with no history count as tail.
+        exclude: Items, or pairs of a user and an item, that may not be shown.
         n: The length of the lists.
+        seed: The seed of the split, the random models and the intervals.
         popularity_by: Whether the long tail counts distinct "users" or the summed "value".
         repeats: Allow items that the user already has.
         covered_users: Judge each recommender on only the users that it covers.
-        experiments: Sweep both re-scorings, and audit the networks of item kNN models.
+        experiments: Try both re-scorings, and audit the networks of item kNN models.
         k_range: Compare standard and inverted kNN over a range of K, beside the given models.
         require: Rules such as "evenness>=0.1", whose outcomes are the result's `requirements`.
+        baseline: An earlier audit or its JSON file, for rules such as "evenness>=baseline-5%".
+        reading: How to read the files of `items`, `catalog` and `exclude`.
+
+    Returns:
+        Each recommender's metrics, every pair of them compared, and the verdicts.
+
+    Example:
+        >>> result = oc.audit("train.csv", ["top200.csv", "popular"], test="test.csv")
+        >>> result.bias, result.choice.best
+        ('amplifies', 'top200')
     """
     check_count("n", n)
     check_count("seed", seed, least=0)
-    rules = [parse_rule(text) for text in ([require] if isinstance(require, str) else require)]
-    lineup = line_up_models(list(_DEFAULTS) if models is None else models)
-    check_names(rules, lineup)
-    log, test = read_interactions(log), None if test is None else read_test(test)
-    table, graphs = None if items is None else read_items(items), read_networks(networks)
+    gates = Gates(RECOMMENDERS, require, baseline)
+    lineup = line_up(models)
+    gate_notes = gates.check_names(lineup.models)
+    log = read_interactions(log)
+    inputs = Inputs(
+        log,
+        None if test is None else read_test(test),
+        rank_items(log.item_ids, popularity(log, popularity_by)),
+        read_allowed(log, catalog, exclude, reading),
+        None if items is None else read_items(items, reading=reading),
+        read_networks(networks),
+    )
+    k_range = k_range or (lineup.is_default and experiments)
+    settings = Settings(n, seed, popularity_by, repeats, covered_users, experiments, k_range, by)
+    auditor = Auditor(inputs, lineup, settings)
+    auditor.run()
 
-    k_range = k_range or (models is None and experiments)
-    settings = Settings(n, seed, popularity_by, repeats, covered_users, experiments, k_range)
-    ranked = rank_items(log.item_ids, popularity(log, popularity_by))
-    grouping = None if by is None else group_items(table, by, log.item_ids)
-    naming_notes = table.check(log.item_ids, log.source.name) if table else []
-    auditor = Auditor(log, test, ranked, table, grouping, settings)
-    auditor.run(lineup, graphs, _DEFAULTS if models is None else None)
-
-    inputs: dict[str, Any] = {"log": log, "test": test}
-    sources = {role: each.source for role, each in inputs.items() if each is not None}
-    sources |= input_sources(**{f"recs {name}": each for name, each in lineup.items()})
-    sources |= {f"network {name}": graph.source for name, graph in graphs.items()}
-    sources |= {"items": table.source} if table else {}
-    side_notes = [note for each in (table, grouping) if each for note in each.notes]
-    return Audit(
-        notes=distinct(log.notes, side_notes, naming_notes, ranked.notes, auditor.notes),
-        provenance=provenance(sources, **settings._asdict(), models=list(lineup), by=by),
+    recommenders, all_pairs = auditor.recommenders, tuple(pairs(auditor.judged))
+    focus = next(each for each in recommenders if each.name == lineup.focus)
+    side_notes = [each.notes for each in (inputs.table, auditor.grouping) if each]
+    result = Audit(
+        notes=distinct(
+            log.notes,
+            *side_notes,
+            auditor.naming_notes,
+            inputs.allowed.notes,
+            inputs.popularity.notes,
+            auditor.notes,
+            gate_notes,
+        ),
+        provenance=provenance(
+            _sources(inputs, lineup) | gates.sources,
+            **settings._asdict(),
+            models=list(lineup.models),
+        ),
         n=n,
-        focus=_DEFAULT_FOCUS if models is None else next(iter(lineup)),
+        focus=focus.name,
         data=size_of(log),
-        long_tail=ranked.long_tail,
-        most_popular=most_popular(ranked, auditor.names),
-        recommenders=tuple(auditor.recommenders),
+        long_tail=inputs.popularity.long_tail,
+        most_popular=most_popular(inputs.popularity, auditor.names),
+        recommenders=tuple(recommenders),
         comparisons=tuple(auditor.comparisons),
         k_range=auditor.sizes,
         neighborhoods=auditor.biases,
         networks=tuple(auditor.networks),
-        requirements=apply_rules(rules, auditor.recommenders),
+        requirements=gates.requirements(recommenders),
+        moves=gates.moves(recommenders),
+        bias=bias_of(focus, inputs.popularity.long_tail),
+        first_look=auditor.first_look,
+        pairs=all_pairs,
+        choice=choose(recommenders, all_pairs, auditor.judged),
     )
+    return with_details(result, auditor.details())
+
+
+def _sources(inputs: Inputs, lineup: Lineup) -> dict[str, Source]:
+    sources = {"log": inputs.log.source} | ({"test": inputs.test.source} if inputs.test else {})
+    sources |= input_sources(**{f"recs {name}": each for name, each in lineup.fitted.items()})
+    sources |= {f"network {name}": graph.source for name, graph in inputs.networks.items()}
+    sources |= {"items": inputs.table.source} if inputs.table else {}
+    return sources | inputs.allowed.sources

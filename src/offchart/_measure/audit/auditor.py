@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from functools import partial
+from importlib import import_module
 from typing import NamedTuple
 
 from offchart._base.notes import Note, as_background
-from offchart._base.words import counted, free_name
+from offchart._base.words import counted, free_name, sample
+from offchart._core.arguments import ColumnName
 from offchart._core.interactions import Interactions, PopularityBy
 from offchart._core.neighbors import Neighbors
 from offchart._evaluate.held_out import check_test, hold_out
@@ -14,25 +16,41 @@ from offchart._evaluate.long_tail import Popularity
 from offchart._evaluate.neighborhoods import NeighborhoodBias, bias_notes
 from offchart._evaluate.records import measure
 from offchart._evaluate.tastes import Tastes
-from offchart._inputs.groups import Grouping
+from offchart._inputs.groups import group_items
 from offchart._inputs.items import ItemTable
-from offchart._measure.audit.comparison import PerUser, compare, per_user
-from offchart._measure.audit.experiments import k_range, trade_offs
-from offchart._measure.audit.gains import item_extremes, lorenz, roll_up
-from offchart._measure.audit.result import AuditedRecommender, Comparison, NeighborhoodSize
+from offchart._measure.audit.comparison import Comparison, Judged, compare, separate_arms
+from offchart._measure.audit.first_look import FirstLook, first_look
+from offchart._measure.audit.k_range import NeighborhoodSize, k_range
+from offchart._measure.audit.lineup import Lineup
+from offchart._measure.audit.result import TOPICS, AuditedRecommender
+from offchart._measure.audit.run import Run, evaluate_with_rescorings
 from offchart._measure.network.api import measure_networks
 from offchart._measure.network.result import Network
+from offchart._ranking.allowed import Allowed
 from offchart._ranking.ranker import Ranker
-from offchart._scorers.fitted import as_fitted
+from offchart._report.details import Details
+from offchart._report.outcomes import outcome_details
+from offchart._scorers.fitted import FittedModel
 from offchart._scorers.models import Models
-from offchart._scorers.protocol import Scorer
 
 _NETWORK_K = 20
+_TOPICS = {key: import_module(f"offchart._measure.audit.topics.{key}").measure for key in TOPICS}
 
 _NO_ACCURACY = (
     "Precision, recall and nDCG need --test. Recommenders that were fitted elsewhere may have seen "
     "any row of the log, so they are judged on all of it, for exposure only."
 )
+
+
+class Inputs(NamedTuple):
+    """What `audit` has read. `popularity` is the long tail of the whole log."""
+
+    log: Interactions
+    test: Interactions | None
+    popularity: Popularity
+    allowed: Allowed
+    table: ItemTable | None
+    networks: Mapping[str, Neighbors]
 
 
 class Settings(NamedTuple):
@@ -45,126 +63,155 @@ class Settings(NamedTuple):
     covered_users: bool
     experiments: bool
     k_range: bool
+    by: ColumnName | None
 
 
 class Auditor:
     """Audits recommenders and networks against one log, and gathers records and notes."""
 
-    def __init__(
-        self,
-        log: Interactions,
-        test: Interactions | None,
-        popularity: Popularity,
-        table: ItemTable | None,
-        grouping: Grouping | None,
-        settings: Settings,
-    ) -> None:
-        self._log, self._test, self._popularity = log, test, popularity
-        self._table, self._grouping, self._settings = table, grouping, settings
+    def __init__(self, inputs: Inputs, lineup: Lineup, settings: Settings) -> None:
+        self._inputs, self._lineup, self._settings = inputs, lineup, settings
+        self.notes = check_test(inputs.log, inputs.test) if inputs.test else []
+        self._judge, self._judge_of_specs = self._make_judges()
+        ids, table = self._judge.popularity.ids, inputs.table
+        self.grouping = None if settings.by is None else group_items(table, settings.by, ids)
+        self.naming_notes = (
+            table.check(inputs.log.item_ids, inputs.log.source.name) if table else []
+        )
+        self.names = table.names_for(ids) if table else ids
+        self._arms = self._find_arms()
         self._tastes: dict[Judge, Tastes] = {}
-        self._baselines: dict[str, PerUser] = {}
-        self.names = table.names_for(log.item_ids) if table else log.item_ids
-        self.notes = check_test(log, test) if test else []
+        self._graphs: dict[str, Neighbors] = {}
+        self.judged: dict[str, Judged] = {}
         self.recommenders: list[AuditedRecommender] = []
         self.comparisons: list[Comparison] = []
         self.networks: list[Network] = []
         self.sizes: tuple[NeighborhoodSize, ...] = ()
         self.biases: tuple[NeighborhoodBias, ...] = ()
+        self.first_look: FirstLook | None = None
 
-    def run(
-        self,
-        lineup: Mapping[str, Scorer | str],
-        graphs: Mapping[str, Neighbors],
-        baselines: Mapping[str, str | None] | None,
-    ) -> None:
-        """Audit scorers, SPECs and networks.
-
-        Args:
-            baselines: The earlier recommender that each is compared with. By default, the first
-                that has the same judge.
-        """
-        judge, own_judge = self._judges(lineup)
-        models = Models(own_judge.train, self._settings.seed)
+    def run(self) -> None:
+        """Audit the networks, the range of K and the recommenders."""
+        settings, lineup = self._settings, self._lineup
+        models = Models(self._judge_of_specs.train, settings.seed)
         # A mistyped SPEC or a foreign network is refused before any model is fitted.
-        fits = {name: models.parse(spec) for name, spec in lineup.items() if isinstance(spec, str)}
-        for name, graph in graphs.items():
+        fits = {name: models.parse(spec) for name, spec in lineup.specs.items()}
+        for name, graph in self._inputs.networks.items():
             self.notes += self._audit_network(name, graph)
-        if self._settings.k_range:
-            self.sizes, self.biases = k_range(own_judge, models, repeats=self._settings.repeats)
-            self.notes += as_background(bias_notes(self.biases))
-        judges = {name: own_judge if name in fits else judge for name in lineup}
-        firsts = {each: name for name, each in reversed(judges.items())}
-        baselines = baselines or {name: firsts[each] for name, each in judges.items()}
-        for name, model in lineup.items():
-            scorer = fits[name]() if isinstance(model, str) else as_fitted(model)
-            self._audit_scorer(name, scorer, judges[name], baselines)
-            if self._settings.experiments and scorer.knn and scorer.knn.of == "items":
+        if settings.k_range:
+            self.sizes, self.biases = k_range(
+                self._judge_of_specs, models, repeats=settings.repeats
+            )
+            self.notes += bias_notes(self.biases)
+        for name in lineup.models:
+            scorer = fits[name]() if name in fits else lineup.fitted[name]
+            notes = self._audit_scorer(name, scorer)
+            self.notes += as_background(notes) if lineup.is_default else notes
+            if settings.experiments and scorer.knn and scorer.knn.of == "items":
                 graph = scorer.knn.graph.top(_NETWORK_K)
                 graph = graph.inverted() if scorer.knn.inverted else graph
                 self.notes += as_background(self._audit_network(name, graph))
 
-    def _judges(self, lineup: Mapping[str, Scorer | str]) -> tuple[Judge, Judge]:
+    def details(self) -> Details:
+        """Return the tables of items, groups and users."""
+        return outcome_details(
+            self._judge if self._lineup.fitted else self._judge_of_specs,
+            {name: each.outcome for name, each in self.judged.items()},
+            names=self.names if self._inputs.table else None,
+            grouping=self.grouping,
+            neighbors={f"Similar items: {name}": each for name, each in self._graphs.items()},
+        )
+
+    def _make_judges(self) -> tuple[Judge, Judge]:
         """Return the judge of recommenders that come fitted, and that of those fitted here."""
-        n, by = self._settings.n, self._settings.popularity_by
-        judge_on = partial(Judge, n=n, popularity=self._popularity, popularity_by=by)
-        judge = judge_on(self._log, self._test)
-        are_specs = [isinstance(model, str) for model in lineup.values()]
-        if self._test is None and not all(are_specs):
+        inputs, settings = self._inputs, self._settings
+        judge_on = partial(
+            Judge,
+            n=settings.n,
+            popularity=inputs.popularity,
+            popularity_by=settings.popularity_by,
+            allowed=inputs.allowed,
+        )
+        judge = judge_on(inputs.log, inputs.test)
+        if inputs.test is None and self._lineup.fitted:
             self.notes.append(_NO_ACCURACY)
-        if self._test or not (any(are_specs) or self._settings.k_range):
+        if inputs.test or not (self._lineup.specs or settings.k_range):
             return judge, judge
-        train, test, notes = hold_out(self._log, self._settings.seed)
+        train, test, notes = hold_out(inputs.log, settings.seed)
         self.notes += notes
         return judge, judge_on(train, test)
 
-    def _audit_scorer(
-        self, name: str, scorer: Scorer, whole: Judge, baselines: Mapping[str, str | None]
-    ) -> None:
-        ranker = Ranker(whole.train, scorer, n=whole.n, repeats=self._settings.repeats)
-        judge, remarks = self._narrowed(whole, ranker)
-        outcome, curves = trade_offs(name, judge, ranker, sweep=self._settings.experiments)
-        if name in baselines.values():
-            self._baselines[name] = per_user(name, outcome)
-        elif baseline := baselines[name]:
-            pair = per_user(name, outcome), self._baselines[baseline]
-            if comparison := compare(*pair, seed=self._settings.seed):
-                self.comparisons.append(comparison)
-            else:
-                remarks.append(f"It shares too few users with {baseline} to be compared.")
+    def _judge_of(self, name: str) -> Judge:
+        return self._judge if name in self._lineup.fitted else self._judge_of_specs
+
+    def _find_arms(self) -> list[str]:
+        users = self._judge.user_ids
+        fitted = self._lineup.fitted.items()
+        arms = separate_arms({name: each.user_ids.find(users) >= 0 for name, each in fitted})
+        if arms:
+            self.notes.append(
+                f"The lists of {sample(arms, len(arms))} are for different users, as in the arms "
+                "of an A/B test. Each is judged on its own users, and a larger group shows more "
+                "items. To compare arms, give the log of what was shown to `offchart monitor`."
+            )
+        return arms
+
+    def _audit_scorer(self, name: str, scorer: FittedModel) -> list[str]:
+        """Measure one recommender, and return the notes on it."""
+        whole, settings = self._judge_of(name), self._settings
+        ranker = Ranker(
+            whole.train, scorer, n=whole.n, repeats=settings.repeats, allowed=whole.allowed
+        )
+        judge, remarks = self._narrowed(name, whole, ranker)
+        outcome, rescored, missing = evaluate_with_rescorings(
+            judge, ranker, rescore=settings.experiments
+        )
+        covered = judge.rows_in(ranker.user_ids) >= 0
+        self.judged[name] = Judged(name, outcome, covered, settings.seed)
+        remarks = [*outcome.remarks(), *remarks, *self._compare_with_baseline(name), *missing]
         if whole not in self._tastes:
             self._tastes[whole] = Tastes(whole)
-        record = AuditedRecommender(
-            **dict(measure(name, outcome)),
-            lorenz=lorenz(outcome.slots),
-            items=item_extremes(outcome, self.names),
-            by=roll_up(self._grouping, outcome) if self._grouping else None,
-            user_groups=self._tastes[whole].served(outcome),
-            mass_correlation=curves.mass_correlation,
-            trade_offs=curves.settings,
-        )
-        self.recommenders.append(record)
-        self.notes += ranker.notes
-        if remarks := [*outcome.remarks(), *remarks, *curves.notes]:
-            self.notes.append(Note(" ".join(remarks), name))
+        tastes = self._tastes[whole]
+        run = Run(name, ranker, outcome, rescored, self.names, self.grouping, tastes, remarks)
+        topics = {key: measure_topic(run) for key, measure_topic in _TOPICS.items()}
+        self.recommenders.append(AuditedRecommender(**dict(measure(name, outcome)), **topics))
+        if name == self._lineup.focus:
+            self.first_look = first_look(run, seed=settings.seed)
+        return [*ranker.notes, *([Note(" ".join(remarks), name)] if remarks else [])]
 
-    def _narrowed(self, judge: Judge, ranker: Ranker) -> tuple[Judge, list[str]]:
-        """Return the judge of the users that a recommender covers, where that was asked for."""
+    def _narrowed(self, name: str, judge: Judge, ranker: Ranker) -> tuple[Judge, list[str]]:
+        """Return the judge of only the users that a recommender covers, where that applies."""
         covered = judge.rows_in(ranker.user_ids) >= 0
         if covered.all():
             return judge, []
-        if self._settings.covered_users:
+        if self._settings.covered_users or name in self._arms:
             users = f"{covered.sum():,} of {counted(len(covered), 'user')}"
             return judge.only(covered), [f"Judged on the {users} that it covers."]
         hint = "If it is for a sample of users, judge it on those with --covered-users."
         only_new_users = (judge.train_rows[~covered] < 0).all()
         return judge, [hint] if ranker.scorer.export and not only_new_users else []
 
+    def _compare_with_baseline(self, name: str) -> list[str]:
+        """Compare a recommender with its baseline: by default, the first that has its judge."""
+        first = next(each for each in self.judged if self._judge_of(each) is self._judge_of(name))
+        baseline = self._lineup.baselines.get(name, first)
+        if baseline is None or baseline == name:
+            return []
+        comparison = compare(self.judged[baseline], self.judged[name])
+        if comparison is None:
+            return [f"It shares too few users with {baseline} to be compared."]
+        self.comparisons.append(comparison)
+        return []
+
     def _audit_network(self, name: str, graph: Neighbors) -> list[str]:
+        """Measure one network, and return the notes on it."""
+        name = free_name(name, self._graphs)
+        self._graphs[name] = graph
         records, notes = measure_networks(
-            {free_name(name, [network.name for network in self.networks]): graph},
-            self._popularity,
-            self._table,
-            popularity_name=self._log.source.name,
+            {name: graph},
+            self._inputs.popularity,
+            self._inputs.table,
+            popularity_name=self._inputs.log.source.name,
             seed=self._settings.seed,
         )
         self.networks += records

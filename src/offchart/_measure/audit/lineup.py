@@ -1,32 +1,73 @@
 """The recommenders of an audit, each under a name of its own."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
 
 from offchart._base.errors import InputError
 from offchart._base.words import free_name
-from offchart._inputs.export import named_exports, read_exports
 from offchart._inputs.named import named_entries
-from offchart._scorers.api import is_spec
-from offchart._scorers.exported import exported
-from offchart._scorers.fitted import as_fitted
-from offchart._scorers.protocol import Scorer
+from offchart._scorers.api import is_spec, read_exports
+from offchart._scorers.fitted import FittedModel, as_fitted
+from offchart._scorers.protocol import ModelLike, Scorer
+
+# One recommender, or several: by name, or in a list that may hold (name, recommender) pairs.
+ModelsLike: TypeAlias = (
+    ModelLike | Mapping[str, ModelLike] | Sequence[ModelLike | tuple[str | None, ModelLike]]
+)
+
+# Table 8 of Vargas & Castells (2014), with the baseline that each model is compared with.
+_DEFAULTS = {
+    "popular": None,
+    "random": None,
+    "user-knn:k=100": None,
+    "user-knn:k=100,inverted=true": "user-knn:k=100",
+    "item-knn:k=10": None,
+    "item-knn:k=10,inverted=true": "item-knn:k=10",
+}
+_DEFAULT_FOCUS = "user-knn:k=100"
 
 
-def line_up_models(models: Any) -> dict[str, Scorer | str]:
-    """Return each scorer or SPEC by name, with exports read."""
-    lineup: dict[str, Scorer | str] = {}
-    for entry in named_entries(models):
-        for name, model in _models(*entry):
-            lineup[free_name(name, lineup)] = model
+@dataclass(frozen=True)
+class Lineup:
+    """Fitted models and SPECs by name, in the order given."""
+
+    models: Mapping[str, FittedModel | str]
+    is_default: bool
+
+    @property
+    def specs(self) -> dict[str, str]:
+        """The models that the audit must fit."""
+        return {name: each for name, each in self.models.items() if isinstance(each, str)}
+
+    @property
+    def fitted(self) -> dict[str, FittedModel]:
+        """The models that come fitted, and the exports."""
+        return {name: each for name, each in self.models.items() if not isinstance(each, str)}
+
+    @property
+    def focus(self) -> str:
+        """The recommender that the report opens with."""
+        return _DEFAULT_FOCUS if self.is_default else next(iter(self.models))
+
+    @property
+    def baselines(self) -> Mapping[str, str | None]:
+        """What a recommender is compared with, where that is not the first."""
+        return _DEFAULTS if self.is_default else {}
+
+
+def line_up(models: ModelsLike | None) -> Lineup:
+    """Name each recommender, and read the exports. None stands for the default set."""
+    lineup: dict[str, FittedModel | str] = {}
+    for given_name, given in named_entries(list(_DEFAULTS) if models is None else models):
+        if is_spec(given):
+            lineup[free_name(given_name or given, lineup)] = given
+        elif isinstance(given, Scorer):
+            model = as_fitted(given)
+            lineup[free_name(given_name or model.name, lineup)] = model
+        else:
+            for name, export in read_exports(given, name=given_name).items():
+                lineup[free_name(name, lineup)] = as_fitted(export)
     if not lineup:
         raise InputError("models is empty. Give at least one, or None for the default set.")
-    return lineup
-
-
-def _models(name: str | None, model: Any) -> Iterator[tuple[str, Scorer | str]]:
-    if is_spec(model) or isinstance(model, Scorer):
-        yield name or (model if isinstance(model, str) else as_fitted(model).name), model
-        return
-    for own_name, export in named_exports(name, read_exports(model)):
-        yield own_name, exported(export)
+    return Lineup(lineup, is_default=models is None)

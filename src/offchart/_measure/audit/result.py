@@ -2,84 +2,41 @@
 
 from typing import Literal
 
-from offchart._core.records import Record, columns_of
-from offchart._evaluate.gates import Requirement
+from offchart._core.records import columns_of
+from offchart._evaluate.gates import Move, Requirement
 from offchart._evaluate.long_tail import LongTail
 from offchart._evaluate.neighborhoods import NeighborhoodBias
-from offchart._evaluate.records import DataSize, Interval, Recommender, Setting, UserGroup
+from offchart._evaluate.records import DataSize, Recommender, Setting, UserGroup
+from offchart._measure.audit.comparison import Comparison, Pair
+from offchart._measure.audit.first_look import FirstLook
+from offchart._measure.audit.k_range import NeighborhoodSize
+from offchart._measure.audit.topics.by import Rollup
+from offchart._measure.audit.topics.items import Extremes
+from offchart._measure.audit.topics.lorenz import Lorenz
+from offchart._measure.audit.verdicts import Bias, Choice
 from offchart._measure.network.result import Network
 from offchart._measure.tail.result import PopularItem
 from offchart._report.result import Result
 from offchart._tables.output import Columns
 
 
-class Lorenz(Record):
-    """The share of slots that the most shown items hold, at some shares of the catalogue."""
-
-    item_shares: tuple[float, ...]
-    slot_shares: tuple[float, ...]
-
-
-class Exposed(Record):
-    """An item, or a group of items, with its share of popularity and its share of slots."""
-
-    id: str
-    name: str
-    popularity_share: float
-    slot_share: float
-
-
-class Extremes(Record):
-    """Those whose share of slots is furthest above, and below, their share of popularity."""
-
-    over_exposed: tuple[Exposed, ...]
-    under_exposed: tuple[Exposed, ...]
-
-
-class Rollup(Extremes):
-    """Exposure summed over a column of the item table, such as the artist."""
-
-    column: str
-    groups: int
-    covered_groups: int
-    evenness: float | None
-    popularity_evenness: float | None
-
-
 class AuditedRecommender(Recommender):
-    """A recommender's metrics, with who gains and who pays, and what the two re-scorings buy.
+    """A recommender's metrics, and what the audit found out about it.
 
-    Attributes:
-        mass_correlation: Pearson's r of item mass and listeners: Vargas & Castells, Table 6.
-        trade_offs: The curves of their Figure 2.
+    This is the list of topics. The file of each field's name in `topics/` measures it, and the one
+    in `views/` makes its section of the report. A new one needs a default, so that stored results
+    still open.
     """
 
     lorenz: Lorenz
     items: Extremes
     by: Rollup | None
     user_groups: tuple[UserGroup, ...]
-    mass_correlation: float | None
     trade_offs: tuple[Setting, ...]
+    mass_correlation: float | None
 
 
-class Comparison(Record):
-    """One recommender's metrics less its baseline's, on the users that both were judged on."""
-
-    name: str
-    baseline: str
-    users: int
-    precision: Interval | None = None
-    recall: Interval | None = None
-    ndcg: Interval | None = None
-    epc: Interval
-
-
-class NeighborhoodSize(Recommender):
-    """A pure kNN model at one K: Vargas & Castells, Figure 1 and Table 7."""
-
-    of: Literal["items", "users"]
-    k: int
-    inverted: bool
+TOPICS = [key for key in AuditedRecommender.model_fields if key not in Recommender.model_fields]
 
 
 class Audit(Result):
@@ -88,6 +45,11 @@ class Audit(Result):
     Attributes:
         n: The length of the lists.
         focus: The recommender that the report opens with.
+        moves: Each metric in the baseline and now, if a baseline was given.
+        bias: Whether that one "amplifies" the log's hits, "mirrors" them or "spreads" attention.
+        first_look: What re-scoring that one would buy.
+        comparisons: Each recommender against its baseline. `pairs` sets each against each.
+        choice: Which recommender to use, and which are dominated.
     """
 
     kind: Literal["audit"] = "audit"
@@ -102,11 +64,22 @@ class Audit(Result):
     neighborhoods: tuple[NeighborhoodBias, ...]
     networks: tuple[Network, ...]
     requirements: tuple[Requirement, ...]
-
-    def _was_given(self, network: Network) -> bool:
-        """Return whether a network is an input, and not the graph of a kNN model."""
-        return f"network {network.name}" in self.provenance.inputs
+    moves: tuple[Move, ...] = ()
+    bias: Bias | None = None
+    first_look: FirstLook | None = None
+    pairs: tuple[Pair, ...] = ()
+    choice: Choice | None = None
 
     def _columns(self) -> Columns:
         columns = columns_of(self.recommenders)
         return {key: column for key, column in columns.items() if key != "by"}
+
+
+def focus_of(result: Audit) -> AuditedRecommender:
+    """Return the recommender that the report opens with."""
+    return next(each for each in result.recommenders if each.name == result.focus)
+
+
+def given_networks(result: Audit) -> list[Network]:
+    """Return the networks that are inputs, and not the graphs of kNN models."""
+    return [each for each in result.networks if f"network {each.name}" in result.provenance.inputs]

@@ -1,103 +1,64 @@
-"""An audit's findings in words, and its main tables."""
+"""An audit's findings in exact terms, and its main tables."""
 
 from collections.abc import Iterator
 
-from offchart._base.numerals import count, percent
+from offchart._base.numerals import percent
 from offchart._base.words import counted
+from offchart._evaluate.records import METRICS
 from offchart._measure.audit import tables
-from offchart._measure.audit.result import Audit, AuditedRecommender, Comparison
-from offchart._measure.network.summary import network_findings, network_table
-from offchart._measure.sweep.summary import gain, widest_within
-from offchart._measure.tail.summary import top_items
-from offchart._report.document import Highlight, Summary
+from offchart._measure.audit.brief import brief, highlights, popularity_noun
+from offchart._measure.audit.comparison import Comparison
+from offchart._measure.audit.result import Audit, focus_of, given_networks
+from offchart._measure.network.summary import TERMS, network_findings, network_table, reach_brief
+from offchart._measure.sweep.summary import gain
+from offchart._report.document import Summary
+from offchart._report.gates import gate_findings, move_tables, requirement_tables
 
 TITLE = "Popularity audit"
 
-_SMALL_LOSS = 0.02
-_AMPLIFIED = 1.2
 _MOST_COMPARISONS = 3
-
-# The default models, as a sentence calls them.
-_IN_WORDS = {
-    "user-knn:k=100": "standard user kNN",
-    "user-knn:k=100,inverted=true": "inverted user kNN",
-    "item-knn:k=10": "standard item kNN",
-    "item-knn:k=10,inverted=true": "inverted item kNN",
-}
+_MOST_MOVES = 8
 
 
 def summary(result: Audit) -> Summary:
     shown = [tables.main(result), *tables.differences(result, ["precision"])]
-    shown += [*tables.rollups(result), *tables.requirements(result)]
-    given = [each for each in result.networks if result._was_given(each)]
+    shown += [*tables.rollups(result), *requirement_tables(result.requirements, "Recommender")]
+    shown += move_tables(result.moves, METRICS, "Recommender", _MOST_MOVES)
+    given = given_networks(result)
     shown += [network_table(given)] if given else []
-    return Summary(list(_findings(result)), shown, list(_highlights(result)))
-
-
-def focus(result: Audit) -> AuditedRecommender:
-    """Return the recommender that the report opens with."""
-    return _named(result, result.focus)
-
-
-def popularity_noun(result: Audit) -> str:
-    """Return what the log's popularity is a count of."""
-    by_value = result.provenance.settings.get("popularity_by") == "value"
-    return "volume" if by_value else "interactions"
-
-
-def _named(result: Audit, name: str) -> AuditedRecommender:
-    return next(each for each in result.recommenders if each.name == name)
-
-
-def _called(name: str) -> str:
-    return _IN_WORDS.get(name, f'"{name}"')
+    return Summary(list(_findings(result)), shown, highlights(result), brief(result), TERMS)
 
 
 def _findings(result: Audit) -> Iterator[str]:
-    first, tail, noun = focus(result), result.long_tail, popularity_noun(result)
-    name = _called(first.name)
-    opening = f"{top_items(tail, 'gets', 'get')} {percent(tail.top_share, 0)} of all {noun}"
-    if first.top_share is None:
-        yield f"{opening}, and {name} recommends nothing."
-    else:
-        link = "but" if first.top_share > _AMPLIFIED * tail.top_share else "and"
-        yield f"{opening} {link} {percent(first.top_share, 0)} of recommendations from {name}."
+    first, look = focus_of(result), result.first_look
+    yield from gate_findings(result.requirements, result.moves, METRICS)
+    if first.tail_share is not None:
         yield (
-            f"The lists of {name} show {counted(first.covered_items, 'different item')}, "
-            f"{percent(first.catalog_coverage)} of the catalogue. The tail has "
-            f"{percent(tail.tail_share)} of the {noun} and gets {percent(first.tail_share)} of "
-            "the recommendations."
+            f"The tail has {percent(result.long_tail.tail_share)} of the {popularity_noun(result)} "
+            f'and gets {percent(first.tail_share)} of the recommendations from "{first.name}".'
         )
-    if best := widest_within(first, first.trade_offs, _SMALL_LOSS):
-        yield f"Re-scored with {best.fix}, which needs no retraining, {name} {gain(first, best)}."
+    if result.choice:
+        yield f'The best choice is "{result.choice.best}".'
+    if look and look.remedy:
+        yield (
+            f"The first look is {look.remedy.fix}: the most even setting whose loss of precision "
+            f"on {counted(look.users, 'other user')} was within {percent(look.max_loss, 0)}, at "
+            f"{percent(look.confidence, 0)} confidence."
+        )
     for comparison in result.comparisons[:_MOST_COMPARISONS]:
         yield _comparison(result, comparison)
-    yield from network_findings(result.networks[:1])[:1]
-    if failed := sum(not each.met for each in result.requirements):
-        yield f"Requirements failed in {failed:,} of {counted(len(result.requirements), 'check')}."
+    for network in given_networks(result) or result.networks[:1]:
+        verdict = reach_brief(network, "items")
+        yield f"{verdict.problem} {verdict.verdict}" if verdict else network_findings([network])[0]
 
 
 def _comparison(result: Audit, comparison: Comparison) -> str:
-    own, baseline = _named(result, comparison.name), _named(result, comparison.baseline)
+    by_name = {each.name: each for each in result.recommenders}
+    own, baseline = by_name[comparison.name], by_name[comparison.baseline]
     if not own.users == baseline.users == comparison.users:
         shared = counted(comparison.users, "user")
         return f'"{own.name}" and "{baseline.name}" are compared on the {shared} that they share.'
-    text = f"Against {_called(baseline.name)}, {_called(own.name)} {gain(baseline, own)}"
+    text = f'Against "{baseline.name}", "{own.name}" {gain(baseline, own)}'
     interval = comparison.precision
     unclear = baseline.precision and interval and interval.low < 0 < interval.high
     return text + (", a difference that may be chance." if unclear else ".")
-
-
-def _highlights(result: Audit) -> Iterator[Highlight]:
-    first, tail = focus(result), result.long_tail
-    if first.head_share is None:
-        return
-    head = counted(tail.head_end, "item")
-    yield Highlight(percent(first.head_share, 0), f"of list slots go to the head, just {head}")
-    yield Highlight(percent(1 - first.catalog_coverage, 0), "of the catalogue is shown to nobody")
-    if first.precision is not None:
-        yield Highlight(percent(first.precision), "of list slots hold an item that the user picked")
-    best = widest_within(first, first.trade_offs, _SMALL_LOSS)
-    if best and best.covered_items > first.covered_items:
-        label = f"more items can be shown, losing at most {_SMALL_LOSS:.0%} of precision"
-        yield Highlight(count(best.covered_items - first.covered_items), label)

@@ -10,15 +10,16 @@ from offchart._report.document import Section
 
 
 def sections(result: NeighborsAudit) -> list[Section]:
-    return [bias_section(result.neighborhoods), *network_sections(result.networks)]
+    rows = result.neighborhoods
+    return [bias_section(rows), *network_sections(result.networks, of=rows[0].of)]
 
 
-def bias_section(rows: Sequence[NeighborhoodBias]) -> Section:
+def bias_section(rows: Sequence[NeighborhoodBias], *, folded: bool = False) -> Section:
     """Return the bias table, with what it shows."""
     text = (
         "Nearest neighbours favour some and pass over others. An inverted neighbourhood holds "
         "those who chose you, so that everyone counts about equally often."
     )
     return Section(
-        "Who gets to be a neighbour", [f"{bias_finding(rows[0])} {text}", bias_table(rows)]
+        "Who gets to be a neighbour", [f"{bias_finding(rows[0])} {text}", bias_table(rows)], folded
     )

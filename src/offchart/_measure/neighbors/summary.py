@@ -1,28 +1,66 @@
 """The bias of neighbourhoods in words and as a table, and a remedy's before and after."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from offchart._base.numerals import count, number, percent
 from offchart._evaluate.neighborhoods import NeighborhoodBias
 from offchart._measure.neighbors.result import NeighborsAudit
 from offchart._measure.network.result import Network
-from offchart._measure.network.summary import clicks_findings, network_table, transition_tables
-from offchart._report.document import Column, Summary, Table
+from offchart._measure.network.summary import (
+    TERMS,
+    clicks_findings,
+    network_table,
+    similarity_cost,
+    transition_tables,
+)
+from offchart._report.document import Brief, Column, Summary, Table
 
 TITLE = "Neighbourhood bias"
 
 _PROFILES = {"items": "users", "users": "items"}
+_ADVICE = {
+    "traps": "People are still trapped, so try a stronger one.",
+    "leans": "The links still lean toward the head, so a stronger one may be worth its cost.",
+    "open": "That is open enough to use.",
+}
 
 
 def summary(result: NeighborsAudit) -> Summary:
+    standard, networks = result.neighborhoods[0], result.networks
+    brief = None if result.favors_popular is None else _brief(result)
+    findings = [] if brief else [bias_finding(standard)]
+    tables = [bias_table(result.neighborhoods)]
+    if networks:
+        findings += [*_gain(*networks), *clicks_findings(networks, standard.of)]
+        if result.similarity_given_up is not None:
+            share = percent(result.similarity_given_up)
+            findings.append(f"The remedy gives up {share} of the mean similarity of a link.")
+        tables += [network_table(networks), *transition_tables(networks)]
+    return Summary(findings, tables, brief=brief, terms=TERMS)
+
+
+def _brief(result: NeighborsAudit) -> Brief:
     standard = result.neighborhoods[0]
-    findings, tables = [bias_finding(standard)], [bias_table(result.neighborhoods)]
-    if result.networks:
-        before, after = result.networks
-        remedy = _gain(before, after) + _cost(before, after, result.similarity_given_up)
-        findings = remedy + clicks_findings(result.networks, standard.of) + findings
-        tables += [network_table(result.networks), *transition_tables(result.networks)]
-    return Summary(findings, tables)
+    who = "popular items" if standard.of == "items" else "very active users"
+    if result.favors_popular:
+        brief = Brief(f"Plain nearest neighbours favour {who}.", "caution")
+        remedy = "Run it again with --fix or --inverted, to see what a remedy gains and costs."
+    else:
+        brief = Brief(f"Plain nearest neighbours do not much favour {who}.", "good")
+        remedy = "No change is needed on this account."
+    brief = replace(brief, problem=bias_finding(standard), remedy=remedy)
+    if not result.networks:
+        return brief
+    before, after = result.networks
+    remedy = "The remedy's effect on reaching the tail could not be measured."
+    if before.reach and after.reach:
+        remedy = (
+            f"With the remedy, {before.reach.clicks} random clicks from the head end in the tail "
+            f"{percent(after.reach.in_tail, 0)} of the time, against "
+            f"{percent(before.reach.in_tail, 0)} without it. {_ADVICE[after.reach.verdict]}"
+        )
+    return replace(brief, remedy=remedy, cost=similarity_cost(before, after))
 
 
 def bias_finding(row: NeighborhoodBias) -> str:
@@ -69,17 +107,3 @@ def _gain(before: Network, after: Network) -> list[str]:
         return []
     was, now = (percent(surfing.chain[1][2]) for surfing in (before.surfing, after.surfing))
     return [f"With the remedy, {now} of the links from the head lead to the tail, against {was}."]
-
-
-def _cost(before: Network, after: Network, given_up: float | None) -> list[str]:
-    if given_up is None:
-        return []
-    cost = f"The remedy gives up {percent(given_up)} of the mean similarity of a link."
-    if before.head_similarity and after.head_similarity:
-        cost += (
-            f" For links from the head, similarity goes from {number(before.head_similarity)} to "
-            f"{number(after.head_similarity)}."
-        )
-    if after.dead_ends > before.dead_ends:
-        cost += f" It leaves {count(after.dead_ends)} with an empty list."
-    return [cost]

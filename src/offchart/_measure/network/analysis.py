@@ -16,13 +16,14 @@ from offchart._core.sparse import column_sums, csr
 from offchart._evaluate.exposure import correlation, share
 from offchart._evaluate.long_tail import HEAD, TAIL, Popularity
 from offchart._measure.network import degrees, navigation, surfing
+from offchart._measure.network.nodes import PARTS, popularity_of_nodes
 from offchart._measure.network.power_law import FEWEST_DEGREES, FEWEST_NODES, fit_power_law
+from offchart._measure.network.reach import reach
 from offchart._measure.network.result import Hub, Network, Surfing
 
 Naming = Callable[[Ids], Sequence[str]]
 
 PROBABILITY = 0.4
-PARTS = ("head", "mid", "tail")
 _HUBS = 10
 _NEARLY_ALL = 0.9
 _MOST_TIED = 0.1  # Of the head and the mid.
@@ -34,7 +35,7 @@ _LEAST_CLUSTERING_RATIO = 4
 _LEAST_CONNECTED = 0.25
 
 
-class _Standing(NamedTuple):
+class _NodePopularity(NamedTuple):
     """Each node's popularity, NaN where it is not known, and its part of the long tail."""
 
     counts: NDArray[np.float64]
@@ -62,9 +63,9 @@ def audit_network(
     """
     notes: list[str] = []
     ids, links = _linked(graph, notes)
-    standing = _standing(ids, popularity, (popularity_name, graph.source.name), notes)
+    placed = _node_popularity(ids, popularity, (popularity_name, graph.source.name), notes)
     in_degrees = column_sums(links, binary=True).astype(np.int64)
-    out_degrees, known = np.diff(links.indptr), ~np.isnan(standing.counts)
+    out_degrees, known = np.diff(links.indptr), ~np.isnan(placed.counts)
     record = Network(
         name=name,
         nodes=len(ids),
@@ -74,15 +75,17 @@ def audit_network(
         dead_ends=int(np.sum(out_degrees == 0)),
         assortativity=degrees.assortativity(links, in_degrees),
         power_law=fit_power_law(in_degrees),
-        popularity_correlation=correlation(in_degrees[known], standing.counts[known]),
-        hubs=_hubs(ids, in_degrees, standing, naming),
+        popularity_correlation=correlation(in_degrees[known], placed.counts[known]),
+        hubs=_hubs(ids, in_degrees, placed, naming),
         in_degrees=degrees.cumulative_distribution(in_degrees),
         out_degrees=degrees.cumulative_distribution(out_degrees),
-        by_in_degree=degrees.by_in_degree(links, in_degrees, standing.counts),
-        **_similarity(links_of(graph).similarities, out_degrees, standing.parts),
+        by_in_degree=degrees.by_in_degree(links, in_degrees, placed.counts),
+        **_similarity(links_of(graph).similarities, out_degrees, placed.parts),
         **_navigation(links, exact, seed),
-        **_surfing(links, standing.parts, probability, notes),
+        **_surfing(links, placed.parts, probability, notes),
     )
+    if record.surfing and popularity:
+        record = record.model_copy(update={"reach": reach(record.surfing, popularity.long_tail)})
     notes += _caveats(record) if record.edges else ["it has no edges, so nothing is measured."]
     notes += _degree_caveats(record, in_degrees) if record.edges else []
     return record, [Note(note, f"Network {name}") for note in notes]
@@ -101,11 +104,11 @@ def _linked(graph: Neighbors, notes: list[str]) -> tuple[Ids, csr_array]:
     return ids, csr(starts, targets, np.ones(len(targets)), len(ids))
 
 
-def _standing(
+def _node_popularity(
     ids: Ids, popularity: Popularity | None, names: tuple[str, str], notes: list[str]
-) -> _Standing:
+) -> _NodePopularity:
     if popularity is None or not ids:
-        return _Standing(np.full(len(ids), np.nan), None)
+        return _NodePopularity(np.full(len(ids), np.nan), None)
     found, matching = match(popularity.ids, ids, noun="node", names=names)
     notes += matching
     known = found >= 0
@@ -115,10 +118,7 @@ def _standing(
             f"{len(ids):,}. They count as tail, and are left out of the correlation."
         )
     notes += _tied_cut(popularity)
-    return _Standing(
-        np.where(known, popularity.counts[found], np.nan),
-        np.where(known, popularity.parts[found], TAIL).astype(np.int8),
-    )
+    return _NodePopularity(*popularity_of_nodes(ids, popularity))
 
 
 def _tied_cut(popularity: Popularity) -> list[str]:
@@ -208,7 +208,7 @@ def _surfing(
 
 
 def _hubs(
-    ids: Ids, in_degrees: NDArray[np.int64], standing: _Standing, naming: Naming | None
+    ids: Ids, in_degrees: NDArray[np.int64], placed: _NodePopularity, naming: Naming | None
 ) -> tuple[Hub, ...]:
     nodes = np.argsort(-in_degrees, kind="stable")[:_HUBS]
     nodes = nodes[in_degrees[nodes] > 0]
@@ -218,8 +218,8 @@ def _hubs(
             id=ids[node],
             name=name,
             in_degree=in_degrees[node],
-            popularity=None if np.isnan(standing.counts[node]) else standing.counts[node],
-            part=None if standing.parts is None else PARTS[standing.parts[node]],
+            popularity=None if np.isnan(placed.counts[node]) else placed.counts[node],
+            part=None if placed.parts is None else PARTS[placed.parts[node]],
         )
         for node, name in zip(nodes.tolist(), names, strict=True)
     )

@@ -1,120 +1,33 @@
 """The audit of "similar items" networks."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from offchart._base.errors import InputError, check_choice, check_count, check_fraction
-from offchart._base.files import PathLike
 from offchart._base.notes import distinct
+from offchart._base.reading import Reading
+from offchart._core.arguments import TableLike
 from offchart._core.interactions import PopularityBy, activity
-from offchart._core.neighbors import Neighbors
+from offchart._core.neighbors import Neighbors, links_of
 from offchart._core.records import provenance
-from offchart._evaluate.long_tail import TAIL, Popularity, rank_items
+from offchart._evaluate.long_tail import Popularity, rank_items
 from offchart._evaluate.neighborhoods import Side
-from offchart._inputs.api import read_interactions
+from offchart._inputs.api import read_interactions, read_network
 from offchart._inputs.counts import Counts, read_counts
 from offchart._inputs.items import ItemTable, read_items
-from offchart._inputs.named import read_networks
-from offchart._measure.network.analysis import PARTS, PROBABILITY, audit_network
-from offchart._measure.network.result import Network, NetworkAudit
-from offchart._tables.output import table_of
-
-
-def network(
-    networks: Any,
-    *,
-    popularity: Any = None,
-    items: Any = None,
-    of: Side = "items",
-    k: int | None = None,
-    popularity_by: PopularityBy | None = None,
-    probability: float = PROBABILITY,
-    exact: bool = False,
-    seed: int = 0,
-) -> NetworkAudit:
-    """Audit networks as Celma & Herrera (2008) do: can a surfer get from a hit to the tail?
-
-    Args:
-        networks: A `Neighbors` or anything that `read_network` takes; or several, by name or in
-            a list, to stand side by side.
-        popularity: A log or an `item,count` table. Without it, only the topology is audited.
-        items: A table of ids and names.
-        of: What the nodes are. For "users", `popularity` is a log, and activity stands in for it.
-        k: Keep only each node's first `k` links.
-        popularity_by: What counts in a log: distinct "users", the default, or the summed "value".
-        probability: The chance of being in the tail that `clicks_to_tail` asks for.
-        exact: Measure every path, however large the network.
-        seed: Chooses the sources where paths are sampled.
-    """
-    inputs = read_inputs(networks, popularity, items, of=of, k=k, popularity_by=popularity_by)
-    return inputs.audit(probability=probability, exact=exact, seed=seed)
-
-
-@dataclass(frozen=True)
-class NetworkInputs:
-    """Named networks, with the popularity and the names of their nodes where those were given."""
-
-    graphs: list[tuple[str, Neighbors]]
-    counts: Counts | None
-    ranked: Popularity | None
-    table: ItemTable | None
-    settings: dict[str, Any]
-
-    def audit(self, *, probability: float, exact: bool, seed: int) -> NetworkAudit:
-        check_fraction("probability", probability)
-        check_count("seed", seed, least=0)
-        naming = [
-            self.table.check(graph.ids, graph.source.name) for _, graph in self.graphs if self.table
-        ]
-        audits = [
-            audit_network(
-                name,
-                graph,
-                self.ranked,
-                popularity_name=self.counts.source.name if self.counts else "",
-                naming=self.table.names_for if self.table else None,
-                probability=probability,
-                exact=exact,
-                seed=seed,
-            )
-            for name, graph in self.graphs
-        ]
-        sources = {f"network {name}": graph.source for name, graph in self.graphs}
-        side_inputs = {"popularity": self.counts, "items": self.table}
-        sources |= {role: each.source for role, each in side_inputs.items() if each}
-        return NetworkAudit(
-            notes=distinct(
-                *(graph.notes for _, graph in self.graphs),
-                *(each.notes for each in (self.counts, self.table, self.ranked) if each),
-                *naming,
-                () if self.ranked else (_NO_POPULARITY,),
-                *(notes for _, notes in audits),
-            ),
-            provenance=provenance(
-                sources, seed=seed, probability=probability, exact=exact, **self.settings
-            ),
-            of=self.settings["of"],
-            long_tail=self.ranked.long_tail if self.ranked else None,
-            networks=tuple(record for record, _ in audits),
-        )
-
-    def write_graphml(self, path: PathLike) -> None:
-        """Write the first network, with each node's name, popularity and part of the long tail."""
-        from offchart._tables.graphml import write_graphml
-
-        graph, nodes = self.graphs[0][1], {}
-        if self.table:
-            nodes["label"] = np.array(self.table.names_for(graph.ids), object)
-        if self.ranked:
-            found = self.ranked.ids.find(graph.ids)
-            nodes["popularity"] = np.where(found >= 0, self.ranked.counts[found], np.nan)
-            parts = np.where(found >= 0, self.ranked.parts[found], TAIL)
-            nodes["part"] = np.array(PARTS, object)[parts]
-        write_graphml(path, graph.ids.labels, table_of(graph), nodes)
-
+from offchart._inputs.named import NetworksLike, read_networks
+from offchart._measure.network.analysis import PROBABILITY, audit_network
+from offchart._measure.network.nodes import labelled, popularity_of_nodes
+from offchart._measure.network.reach import most_open
+from offchart._measure.network.result import Network, NetworkAudit, with_graphs
+from offchart._measure.tail.api import CountsLike
+from offchart._ranking.lists import union
+from offchart._report.details import Details, Field, Listing, neighbor_lists
+from offchart._report.outcomes import part_field
+from offchart._report.result import with_details
 
 _NO_POPULARITY = (
     "With no popularity, the long tail, the transitions and the clicks to the tail are undefined. "
@@ -122,44 +35,129 @@ _NO_POPULARITY = (
 )
 
 
-def read_inputs(
-    networks: Any,
-    popularity: Any,
-    items: Any,
+def network(
+    networks: NetworksLike,
     *,
-    of: Side,
-    k: int | None,
-    popularity_by: PopularityBy | None,
-    **reading: Any,
-) -> NetworkInputs:
-    """Read what `network` takes. The reading flags apply to the popularity."""
+    popularity: CountsLike | None = None,
+    items: TableLike | None = None,
+    of: Side = "items",
+    k: int | None = None,
+    popularity_by: PopularityBy | None = None,
+    probability: float = PROBABILITY,
+    exact: bool = False,
+    seed: int = 0,
+    reading: Reading | None = None,
+) -> NetworkAudit:
+    """Find out whether "similar items" links keep people among the hits.
+
+    This is the audit of Celma & Herrera (2008).
+
+    Args:
+        networks: A `Neighbors` or anything that `read_network` takes; or several, by name or in
+            a list, to stand side by side.
+        popularity: A log or an `item,count` table. Without it, only the links are audited.
+        items: A table of ids and names.
+        of: What the nodes are. For "users", `popularity` is a log, and activity stands in for it.
+        k: Keep only each node's first `k` links.
+        popularity_by: What counts in a log: distinct "users", the default, or the summed "value".
+        probability: The chance of being in the tail that `clicks_to_tail` asks for.
+        exact: Measure every path, however large the network.
+        seed: Chooses the sources where paths are sampled.
+        reading: How to read `popularity`.
+
+    Returns:
+        Each network's figures and verdict. Its `write` also takes a `.graphml` file.
+
+    Example:
+        >>> result = oc.network("similar.csv", popularity="plays.csv", items="items.csv")
+        >>> result.networks[0].reach.verdict in ("traps", "leans", "open")
+        True
+        >>> result.write("similar.graphml")
+    """
     check_choice("of", of, ("items", "users"))
-    if popularity_by is not None:
-        check_choice("popularity_by", popularity_by, ("users", "value"))
-    if k is not None:
-        check_count("k", k)
-    graphs = {name: each.top(k) if k else each for name, each in read_networks(networks).items()}
+    check_choice("popularity_by", popularity_by or "users", ("users", "value"))
+    check_fraction("probability", probability)
+    check_count("seed", seed, least=0)
+    graphs = {name: read_network(each, k=k) for name, each in read_networks(networks).items()}
     if not graphs:
         raise InputError("network needs at least one network: an edge list or a Neighbors.")
-    counts = ranked = None
-    if popularity is not None:
-        read = read_counts if of == "items" else _read_activity
-        counts = read(popularity, by=popularity_by, **reading)
-        if counts.ids is None:
-            raise InputError(
-                f"{counts.source.name} holds counts with no ids, so it shares no id with the "
-                "network. Give a log or an item,count table."
-            )
-        ranked = rank_items(counts.ids, counts.values)
+    counts = (
+        None if popularity is None else _read_popularity(popularity, reading, of, popularity_by)
+    )
+    ranked = rank_items(counts.ids, counts.values) if counts and counts.ids else None
     table = None if items is None else read_items(items)
+    naming = [table.check(each.ids, each.source.name) for each in graphs.values() if table]
+    records, notes = measure_networks(
+        graphs,
+        ranked,
+        table,
+        popularity_name=counts.source.name if counts else "",
+        probability=probability,
+        exact=exact,
+        seed=seed,
+    )
+    inputs = {f"network {name}": graph for name, graph in graphs.items()}
+    given = inputs | {"popularity": counts, "items": table}
     settings = {"of": of, "k": k, "popularity_by": popularity_by}
-    return NetworkInputs(list(graphs.items()), counts, ranked, table, settings)
+    result = NetworkAudit(
+        notes=distinct(
+            *(each.notes for each in (*given.values(), ranked) if each),
+            *naming,
+            () if ranked else (_NO_POPULARITY,),
+            notes,
+        ),
+        provenance=provenance(
+            {role: each.source for role, each in given.items() if each},
+            seed=seed,
+            probability=probability,
+            exact=exact,
+            **settings,
+        ),
+        of=of,
+        long_tail=ranked.long_tail if ranked else None,
+        networks=records,
+        most_open=most_open(records),
+    )
+    result = with_graphs(result, (labelled(graph, ranked, table) for graph in graphs.values()))
+    return with_details(result, network_details(graphs, ranked, table, of))
 
 
-def _read_activity(source: Any, *, by: PopularityBy | None, **reading: Any) -> Counts:
-    log = read_interactions(source, **reading)
-    counts = log.matrix.sum(axis=1, dtype=np.float64).clip(0) if by == "value" else activity(log)
-    return Counts(log.user_ids, counts.astype(np.float64), log.notes, log.source)
+def _read_popularity(
+    source: Any, reading: Reading | None, of: Side, by: PopularityBy | None
+) -> Counts:
+    if of == "users":
+        log = read_interactions(source, reading=reading)
+        sums = log.matrix.sum(axis=1, dtype=np.float64).clip(0) if by == "value" else activity(log)
+        return Counts(log.user_ids, sums.astype(np.float64), log.notes, log.source)
+    counts = read_counts(source, reading, by=by)
+    if counts.ids is None:
+        raise InputError(
+            f"{counts.source.name} holds counts with no ids, so it shares no id with the "
+            "network. Give a log or an item,count table."
+        )
+    return counts
+
+
+def network_details(
+    graphs: Mapping[str, Neighbors],
+    popularity: Popularity | None,
+    table: ItemTable | None,
+    of: Side,
+) -> Details:
+    """Return the table of nodes: their popularity, the links to them and their neighbours."""
+    ids = reduce(union, (graph.ids for graph in graphs.values()))
+    fields = []
+    if popularity:
+        counts, parts = popularity_of_nodes(ids, popularity)
+        fields += [Field("popularity", "Popularity", counts), part_field(parts)]
+    for name, graph in graphs.items():
+        links = np.bincount(ids.find(graph.ids)[links_of(graph).targets], minlength=len(ids))
+        fields.append(Field(f"in_degree_{name}", f"Links to it: {name}", links))
+    names = table.names_for(ids) if table else None
+    if of == "users":
+        return Details(users=Listing("user", ids, fields, names))
+    lists = [neighbor_lists(f"Similar items: {name}", graph, ids) for name, graph in graphs.items()]
+    return Details(items=Listing("item", ids, fields, names, lists))
 
 
 def measure_networks(

@@ -8,7 +8,7 @@ import altair as alt
 from offchart._base.numerals import percent
 from offchart._measure.network.result import Network
 from offchart._report.charts import chart_of, series_color
-from offchart._report.style import INK, PARTS
+from offchart._report.style import INK, PAPER, PARTS
 
 Rows = list[dict[str, Any]]
 
@@ -57,10 +57,10 @@ def transition_chart(network: Network) -> Any:
         y=alt.Y("From:N", sort=PARTS, title="From"),
         tooltip=["From:N", "To:N", alt.Tooltip("Label:N", title="Share of links")],
     )
-    cells = grid.mark_rect(stroke="white", strokeWidth=2).encode(
+    cells = grid.mark_rect(stroke=PAPER, strokeWidth=2).encode(
         color=alt.Color("Share:Q", scale=alt.Scale(domain=[0, 1]), legend=None)
     )
-    legible = alt.condition("datum.Share > 0.55", alt.value("white"), alt.value(INK))
+    legible = alt.condition("datum.Share > 0.55", alt.value(PAPER), alt.value(INK))
     return cells + grid.mark_text(fontSize=14).encode(text="Label:N", color=legible)
 
 

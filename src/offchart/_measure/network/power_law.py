@@ -18,6 +18,7 @@ FEWEST_NODES = 50
 FEWEST_DEGREES = 4
 _MOST_STARTS = 200
 _STEEPEST = 40.0
+_STEEPEST_SCALE_FREE = 3.5
 _SIGNIFICANCE = 0.1
 
 
@@ -40,6 +41,7 @@ def fit_power_law(degrees: NDArray[Any]) -> PowerLaw | None:
     tail, exponent = min(((each, _exponent(each)) for each in tails), key=lambda f: _distance(*f))
     ratio = _against_lognormal(tail, exponent)
     p, nodes = float(erfc(abs(ratio) / np.sqrt(2))), int(tail.counts.sum())
+    better_fit = None if p >= _SIGNIFICANCE else "power law" if ratio > 0 else "lognormal"
     return PowerLaw(
         exponent=exponent,
         cumulative_exponent=exponent - 1,
@@ -48,8 +50,17 @@ def fit_power_law(degrees: NDArray[Any]) -> PowerLaw | None:
         nodes=nodes,
         likelihood_ratio=ratio,
         p=p,
-        better_fit=None if p >= _SIGNIFICANCE else "power law" if ratio > 0 else "lognormal",
+        better_fit=better_fit,
+        scale_free=_scale_free(exponent, better_fit),
     )
+
+
+def _scale_free(exponent: float, better_fit: str | None) -> str:
+    if better_fit == "lognormal":
+        return "fits better"
+    if exponent > _STEEPEST_SCALE_FREE:
+        return "too steep"
+    return "yes" if better_fit else "fits as well"
 
 
 def _exponent(tail: _Tail) -> float:

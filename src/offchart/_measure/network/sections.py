@@ -1,29 +1,47 @@
 """The report's sections on networks, which other kinds of result share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import ceil
 
 from offchart._base.numerals import count, number
 from offchart._measure.network import charts
 from offchart._measure.network.result import Network, NetworkAudit
 from offchart._measure.network.summary import hub_table, network_table
-from offchart._measure.tail.sections import long_tail_section
+from offchart._measure.tail.sections import long_tail_section, model_section
 from offchart._report.document import Figure, Section, Table
 
-_STEEPEST_SCALE_FREE = 3.5
+_SCALE_FREE = {
+    "yes": " It fits better than a lognormal, so the network looks scale-free.",
+    "fits better": " A lognormal fits better, so the network is not scale-free.",
+    "fits as well": " A lognormal fits as well, so this does not show a scale-free network.",
+    "too steep": " That is too steep to call scale-free.",
+    None: "",
+}
 
 
 def sections(result: NetworkAudit) -> list[Section]:
-    measure = "Popularity" if result.of == "items" else "Activity"
-    tail = [long_tail_section(result.long_tail, measure)] if result.long_tail else []
-    return network_sections(result.networks) + tail
+    found = network_sections(result.networks, of=result.of)
+    if result.long_tail is None:
+        return found
+    tail = long_tail_section(result.long_tail, "Popularity" if result.of == "items" else "Activity")
+    return [*found, replace(tail, folded=True), model_section(result.long_tail)]
 
 
-def network_sections(networks: Sequence[Network]) -> list[Section]:
-    """Return the sections on some networks side by side, leaving out those with nothing to show."""
+def network_sections(
+    networks: Sequence[Network], *, of: str = "items", folded: bool = False
+) -> list[Section]:
+    """Return the sections on some networks side by side, leaving out those with nothing to show.
+
+    Args:
+        folded: Whether to fold the findings too. The structure of a network is always folded.
+    """
     linked = [network for network in networks if network.edges]
-    found = [_surfing(linked), _navigation(networks), _connectivity(linked), _hubs(linked)]
-    return [section for section in found if section]
+    findings = _surfing(linked), _hubs(linked, names_users=of == "users")
+    structure = _navigation(networks), _connectivity(linked)
+    return [replace(each, folded=folded) for each in findings if each] + [
+        replace(each, folded=True) for each in structure if each
+    ]
 
 
 def _surfing(networks: Sequence[Network]) -> Section | None:
@@ -43,9 +61,9 @@ def _surfing(networks: Sequence[Network]) -> Section | None:
             Figure("clicks", "Clicks to the tail", caption, charts.click_chart(networks))
         )
     text = (
-        "A surfer starts in the head and clicks links at random. The three-state chain knows only "
-        "which part she is in. On the graph she is at a node, and can be caught among hits that "
-        "link only to each other."
+        "A surfer starts in the head and clicks links at random. The line marked graph follows "
+        "the real links, and so can be caught among hits that link only to each other. The one "
+        "marked chain uses only the average shares of links between head, mid and tail."
     )
     return Section("From the hits to the tail", [text, *figures]) if figures else None
 
@@ -86,22 +104,15 @@ def _connectivity(networks: Sequence[Network]) -> Section | None:
 def _power_law(network: Network) -> str:
     fit = network.power_law
     assert fit
-    if fit.better_fit == "lognormal":
-        verdict = "A lognormal fits better, so the network is not scale-free."
-    elif fit.exponent > _STEEPEST_SCALE_FREE:
-        verdict = "That is too steep to call scale-free."
-    elif fit.better_fit:
-        verdict = "It fits better than a lognormal, so the network looks scale-free."
-    else:
-        verdict = "A lognormal fits as well, so this does not show that the network is scale-free."
     return (
         f'In "{network.name}", a power law fitted to the {count(fit.nodes)} nodes of in-degree '
         f"{count(fit.min_degree)} or more has exponent {number(fit.exponent, 2)} ± "
-        f"{number(fit.error, 2)} (cumulative: {number(fit.cumulative_exponent, 2)}). {verdict}"
+        f"{number(fit.error, 2)} (cumulative: {number(fit.cumulative_exponent, 2)})."
+        + _SCALE_FREE[fit.scale_free]
     )
 
 
-def _hubs(networks: Sequence[Network]) -> Section | None:
+def _hubs(networks: Sequence[Network], *, names_users: bool) -> Section | None:
     figure = Figure(
         "hubs",
         "Are the hubs the hits?",
@@ -115,4 +126,4 @@ def _hubs(networks: Sequence[Network]) -> Section | None:
         if each.hubs and each.hubs[0].in_degree > ceil(each.mean_degree or 0)
     ]
     parts: list[Figure | Table] = [figure, *tables] if figure.chart else [*tables]
-    return Section("Hubs", parts) if parts else None
+    return Section("Hubs", parts, names_users=names_users) if parts else None

@@ -1,31 +1,112 @@
 """Networks in words, and side by side as in Celma & Herrera (2008), Table 1."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from offchart._base.numerals import UNDEFINED, count, number, percent
 from offchart._base.words import counted
 from offchart._measure.network.result import Network, NetworkAudit
-from offchart._report.document import Column, Highlight, Summary, Table
+from offchart._report.document import Brief, Column, Highlight, Summary, Table, Tone
 from offchart._report.style import PARTS
 
 TITLE = "Network audit"
 
+TERMS = {
+    "hub": "An item or a user that very many others link to.",
+    "in-degree": "The number of links that lead to an item or a user.",
+    "node": "One item, or one user, in a network.",
+    "surfer": "An imagined visitor who follows links at random.",
+    "assortativity": "From -1 to 1: how far much-linked nodes link to other much-linked ones.",
+    "scale-free": "Having a few hubs with vastly more links than the rest, by a power law.",
+}
+
 _HUBS_SHOWN = 5
+_WORDS = {
+    "items": ("the hits", "a hit", "a little-known item"),
+    "users": ("the most active users", "a very active user", "one of the least active"),
+}
+_VERDICTS: dict[str, tuple[str, Tone]] = {
+    "traps": ("This network traps people among {}.", "bad"),
+    "leans": ("This network leans toward {}, but does not trap people.", "caution"),
+    "open": ("This network does not trap people among {}.", "good"),
+}
 
 
 def summary(result: NetworkAudit) -> Summary:
     networks = result.networks
     tables = [network_table(networks), *transition_tables(networks)]
     tables += [hub_table(each, _HUBS_SHOWN) for each in networks if each.hubs]
-    return Summary(network_findings(networks, result.of), tables, highlights=_highlights(networks))
-
-
-def _highlights(networks: Sequence[Network]) -> list[Highlight]:
-    return [
-        Highlight(percent(each.surfing.chain[1][2]), f"of head links reach the tail: {each.name}")
+    highlights = [
+        Highlight(
+            percent(each.reach.in_tail, 0),
+            f"are in the tail {each.reach.clicks} clicks from the head: {each.name}",
+        )
         for each in networks
-        if each.surfing and len(networks) > 1
+        if each.reach and len(networks) > 1
     ]
+    findings = network_findings(networks, result.of)
+    return Summary(findings, tables, highlights[:4], _brief(result), TERMS)
+
+
+def _brief(result: NetworkAudit) -> Brief | None:
+    first = result.networks[0]
+    if result.long_tail is None:
+        return Brief(
+            "Without popularity, there is no telling whether these links trap people.",
+            remedy="Run it again with a log or a table of counts as the popularity.",
+        )
+    brief = reach_brief(first, result.of)
+    best = next((each for each in result.networks if each.name == result.most_open), first)
+    if brief is None or best is first or best.reach is None:
+        return brief
+    remedy = (
+        f'Of the networks given, "{best.name}" is the most open: the chance there is '
+        f"{percent(best.reach.in_tail, 0)}."
+    )
+    return replace(brief, remedy=remedy, cost=similarity_cost(first, best))
+
+
+def reach_brief(network: Network, of: str) -> Brief | None:
+    """Say whether a network traps people among the hits, if it has a verdict."""
+    reach = network.reach
+    if reach is None:
+        return None
+    hits, one, other = _WORDS[of]
+    verdict, tone = _VERDICTS[reach.verdict]
+    problem = (
+        f'In "{network.name}", someone who starts at {one} and follows {reach.clicks} links at '
+        f"random has a {percent(reach.in_tail, 0)} chance of ending at {other}."
+    )
+    extent = (
+        f"Such {of} are {percent(reach.tail_size, 0)} of all, so links that ignored popularity "
+        "would give about that chance."
+    )
+    if network.never_linked:
+        extent += f" Nothing links to {count(network.never_linked)} of its {network.nodes:,} {of}."
+    brief = Brief(verdict.format(hits), tone, problem, extent)
+    if reach.verdict == "open":
+        return replace(brief, remedy="No change is needed on this account.")
+    return replace(
+        brief,
+        remedy=f"When choosing the links, count it against {of} that are similar to everything. "
+        "offchart neighbors builds such links from a log, with its --fix option.",
+        cost="The new links are a little less alike. That command measures by how much.",
+    )
+
+
+def similarity_cost(before: Network, after: Network) -> str:
+    """Say how alike linked nodes are in two networks, and how many the second leaves unlinked."""
+    costs = [
+        f"The mean similarity of {links} goes from {number(was)} to {number(now)}."
+        for links, was, now in (
+            ("a link", before.mean_similarity, after.mean_similarity),
+            ("a link from the head", before.head_similarity, after.head_similarity),
+        )
+        if was and now
+    ]
+    if after.dead_ends > before.dead_ends:
+        costs.append(f"It leaves {count(after.dead_ends)} with an empty list.")
+    return " ".join(costs)
 
 
 def network_findings(networks: Sequence[Network], of: str = "items") -> list[str]:

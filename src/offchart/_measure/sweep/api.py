@@ -1,7 +1,6 @@
 """Measure one recommender under several fixes."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable
 
 from offchart._base.errors import InputError, check_count
 from offchart._base.notes import distinct
@@ -14,21 +13,24 @@ from offchart._evaluate.long_tail import rank_items
 from offchart._evaluate.outcome import Outcome, evaluate
 from offchart._evaluate.records import Setting, measure
 from offchart._inputs.api import read_interactions, read_test
-from offchart._measure.sweep.result import Sweep
+from offchart._measure.sweep.result import PLAIN, Sweep
 from offchart._ranking.ranker import Ranker
+from offchart._report.outcomes import outcome_details
+from offchart._report.result import with_details
 from offchart._rerankers.protocol import Fix
 from offchart._rerankers.spec import parse_fix
 from offchart._scorers.api import as_model, as_scorer
 from offchart._scorers.fitted import input_sources
+from offchart._scorers.protocol import ModelLike
 
 
 @log_or_train
 def sweep(
     log: LogLike,
-    model: Any,
+    model: ModelLike,
     fixes: Iterable[Fix | str | None],
     *,
-    test: Any = None,
+    test: LogLike | None = None,
     n: int = 10,
     seed: int = 0,
     popularity_by: PopularityBy = "users",
@@ -37,8 +39,23 @@ def sweep(
     """Measure a recommender under each fix. Each block of users is scored once for all of them.
 
     Args:
-        model: A scorer, a SPEC or an export. The other options mean what they do in `audit`.
+        log: Interactions, or anything that `read_interactions` takes.
+        model: A scorer, a SPEC, or an export as a path or a data frame.
         fixes: Fixes or their SPECs. None stands for the plain lists.
+        test: Held-out interactions. Without them, a SPEC is fitted on a seeded 80/20 split of the
+            log, and any other recommender is judged on exposure alone.
+        n: The length of the lists.
+        seed: The seed of the split and of random models.
+        popularity_by: Whether the long tail counts distinct "users" or the summed "value".
+        repeats: Allow items that the user already has.
+
+    Returns:
+        The metrics under each fix, in the order given.
+
+    Example:
+        >>> result = oc.sweep("train.csv", "top200.csv", [None, oc.Bayes(0.3)], test="test.csv")
+        >>> result.frontier[result.most_even].fix
+        'bayes:alpha=0.3'
     """
     check_count("seed", seed, least=0)
     given = [fixes] if isinstance(fixes, Fix | str) else fixes
@@ -60,22 +77,28 @@ def sweep(
     ranker = Ranker(train, as_scorer(train, model, seed=seed), n=n, repeats=repeats)
     judge = Judge(train, test, n=n, popularity=ranked, popularity_by=popularity_by)
     name = model if isinstance(model, str) else model.name
-    frontier = measure_settings(name, parsed, evaluate(judge, ranker, parsed))
-    return Sweep(
+    outcomes = evaluate(judge, ranker, parsed)
+    frontier = measure_settings(name, zip(parsed, outcomes, strict=True))
+    result = Sweep(
         notes=distinct(log.notes, notes, ranked.notes, ranker.notes),
         provenance=provenance(
             sources, seed=seed, n=n, popularity_by=popularity_by, repeats=repeats
         ),
         data=size_of(log),
         frontier=frontier,
+        most_even=max(range(len(frontier)), key=lambda at: frontier[at].evenness or 0),
     )
+    labelled = {
+        each.fix or PLAIN: outcome for each, outcome in zip(frontier, outcomes, strict=True)
+    }
+    return with_details(result, outcome_details(judge, labelled))
 
 
 def measure_settings(
-    name: str, fixes: Sequence[Fix | None], outcomes: Sequence[Outcome]
+    name: str, outcomes: Iterable[tuple[Fix | None, Outcome]]
 ) -> tuple[Setting, ...]:
     """Return a recommender's metrics under each fix, from the outcome of each."""
     return tuple(
         Setting(**dict(measure(name, outcome)), fix=None if fix is None else str(fix))
-        for fix, outcome in zip(fixes, outcomes, strict=True)
+        for fix, outcome in outcomes
     )

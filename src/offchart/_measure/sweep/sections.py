@@ -6,8 +6,8 @@ from typing import Any
 import altair as alt
 
 from offchart._evaluate.records import Setting
-from offchart._measure.sweep.result import Sweep
-from offchart._measure.sweep.summary import PLAIN, summary
+from offchart._measure.sweep.result import PLAIN, Sweep
+from offchart._measure.sweep.summary import summary
 from offchart._report.charts import chart_of, series_color
 from offchart._report.document import Figure, Section
 from offchart._report.metrics import MAIN, metric_tooltips

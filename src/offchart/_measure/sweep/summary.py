@@ -1,30 +1,41 @@
 """A sweep in words and as a table."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 from offchart._base.numerals import number, percent
 from offchart._base.words import counted
 from offchart._evaluate.records import Recommender, Setting
-from offchart._measure.sweep.result import Sweep
-from offchart._report.document import Summary
+from offchart._measure.sweep.result import PLAIN, Sweep
+from offchart._report.document import Brief, Summary
 from offchart._report.metrics import metric_table
 
 TITLE = "Sweep of fixes"
 
-PLAIN = "none"
-
 
 def summary(result: Sweep) -> Summary:
-    settings = result.frontier
-    first, widest = settings[0], max(settings, key=lambda each: each.evenness or 0)
-    finding = (
-        f"Of {counted(len(settings), 'setting')} of {first.name}, {widest.fix or 'the plain one'} "
-        f"is the most even, at {number(widest.evenness)}"
-    )
-    if widest is not first:
-        finding += f". Against the first, it {gain(first, widest)}"
+    settings, first = result.frontier, result.frontier[0]
     rows = [(each.fix or PLAIN, each) for each in settings]
-    return Summary([finding + "."], [metric_table("Settings", "Fix", rows)])
+    table = metric_table("Settings", "Fix", rows)
+    measured = f"{first.name} was measured under {counted(len(settings), 'setting')}."
+    if result.most_even is None:
+        return Summary([measured], [table])
+    widest = settings[result.most_even]
+    finding = f"The most even is {widest.fix or 'the plain one'}, at {number(widest.evenness)}."
+    table = replace(table, marked=[result.most_even])
+    return Summary([f"{measured} {finding}"], [table], brief=_brief(first, widest))
+
+
+def _brief(first: Setting, widest: Setting) -> Brief:
+    if widest is first:
+        return Brief("No setting spreads recommendations more evenly than the first.")
+    return Brief(
+        f"The most even setting shows {counted(widest.covered_items, 'item')}, against "
+        f"{first.covered_items:,} for the first.",
+        extent=f"In the lists of {counted(first.users, 'user')}, it {gain(first, widest)}.",
+        remedy="The most even setting may cost too much. To find the best one within a budget, "
+        "and check it on other users, run offchart tune.",
+        cost="Without test data, the cost in accuracy is unknown." * (first.precision is None),
+    )
 
 
 def gain(before: Recommender, after: Recommender) -> str:
@@ -35,16 +46,3 @@ def gain(before: Recommender, after: Recommender) -> str:
         amount = f"{percent(abs(change))} {'more' if change > 0 else 'less'}"
         text += f", with {amount if change else 'the same'} precision"
     return text
-
-
-def widest_within(plain: Recommender, settings: Sequence[Setting], loss: float) -> Setting | None:
-    """Return the most even setting that beats the plain lists and keeps to a loss of precision."""
-    if not plain.precision:
-        return None
-    allowed = [
-        each
-        for each in settings
-        if (each.precision or 0) >= plain.precision * (1 - loss)
-        and (each.evenness or 0) > (plain.evenness or 0)
-    ]
-    return max(allowed, key=lambda each: each.evenness or 0, default=None)

@@ -1,69 +1,100 @@
 """Fit the long-tail model."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from offchart._base.notes import distinct
+from offchart._base.reading import Reading, with_keywords
+from offchart._core.arguments import ColumnName, LogLike, TableLike
 from offchart._core.interactions import PopularityBy
 from offchart._core.records import provenance
 from offchart._evaluate.long_tail import Popularity, fit_long_tail, rank_items
 from offchart._inputs.counts import read_counts
 from offchart._inputs.items import read_items
 from offchart._measure.tail.result import PopularItem, Tail
+from offchart._report.details import Details, Field, Listing
+from offchart._report.outcomes import part_field
+from offchart._report.result import with_details
 
 _MOST_POPULAR = 10
+_FEW_ITEMS = 0.1
+
+# A log, an `item,count` table, a mapping from item to count, or bare counts.
+CountsLike: TypeAlias = LogLike | Mapping[str, float] | Mapping[int, float] | Iterable[float]
 
 
 def tail(
-    source: Any,
+    source: CountsLike,
     *,
-    items: Any = None,
+    items: TableLike | None = None,
     popularity_by: PopularityBy | None = None,
-    user_col: str | int | None = None,
-    item_col: str | int | None = None,
-    value_col: str | int | None = None,
-    time_col: str | int | None = None,
+    reading: Reading | None = None,
+    user_col: ColumnName | None = None,
+    item_col: ColumnName | None = None,
+    value_col: ColumnName | None = None,
+    time_col: ColumnName | None = None,
     min_value: float | None = None,
     sep: str | None = None,
     encoding: str | None = None,
 ) -> Tail:
-    """Fit the long-tail model of Celma & Herrera (2008), and cut head, mid and tail.
+    """Cut a catalogue into head, mid and tail, by the model of Celma & Herrera (2008).
 
     Args:
-        source: A list of counts, an `item,count` table or a log. The options from `user_col` on
-            are those of `read_interactions`.
+        source: A list of counts, an `item,count` table or a log.
         items: A table of item ids and names.
         popularity_by: What counts in a log: distinct "users", the default, or the summed "value".
+        reading: All the options below, and `layout`, as one value. A keyword wins over it.
+        user_col: A log's column of users.
+        item_col: The column of items.
+        value_col: The column of counts.
+        time_col: A log's column of times.
+        min_value: Skip rows of lower value.
+        sep: What separates the columns of a text file.
+        encoding: The encoding of a text file that is neither Unicode nor Windows-1252.
+
+    Returns:
+        The fitted model, the three parts and the most popular items.
+
+    Example:
+        >>> oc.tail({"a": 6, "b": 3, "c": 1}).long_tail.gini
+        0.5
     """
-    counts = read_counts(
-        source,
-        by=popularity_by,
-        user_col=user_col,
-        item_col=item_col,
-        value_col=value_col,
-        time_col=time_col,
-        min_value=min_value,
-        sep=sep,
-        encoding=encoding,
+    reading = with_keywords(reading, user_col=user_col, item_col=item_col, value_col=value_col)
+    reading = with_keywords(
+        reading, time_col=time_col, min_value=min_value, sep=sep, encoding=encoding
     )
+    counts = read_counts(source, reading, by=popularity_by)
     table = None if items is None else read_items(items)
     top: tuple[PopularItem, ...] = ()
+    details = Details()
     if counts.ids is None:
         long_tail, notes = fit_long_tail(counts.values)
     else:
         ranked = rank_items(counts.ids, counts.values)
         long_tail, notes = ranked.long_tail, ranked.notes
         notes = [*notes, *(table.check(counts.ids, counts.source.name) if table else ())]
-        top = most_popular(ranked, table.names_for(counts.ids) if table else counts.ids)
+        names = table.names_for(counts.ids) if table else None
+        top, details = most_popular(ranked, names or counts.ids), _details(ranked, names)
     sources = {"counts": counts.source} | ({"items": table.source} if table else {})
-    return Tail(
+    result = Tail(
         notes=distinct(counts.notes, table.notes if table else (), notes),
         provenance=provenance(sources, seed=None, popularity_by=popularity_by),
         long_tail=long_tail,
         most_popular=top,
+        concentrated=long_tail.observed_n50 <= _FEW_ITEMS * long_tail.items,
     )
+    return with_details(result, details)
+
+
+def _details(ranked: Popularity, names: Sequence[str] | None) -> Details:
+    fields = [
+        Field("popularity", "Popularity", ranked.counts),
+        Field("rank", "Rank", ranked.ranks + 1),
+        part_field(ranked.parts),
+    ]
+    return Details(items=Listing("item", ranked.ids, fields, names))
 
 
 def most_popular(popularity: Popularity, names: Sequence[str]) -> tuple[PopularItem, ...]:

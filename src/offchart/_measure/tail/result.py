@@ -18,11 +18,16 @@ class PopularItem(Record):
 
 
 class Tail(Result):
-    """What `tail` returns. As a table, it is the one row of its model."""
+    """What `tail` returns. As a table, it is the one row of its model.
+
+    Attributes:
+        concentrated: Whether at most a tenth of the items hold half of all popularity.
+    """
 
     kind: Literal["tail"] = "tail"
     long_tail: LongTail
     most_popular: tuple[PopularItem, ...]
+    concentrated: bool | None = None
 
     def _columns(self) -> Columns:
         return columns_of([self.long_tail])

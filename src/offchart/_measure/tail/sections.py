@@ -3,15 +3,15 @@
 from typing import Any
 
 import altair as alt
+import numpy as np
 
 from offchart._evaluate.long_tail import LongTail
 from offchart._measure.tail.result import Tail
 from offchart._measure.tail.summary import model_table, parts_table, popular_table
-from offchart._report.charts import chart_of, log_axis, series_color
+from offchart._report.charts import chart_of, log_axis, part_bars, series_color
 from offchart._report.document import Figure, Section
-from offchart._report.style import HIGHLIGHT, INK, PART_COLORS, PART_TINTS, PARTS
+from offchart._report.style import HIGHLIGHT, INK, PART_COLORS, PARTS
 
-_SHORT_COUNT = "format(datum.value, datum.value < 1e4 ? ',' : '~s')"
 _TOOLTIP = [
     alt.Tooltip("rank:Q", format=","),
     alt.Tooltip("popularity:Q", format=",.2~f"),
@@ -22,74 +22,77 @@ _TOOLTIP = [
 def sections(result: Tail) -> list[Section]:
     section = long_tail_section(result.long_tail)
     top = [popular_table(result.most_popular)] if result.most_popular else []
-    return [Section(section.title, [*section.parts, *top])]
+    return [Section(section.title, [*section.parts, *top]), model_section(result.long_tail)]
 
 
 def long_tail_section(tail: LongTail, measure: str = "Popularity") -> Section:
-    """Return the curves and the tables of a long tail. `measure` labels the axis of counts."""
-    rule = (
+    """Return the curve and the three parts of a long tail. `measure` labels the axis of counts."""
+    text = (
+        "Ranked by popularity, a catalogue falls into a head of hits, a mid of known items, and a "
+        "tail that few have found."
+    )
+    by_rank = Figure(
+        "long-tail",
+        "Popularity by rank",
+        "Every item gets the same width. Each step up the axis is ten times the popularity.",
+        _by_rank(tail, measure),
+    )
+    sizes = np.diff([0, tail.head_end, tail.mid_end, tail.items]) / tail.items
+    mixes = {"Items": sizes.tolist(), measure: [tail.head_share, tail.mid_share, tail.tail_share]}
+    shares = Figure(
+        "long-tail-parts",
+        "Few items, most of the attention",
+        "Each part's share of the items, and its share of all popularity.",
+        part_bars(mixes, "Share"),
+    )
+    return Section("The long tail", [text, by_rank, shares, parts_table(tail)])
+
+
+def model_section(tail: LongTail) -> Section:
+    """Return Figure 1 of Celma & Herrera (2008), and the fitted model."""
+    text = (
         "Celma's long-tail model sets the two cuts."
         if tail.model_holds
         else "Celma's long-tail model does not hold here, so the cuts are at 20% and 80%."
     )
-    text = (
-        "Ranked by popularity, a catalogue falls into a head of hits, a mid of known items, and a "
-        f"tail that few have found. {rule}"
+    figure = Figure(
+        "long-tail-fit",
+        "Cumulative share",
+        "How much of all popularity lies above each rank. The thin lines are the two cuts.",
+        _cumulative(tail, _rows(tail)),
     )
-    figures = _figures(tail, measure)
-    return Section("The long tail", [text, *figures, parts_table(tail), model_table(tail)])
+    return Section("How the long tail was cut", [text, figure, model_table(tail)], folded=True)
 
 
-def _figures(tail: LongTail, measure: str) -> list[Figure]:
-    """Return Figure 1 of Celma & Herrera (2008): popularity by rank, and its cumulative share."""
-    curve = tail.curve
-    rows = [
-        {"rank": rank, "popularity": count, "observed": share}
-        for rank, count, share in zip(
-            curve.ranks, curve.counts, curve.cumulative_shares, strict=True
-        )
-    ]
-    return [
-        Figure(
-            "long-tail",
-            "Popularity by rank",
-            "Each step of the axis holds ten times as many items as the one before.",
-            _by_rank(tail, rows, measure),
-        ),
-        Figure(
-            "long-tail-fit",
-            "Cumulative share",
-            "How much of all popularity lies above each rank. The thin lines are the two cuts.",
-            _cumulative(tail, rows),
-        ),
-    ]
+def _rows(tail: LongTail) -> list[dict[str, Any]]:
+    points = zip(tail.curve.ranks, tail.curve.counts, tail.curve.cumulative_shares, strict=True)
+    return [{"rank": rank, "popularity": count, "observed": share} for rank, count, share in points]
 
 
-def _ranks(tail: LongTail) -> Any:
-    return alt.X("rank:Q", title="Rank of item", **log_axis(1, max(tail.items, 2), ","))
-
-
-def _by_rank(tail: LongTail, rows: list[dict[str, Any]], measure: str) -> Any:
+def _by_rank(tail: LongTail, measure: str) -> Any:
+    rows = [row for row in _rows(tail) if row["popularity"] > 0]
+    # The floor lies under the least popular item, so that the tail has a height.
+    floor, top = rows[-1]["popularity"] / 3, rows[0]["popularity"]
     # Each part runs on to the first rank of the next, so that the areas meet.
     cuts = 1, tail.head_end + 1, tail.mid_end + 1, tail.items
     parts = [
-        row | {"part": part}
+        row | {"part": part, "floor": floor}
         for part, start, end in zip(PARTS, cuts, cuts[1:], strict=False)
         for row in rows
         if start <= row["rank"] <= end
     ]
     base = chart_of(parts).encode(
-        x=_ranks(tail),
-        y=alt.Y("popularity:Q", title=measure, stack=None, axis=alt.Axis(labelExpr=_SHORT_COUNT)),
+        x=alt.X(
+            "rank:Q", title="Rank of item", scale=alt.Scale(nice=False), axis=alt.Axis(format=",")
+        ),
+        y=alt.Y("popularity:Q", title=measure, stack=None, **log_axis(floor, top, "~s")),
         color=series_color("part", PARTS, PART_COLORS),
     )
-    tints = alt.Scale(domain=PARTS, range=PART_TINTS)
-    bands = chart_of(
-        {"rank": start, "end": min(end, tail.items), "part": part}
-        for part, start, end in zip(PARTS, cuts, cuts[1:], strict=False)
-        if start < tail.items
-    ).encode(x=_ranks(tail), x2="end:Q", fill=alt.Fill("part:N", scale=tints, legend=None))
-    return (bands.mark_rect() + base.mark_area() + _hover(base)).resolve_scale(fill="independent")
+    return base.mark_area().encode(y2="floor:Q") + base.mark_line() + _hover(base)
+
+
+def _ranks(tail: LongTail) -> Any:
+    return alt.X("rank:Q", title="Rank of item", **log_axis(1, max(tail.items, 2), ","))
 
 
 def _cumulative(tail: LongTail, rows: list[dict[str, Any]]) -> Any:

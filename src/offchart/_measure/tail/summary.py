@@ -6,7 +6,7 @@ from offchart._base.numerals import UNDEFINED, count, number, percent
 from offchart._base.words import counted
 from offchart._evaluate.long_tail import LongTail
 from offchart._measure.tail.result import PopularItem, Tail
-from offchart._report.document import Column, Summary, Table
+from offchart._report.document import Brief, Column, Summary, Table
 from offchart._report.style import PARTS
 
 TITLE = "Long tail"
@@ -15,11 +15,23 @@ TITLE = "Long tail"
 def summary(result: Tail) -> Summary:
     tail = result.long_tail
     half = "holds" if tail.observed_n50 == 1 else "hold"
-    findings = [
-        f"{top_items(tail, 'has', 'have')} {percent(tail.top_share, 0)} of all popularity.",
-        f"{tail.observed_n50:,} of {counted(tail.items, 'item')} {half} at least half of it.",
-    ]
-    return Summary(findings, [parts_table(tail), model_table(tail)])
+    top = f"{top_items(tail, 'has', 'have')} {percent(tail.top_share, 0)} of all popularity."
+    few = f"{tail.observed_n50:,} of {counted(tail.items, 'item')} {half} at least half of it."
+    tables = [parts_table(tail), model_table(tail)]
+    if result.concentrated is None:
+        return Summary([top, few], tables)
+    brief = Brief(
+        "A few hits take most of the attention."
+        if result.concentrated
+        else "Attention is spread over much of the catalogue.",
+        problem=f"{top} {few}",
+        extent=f"The tail is {counted(tail.items - tail.mid_end, 'item')}, "
+        f"{percent(1 - tail.mid_end / tail.items, 0)} of the catalogue, and has "
+        f"{percent(tail.tail_share)} of all popularity.",
+        remedy="This is what users do, and is no fault in itself. To see whether your recommender "
+        "adds to it, and what a remedy would cost, run offchart audit with its lists.",
+    )
+    return Summary([], tables, brief=brief)
 
 
 def top_items(tail: LongTail, singular: str, plural: str) -> str:
@@ -68,7 +80,7 @@ def model_table(tail: LongTail) -> Table:
 
 
 def popular_table(items: Sequence[PopularItem]) -> Table:
-    """Return the top of the chart."""
+    """Return the most popular items."""
     columns = [Column("Item", numeric=False), Column("Popularity"), Column("Share")]
     rows = [[each.name, count(each.count), percent(each.share, 2)] for each in items]
     return Table("The most popular items", columns, rows)

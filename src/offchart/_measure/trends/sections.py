@@ -38,10 +38,10 @@ def sections(result: Trends) -> list[Section]:
     ]
     tables = trend_tables(result, _ROWS_SHOWN)
     found = [
-        Section(table.title, [text, *charts, table])
+        Section(table.title, [text, *charts, table], names_users=text is _EXPLANATIONS[1])
         for table, text, charts in zip(tables, _EXPLANATIONS, (figures, []), strict=False)
     ]
-    return [*found, Section("Periods", [_PERIODS, period_table(result)])]
+    return [*found, Section("Periods", [_PERIODS, period_table(result)], folded=True)]
 
 
 def _chart(result: Trends, field: str, title: str) -> Any:

@@ -5,31 +5,44 @@ from collections.abc import Iterable
 from offchart._base.numerals import count, number, percent
 from offchart._base.words import counted
 from offchart._measure.trends.result import Period, Trends
-from offchart._report.document import Column, Summary, Table
+from offchart._report.document import Brief, Column, Summary, Table
 
 TITLE = "Trends"
 
 _ROWS_SHOWN = 10
+_TERMS = {
+    "trendsetter": "A user who reached rising items earlier than their activity explains.",
+    "in-degree": "The number of items that list an item as similar.",
+}
 
 
 def summary(result: Trends) -> Summary:
     tables = [period_table(result), *trend_tables(result, _ROWS_SHOWN)]
-    return Summary(_findings(result), tables)
+    return Summary([], tables, brief=_brief(result), terms=_TERMS)
 
 
-def _findings(result: Trends) -> list[str]:
+def _brief(result: Trends) -> Brief:
     if not result.rising_items:
-        return ["No item rose by more than chance explains, so there are no trendsetters either."]
+        return Brief(
+            "No item rose by more than chance explains.",
+            problem="So there are no trendsetters either.",
+            remedy="To look for shorter bursts, cut the log into more periods.",
+        )
     top, hyped = result.rising_items[0], sum(each.hype for each in result.rising_items)
     before, after = top.users[top.period - 2 : top.period]
-    findings = [
-        f"{top.name} rose fastest: from {counted(before, 'new user')} in one period to "
-        f"{count(after)} in the next, {dates(result.periods[top.period - 1])}.",
-        f"{counted(len(result.rising_items), 'item')} rose by more than chance explains. "
-        f"Hype, a rise in links from other items as well, shows in {count(hyped)}.",
-    ]
     setters = counted(len(result.trendsetters), "user") if result.trendsetters else "No user"
-    return [*findings, f"{setters} reached them earlier than their own activity explains."]
+    watch = " The trendsetters' new picks are worth a look as candidates." * bool(
+        result.trendsetters
+    )
+    return Brief(
+        f"{counted(len(result.rising_items), 'item')} rose by more than chance explains.",
+        problem=f"{top.name} rose fastest: from {counted(before, 'new user')} in one period to "
+        f"{count(after)} in the next, {dates(result.periods[top.period - 1])}.",
+        extent=f"Of the risers, {count(hyped)} also became similar to more items, so recommenders "
+        f"will push them further. {setters} reached the risers earlier than their own activity "
+        "explains.",
+        remedy=f"Refit recommenders often enough to follow these rises.{watch}",
+    )
 
 
 def dates(period: Period) -> str:

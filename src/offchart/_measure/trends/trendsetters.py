@@ -46,7 +46,7 @@ class _StandIn(NamedTuple):
     def chance_of(self, leads: NDArray[Any], active: NDArray[Any]) -> NDArray[np.float64]:
         """Return Chernoff's bound on matching each lead with as many picks in each moment.
 
-        Scores are mostly 0 and rarely large, so a normal approximation would cry wolf.
+        Scores are mostly 0 and rarely large, so a normal approximation would give false alarms.
         """
         log_p = np.zeros(len(leads))
         for tilt in _TILTS:
@@ -68,11 +68,11 @@ def trendsetters(
     picks = np.flatnonzero(np.isin(items, list(rising), kind="table"))
     bounds = np.searchsorted(picks, starts)
     pickers, hits = entry_rows(bounds), np.diff(bounds)
-    places = _places(items[picks], times[picks])
-    scores = -np.log(places)
+    percentiles = _arrival_percentiles(items[picks], times[picks])
+    scores = -np.log(percentiles)
     leads = np.bincount(pickers, scores, users).astype(np.float64)
 
-    # Someone with a mere taste for rising items has a lead too, but at ordinary places, whose
+    # Someone with a mere taste for rising items has a lead too, but at ordinary percentiles, whose
     # scores are exponential with mean 1.
     early = (hits >= FEWEST_HITS) & (gammaincc(np.maximum(hits, 1), leads) <= _FALSE_DISCOVERIES)
     # The early users are not the stand-in's model, or a band of them would hide each other.
@@ -89,12 +89,12 @@ def trendsetters(
 
     def describe(user: int) -> Trendsetter:
         own = slice(bounds[user], bounds[user + 1])
-        earliest = items[picks[own][np.argsort(places[own], kind="stable")[:_EXAMPLES]]]
+        earliest = items[picks[own][np.argsort(percentiles[own], kind="stable")[:_EXAMPLES]]]
         return Trendsetter(
             user=log.user_ids[user],
             items=starts[user + 1] - starts[user],
             hits=hits[user],
-            ahead_of=1 - places[own].mean(),
+            ahead_of=1 - percentiles[own].mean(),
             lead=leads[user],
             expected_lead=active[user] @ usual,
             p=p[user],
@@ -104,16 +104,21 @@ def trendsetters(
     return tuple(map(describe, found.tolist()))
 
 
-def _places(items: NDArray[np.int32], times: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return the share of each pick's item's users who came no later. Ties share their mean."""
+def _arrival_percentiles(
+    items: NDArray[np.int32], times: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """For each interaction, return the share of the item's users who had it by then.
+
+    Users who came at the same time each get the mean of their shares.
+    """
     order = np.lexsort((times, items))
     items, times = items[order], times[order]
     ties = np.flatnonzero(np.r_[True, (items[1:] != items[:-1]) | (times[1:] != times[:-1])])
     sizes, totals = np.diff(ties, append=len(order)), np.bincount(items)
     earlier = ties - (np.cumsum(totals) - totals)[items[ties]]
-    places = np.empty(len(order))
-    places[order] = np.repeat((earlier + (sizes + 1) / 2) / totals[items[ties]], sizes)
-    return places
+    percentiles = np.empty(len(order))
+    percentiles[order] = np.repeat((earlier + (sizes + 1) / 2) / totals[items[ties]], sizes)
+    return percentiles
 
 
 def _activity_by_moment(
@@ -131,6 +136,8 @@ def _activity_by_moment(
 
 def _discoveries(p: NDArray[np.float64], *, tests: int) -> NDArray[np.intp]:
     """Return the positions that pass Benjamini and Hochberg's rule, lowest p first."""
+    # SciPy's statistics take a second to load, which no other command should pay.
+    from scipy.stats import false_discovery_control
+
     order = np.argsort(p, kind="stable")[:tests]
-    passing = np.flatnonzero(p[order] * tests <= _FALSE_DISCOVERIES * np.arange(1, tests + 1))
-    return order[: passing.max(initial=-1) + 1]
+    return order[false_discovery_control(p[order]) <= _FALSE_DISCOVERIES]

@@ -1,0 +1,133 @@
+"""An audit's first screen: what is wrong, how bad it is, what to do and what that costs."""
+
+from offchart._base.numerals import change, count, percent
+from offchart._base.words import counted
+from offchart._measure.audit.result import Audit, focus_of
+from offchart._measure.audit.verdicts import Choice
+from offchart._measure.tail.summary import top_items
+from offchart._report.document import Brief, Highlight, Tone
+
+# The default models, in everyday words.
+_IN_WORDS = {
+    "user-knn:k=100": "a standard similar-users recommender",
+    "user-knn:k=100,inverted=true": "a rebalanced similar-users recommender",
+    "item-knn:k=10": "a standard similar-items recommender",
+    "item-knn:k=10,inverted=true": "a rebalanced similar-items recommender",
+}
+_VERDICTS: dict[str, tuple[str, Tone]] = {
+    "amplifies": ("{} pushes hits more than users do on their own.", "bad"),
+    "mirrors": ("{} leans on hits about as much as users do.", "neutral"),
+    "spreads": ("{} leans on hits less than users do.", "good"),
+}
+
+
+def called(name: str) -> str:
+    """Return a recommender's name as a sentence has it."""
+    return _IN_WORDS.get(name, f'"{name}"')
+
+
+def popularity_noun(result: Audit) -> str:
+    """Return what the log's popularity is a count of."""
+    by_value = result.provenance.settings.get("popularity_by") == "value"
+    return "volume" if by_value else "interactions"
+
+
+def brief(result: Audit) -> Brief:
+    """Return the first screen. A result with no stored verdict opens with its main figure."""
+    problem, extent = _problem(result), _extent(result)
+    remedy, cost = _remedy(result)
+    if result.bias is None:
+        return Brief(problem, extent=extent, remedy=remedy, cost=cost)
+    verdict, tone = _VERDICTS[result.bias]
+    verdict = _capitalised(verdict.format(called(result.focus)))
+    if choice := result.choice:
+        remedy = f"{choice_sentence(choice)} {remedy}"
+    if failed := sum(not each.met for each in result.requirements):
+        verdict, tone = f"{counted(failed, 'requirement')} failed. {verdict}", "bad"
+    return Brief(verdict, tone, problem, extent, remedy, cost)
+
+
+def choice_sentence(choice: Choice) -> str:
+    """Name the best recommender, and say why it is."""
+    opening = f"Of the {len(choice.points)} compared, the best choice is {called(choice.best)}"
+    rivals = [called(name) for name in choice.as_precise if name != choice.best]
+    if not rivals:
+        return f"{opening}: no other was shown to be as accurate."
+    tie = f"{opening}: it ties with {' and '.join(rivals)} on accuracy"
+    dominated = {each.name for each in choice.points if choice.best in each.dominated_by}
+    if dominated >= set(choice.as_precise) - {choice.best}:
+        return f"{tie}, and spreads its recommendations more evenly."
+    return f"{tie}, and was not shown to be more biased."
+
+
+def highlights(result: Audit) -> list[Highlight]:
+    """Return the first screen's large figures."""
+    first, head = focus_of(result), counted(result.long_tail.head_end, "item")
+    if first.head_share is None:
+        return []
+    unseen = f"of the catalogue is in none of the lists of the {_users(result)}"
+    found = [
+        Highlight(percent(first.head_share, 0), f"of recommendations go to just {head}"),
+        Highlight(percent(1 - first.catalog_coverage, 0), unseen),
+    ]
+    if first.precision is not None:
+        found.append(Highlight(percent(first.precision), "of recommendations were then picked"))
+    return found
+
+
+def _problem(result: Audit) -> str:
+    first, tail, name = focus_of(result), result.long_tail, called(result.focus)
+    opening = f"{top_items(tail, 'gets', 'get')} {percent(tail.top_share, 0)} of all "
+    opening += popularity_noun(result)
+    if first.top_share is None:
+        return f"{opening}, and {name} recommends nothing."
+    link = "but" if result.bias == "amplifies" else "and"
+    return f"{opening} {link} {percent(first.top_share, 0)} of recommendations from {name}."
+
+
+def _users(result: Audit) -> str:
+    first = focus_of(result)
+    return counted(first.users, "user" if first.precision is None else "test user")
+
+
+def _extent(result: Audit) -> str:
+    first = focus_of(result)
+    if not first.covered_items:
+        return ""
+    catalogue = round(first.covered_items / first.catalog_coverage)
+    text = (
+        f"The lists of the {_users(result)} hold {counted(first.covered_items, 'different item')}: "
+        f"{percent(first.catalog_coverage)} of the {catalogue:,} that could be recommended"
+    )
+    whole = "" if catalogue == result.data.items else f" (the whole log has {result.data.items:,})"
+    return f"{text}{whole}."
+
+
+def _remedy(result: Audit) -> tuple[str, str]:
+    """Return what to do, and what it costs."""
+    look = result.first_look
+    if look is None and focus_of(result).precision is None:
+        return "Give test data too, to see what a remedy would gain and cost.", ""
+    if look is None:
+        return "To find a remedy and its cost, run offchart tune on the recommender's scores.", ""
+    budget = percent(look.max_loss, 0)
+    if look.remedy is None:
+        text = f"A first look found no re-ranking that surely costs under {budget} of accuracy."
+        return f"{text} Run offchart tune, which tries more methods on all users.", ""
+    before, after, shift = look.remedy.before, look.remedy.after, look.remedy.change
+    remedy = (
+        f"Re-ranking {called(result.focus)}, with no retraining, showed "
+        f"{count(after.covered_items)} items in place of {count(before.covered_items)} to "
+        f"{counted(before.users, 'user')} who had no part in choosing it."
+    )
+    over = f", which is over a budget of {budget}" * (look.outcome == "over budget")
+    cost = (
+        f"For those users, accuracy changed by {change(shift.difference)} (plausibly "
+        f"{change(shift.low)} to {change(shift.high)}){over}. This is a first look: offchart tune "
+        "tries more methods, and gives the figure to rely on."
+    )
+    return remedy, cost
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
