@@ -22,7 +22,7 @@ from offchart._cli.console import fail, watching
 
 Command = Callable[..., None]
 
-_OUTPUT_FLAGS = "output", "report", "charts"
+_OUTPUT_FLAGS = "output", "report", "charts", "groups"
 _NO_ROOM = errno.ENOSPC, errno.EFBIG, errno.EDQUOT
 
 

@@ -16,8 +16,14 @@ from offchart._base.errors import InputError
 from offchart._base.reading import Reading
 from offchart._core.arguments import LogLike
 from offchart._core.ids import Ids
-from offchart._core.interactions import Interactions, has_repeats, has_values, times_of
-from offchart._core.sparse import entry_rows
+from offchart._core.interactions import (
+    Interactions,
+    clicked_only,
+    has_repeats,
+    has_values,
+    times_of,
+)
+from offchart._core.sparse import entry_rows, pattern, reindex
 from offchart._inputs.api import read_interactions
 from offchart._inputs.log import LogRows, open_log, read_rows
 from offchart._inputs.pairs import Rows
@@ -45,7 +51,9 @@ class DatedLog:
         item_ids, items = _in_use(self.read.item_ids, rows.items[keep])
         values = None if rows.values is None else rows.values[keep]
         kept = Rows(users, items, values, self.times[keep])
-        return replace(self.read, user_ids=user_ids, item_ids=item_ids, rows=kept).summed()
+        unclicked = None if self.read.unclicked is None else self.read.unclicked[keep]
+        part = replace(self.read, user_ids=user_ids, item_ids=item_ids, rows=kept)
+        return replace(part, unclicked=unclicked).summed()
 
     def whole(self) -> Interactions:
         """Return the log of all rows."""
@@ -111,4 +119,14 @@ def _first_rows(log: Interactions) -> LogRows:
             "values and repeats, give the file or the data frame itself.",
         )
     rows = Rows(entry_rows(matrix.indptr), matrix.indices, values, times_of(log))
-    return LogRows(log.user_ids, log.item_ids, rows, None, notes, log.source)
+    return LogRows(log.user_ids, log.item_ids, rows, None, notes, log.source, _unclicked(log, rows))
+
+
+def _unclicked(log: Interactions, rows: Rows) -> NDArray[np.bool_] | None:
+    """Return whether each pair was shown and never clicked, or None if none was."""
+    clicked = clicked_only(log)
+    if clicked is log:
+        return None
+    users, items = clicked.user_ids.find(log.user_ids), log.item_ids.find(clicked.item_ids)
+    has_click = pattern(reindex(clicked.matrix, users, items, len(log.item_ids)))
+    return np.asarray(~has_click[rows.users, rows.items])

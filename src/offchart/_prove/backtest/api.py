@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from typing import get_args
 
 from offchart._base.errors import InputError, check_choice, check_count, check_fraction, option
 from offchart._base.notes import distinct, of_kind
@@ -11,11 +12,12 @@ from offchart._core.arguments import LogLike, log_or_train
 from offchart._core.records import provenance
 from offchart._evaluate.held_out import size_of
 from offchart._fix.tune.api import tune
+from offchart._fix.tune.result import BudgetMetric
 from offchart._inputs.dated import DateLike, read_dated, seconds_of, spell_date
 from offchart._prove.backtest.findings import ages_of, shelf_life, verdict_of
 from offchart._prove.backtest.periods import Every, calendar_periods, export_periods
 from offchart._prove.backtest.result import Backtest
-from offchart._prove.backtest.walk import BudgetMetric, Walk
+from offchart._prove.backtest.walk import Walk
 from offchart._scorers.api import as_model
 from offchart._scorers.factory import ModelFactory, as_factory
 from offchart._scorers.fitted import FittedModel, input_sources
@@ -72,7 +74,7 @@ def backtest(
         ['2024-11-01', '2024-12-01']
     """
     check_choice("every", every, ("week", "month"))
-    check_choice("metric", metric, ("precision", "recall", "ndcg", "value"))
+    check_choice("metric", metric, get_args(BudgetMetric))
     check_fraction("max_loss", max_loss)
     check_count("folds", folds)
     check_count("seed", seed, least=0)
@@ -83,8 +85,12 @@ def backtest(
             f"Give either {option('model')}, such as item-knn:k=10, or {option('recs')} with an "
             "export for each date."
         )
-    exports = _exports(recs or ())
-    rows = read_dated(log, reading)
+    exports, rows = _exports(recs or ()), read_dated(log, reading)
+    if metric == "value" and rows.read.rows.values is None:
+        raise InputError(
+            f"A budget in value needs a column of values, and {rows.read.source.name} has none. "
+            f"Name one with {option('value_col')}."
+        )
     if recs is None:
         name, factory = as_factory(model, seed)
         periods = calendar_periods(rows, every, folds + 1)
@@ -104,10 +110,7 @@ def backtest(
     )
     walk = Walk(rows, tuner, every, metric, max_loss, live, n, repeats, seed)
     for period in track(periods, "Backtesting", len(periods)):
-        if exports:
-            walk.visit(period, exports[period.start])
-        else:
-            walk.visit(period, factory)
+        walk.visit(period, exports[period.start] if exports else factory)
     if not walk.folds:
         raise InputError(f"No {every} could be served. {' '.join(walk.notes)}")
 

@@ -113,7 +113,7 @@ def verdict_of(ages: Sequence[Age], max_loss: float) -> Verdict:
 
 
 def shelf_life(ages: Sequence[Age], max_loss: float) -> tuple[int | None, bool]:
-    """Return for how many periods a policy stayed good, and whether it was then seen to be stale."""
+    """Return for how many periods a policy stayed good, and whether it then went stale."""
     lasted = None
     for each in ages:
         if not _within(each.change, max_loss) or (each.gain_kept or 0) < LEAST_GAIN_KEPT:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from offchart._core.interactions import Interactions, clicked_only
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.outcome import Outcome, evaluate, evaluate_lists
 from offchart._fix.policy.api import Policy, live_top
-from offchart._fix.tune.result import Tuning
+from offchart._fix.tune.result import BudgetMetric, Tuning
 from offchart._inputs.dated import DatedLog
 from offchart._prove.backtest.findings import Trial, evenness_gain, fold_of, per_user
 from offchart._prove.backtest.leaks import leak_notes
@@ -20,8 +20,6 @@ from offchart._prove.backtest.result import Fold
 from offchart._ranking.ranker import Ranker
 from offchart._scorers.factory import ModelFactory
 from offchart._scorers.fitted import FittedModel, as_fitted
-
-BudgetMetric = Literal["precision", "recall", "ndcg", "value"]
 
 # Each policy is served in this many periods, its own included.
 _PERIODS_SERVED = 6

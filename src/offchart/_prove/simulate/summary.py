@@ -85,8 +85,8 @@ def _brief(result: Simulation) -> Brief:
         remedy = (
             f"Under the best of the fixes tried, picks end "
             f"{_relative(best.rounds[-1].evenness, after.evenness)} evenly spread than with no "
-            f"fix, and {count(best.rounds[-1].dead_items)} items are never picked. Confirm it in a live "
-            "test."
+            f"fix, and {count(best.rounds[-1].dead_items)} items are never picked. Confirm it in "
+            "a live test."
         )
         cost = (
             "Under that fix, simulated users are "
