@@ -34,6 +34,8 @@ from ._measure.tail.api import tail as tail
 from ._measure.tail.result import Tail as Tail
 from ._measure.trends.api import trends as trends
 from ._measure.trends.result import Trends as Trends
+from ._prove.backtest.api import backtest as backtest
+from ._prove.backtest.result import Backtest as Backtest
 from ._prove.monitor.api import monitor as monitor
 from ._prove.monitor.result import Monitoring as Monitoring
 from ._prove.simulate.api import simulate as simulate

@@ -11,6 +11,7 @@ from offchart._measure.network.result import NetworkAudit
 from offchart._measure.sweep.result import Sweep
 from offchart._measure.tail.result import Tail
 from offchart._measure.trends.result import Trends
+from offchart._prove.backtest.result import Backtest
 from offchart._prove.monitor.result import Monitoring
 from offchart._prove.simulate.result import Simulation
 from offchart._prove.study.result import StudyResults
@@ -18,6 +19,7 @@ from offchart._report.result import Result
 
 KINDS: dict[str, type[Result]] = {
     "audit": Audit,
+    "backtest": Backtest,
     "monitor": Monitoring,
     "neighbors": NeighborsAudit,
     "network": NetworkAudit,

@@ -10,6 +10,7 @@ from offchart._base.version import __version__
 from offchart._cli.audience import audience
 from offchart._cli.audio import audio
 from offchart._cli.audit import InOrder, audit
+from offchart._cli.backtest import backtest
 from offchart._cli.command import command
 from offchart._cli.demo import demo
 from offchart._cli.help import Page, group
@@ -54,5 +55,6 @@ for each in (demo, audit, tune, recommend, audience, neighbors, tail, network, t
 app.command(cls=Page)(command(monitor))
 app.add_typer(policy, name="policy")
 app.command(cls=Page)(command(simulate))
+app.command(cls=Page)(command(backtest))
 app.add_typer(audio, name="audio")
 app.add_typer(study, name="study")
