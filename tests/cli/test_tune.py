@@ -108,3 +108,26 @@ def test_audience_keeps_to_its_caps(cli):
 def test_bad_input_is_named_and_leaves_nothing(cli, arguments, message):
     assert message in cli(*arguments, status=2).stderr
     assert len(list(Path().iterdir())) == 3
+
+
+def test_strict_fails_where_nothing_holds_and_writes_no_policy(cli):
+    shown = cli("tune", *MODEL, "--family", "xquad", "--strict", status=1)
+    assert "no policy was written" in shown.stderr
+    assert Path("policy/report.html").exists()
+    assert not Path("policy/policy.json").exists()
+
+
+def test_groups_and_segments_reach_the_files(cli):
+    log = pd.read_csv("train.csv")
+    for side, column in ("item", "label"), ("user", "plan"):
+        ids = log[side].unique()
+        pd.DataFrame({side: ids, column: [f"x{at % 3}" for at in range(len(ids))]}).to_csv(
+            f"{column}.csv", index=False
+        )
+    flags = "--items label.csv --by label --groups groups.csv --users plan.csv --segment plan"
+    shown = cli("tune", *MODEL, "--family", "prices", "--max-loss", "30%", "--json", *flags.split())
+    segments = json.loads(shown.stdout)["unseen"]["segments"]
+    assert [each["group"] for each in segments if each["by"] == "plan"] == ["x0", "x1", "x2"]
+    groups = pd.read_csv("groups.csv")
+    assert len(groups) == 3
+    assert groups["slots_before"].sum() == groups["slots_after"].sum() > 0

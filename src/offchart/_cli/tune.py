@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from typer import Exit, Option
 
 import offchart as oc
-from offchart._base.errors import option
+from offchart._base.errors import InputError, option
 from offchart._cli import options, scoring
 from offchart._cli.console import fail, say
 from offchart._cli.output import NoUsers, check_outputs, present
@@ -69,6 +69,10 @@ def tune(
     exclude: scoring.Exclude = None,
     quota: scoring.Quota = None,
     max_per_list: scoring.MaxPerList = None,
+    groups: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write every group of --by, before and after."),
+    ] = None,
     no_users: NoUsers = False,
     popularity_by: options.PopularityBy = "users",
     charts: options.Charts = None,
@@ -77,7 +81,7 @@ def tune(
 ) -> None:
     """Find the fix that opens up the most catalogue for a stated loss, and write its policy."""
     from offchart._fix.policy.api import POLICY_FILES
-    from offchart._tables.writing import check_folder
+    from offchart._tables.writing import check_folder, check_output
 
     check_one(model, recs)
     given = {"max_loss": max_loss, "confidence": confidence, "max_segment_loss": max_segment_loss}
@@ -89,6 +93,10 @@ def tune(
     if folder:
         check_folder(folder, *POLICY_FILES, "tuning.json")
     check_outputs(report, charts)
+    if groups and by is None:
+        raise InputError("--groups writes the groups of --by. Give --items and --by too.")
+    if groups:
+        check_output(groups)
     with running.workers():
         train, tested = reading.split(log, test)
         tuning = oc.tune(
@@ -117,6 +125,8 @@ def tune(
         if tuning.policy:
             tuning.policy.write(folder)
         tuning.write(folder / "tuning.json")
+    if groups:
+        tuning.write(groups, table="groups")
     present(tuning, as_json=as_json, report=report, charts=charts, users=not no_users)
     if folder and tuning.policy:
         flags = {**asdict(reading), "model": model, "recs": recs, "policy": folder}

@@ -60,13 +60,13 @@ def payers_of(
     An item that is in no group is its own payer.
     """
     catalogue = evidence.train.item_ids
-    unlisted = evidence.item_ids.find(catalogue) < 0
+    found = evidence.train_items
+    unlisted = np.bincount(found[found >= 0], minlength=len(catalogue)) == 0
     listeners = np.r_[evidence.listeners, popularity(evidence.train)[unlisted]]
     alone = eye_array(len(listeners), format="csr")
     if by is None:
         return alone, listeners
     # The catalogue's spelling of an id is the one that the table of items is meant to match.
-    found = catalogue.find(evidence.item_ids)
     listed = np.where(found < 0, evidence.item_ids.labels, catalogue.labels[found])
     table = None if items is None else read_items(items)
     grouping = group_items(table, by, Ids(np.r_[listed, catalogue.labels[unlisted]]))

@@ -32,6 +32,7 @@ class Evidence(Protocol):
     train: Interactions
     user_ids: Ids
     item_ids: Ids
+    train_items: NDArray[np.int32]  # each item's position in the log, or -1
     n: int
     notes: list[str]
 

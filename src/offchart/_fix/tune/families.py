@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from offchart._engine.blocks import map_threads
 from offchart._fix.tune.pool import DEPTH, Bench, Pool, stacked
 from offchart._ranking.allocation import meet_quotas
 from offchart._ranking.live import serve_live
@@ -162,10 +163,14 @@ class Chances:
         fold[bench.places[scored]] = folds[scored] % _WEIGHT_FOLDS
         model = chance_model(pool.top, pool.listeners, USUAL_WEIGHTS)
         examples = examples_of(model, pool.top, bench.hits(), fold >= 0, seed=seed)
-        weights = learn_weights(examples)
-        chances = np.empty_like(pool.top.scores)
-        for each in np.unique(fold).tolist():
-            others = learn_weights(examples.only(fold[examples.users] != each), start=weights)
+        # On the engine's threads BLAS keeps to one core each, and gives the same digits anywhere.
+        (weights,) = map_threads(learn_weights, [examples])
+
+        def learnt_without(each: int) -> tuple[float, ...]:
+            return learn_weights(examples.only(fold[examples.users] != each), start=weights)
+
+        chances, numbers = np.empty_like(pool.top.scores), np.unique(fold).tolist()
+        for each, others in zip(numbers, [*map_threads(learnt_without, numbers)], strict=True):
             own = pool.candidates(max(DEPTH, pool.n), np.flatnonzero(fold == each))
             chances[fold == each] = chances_of(
                 replace(model, weights=others), own, as_new=True

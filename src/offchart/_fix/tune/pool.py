@@ -38,6 +38,7 @@ class Pool:
     def __init__(self, ranker: Ranker, rows: NDArray[np.intp], top: Top, *, is_half: bool = False):
         self.ranker, self.rows, self.top, self._is_half = ranker, rows, top, is_half
         self.train, self.item_ids, self.n = ranker.train, ranker.item_ids, ranker.n
+        self.train_items = ranker.train_items
         self.user_ids: Ids = ranker.user_ids[rows]
         self.notes = [] if is_half else ranker.notes
         self._masses: dict[str | None, NDArray[np.float64]] = {}

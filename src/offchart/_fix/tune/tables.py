@@ -72,7 +72,10 @@ def budgets(tuning: Tuning) -> list[Table]:
         Column("95% interval"),
     ]
     plain = before(tuning)
-    rows, marked = [["no fix", "", count(plain.covered_items), number(plain.evenness), "", ""]], []
+    rows, marked = (
+        [["no fix", "as today", count(plain.covered_items), number(plain.evenness), "", ""]],
+        [],
+    )
     for offers in tuning.budgets:
         for serving, offer in ("frozen", offers), ("live", offers.live):
             marked += [len(rows)] * (offer.max_loss == tuning.max_loss)
