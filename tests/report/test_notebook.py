@@ -109,3 +109,6 @@ def test_tables_of_an_evaluation_match_a_count_by_hand():
     assert users["history"].tolist() == [2, 2, 1]
     assert users["hits_now"].tolist() == [first == "c", 0, 1]
     assert list(found.items.ids[found.users.lists[0].items[:, 0]]) == [first, "b", "b"]
+    # With no graph given, the neighbours are those by cosine: a has c (0.58) and then b (0.33).
+    similar = found.items.deferred_lists()
+    assert list(found.items.ids[similar.items[0]]) == ["c", "b"]

@@ -4,7 +4,7 @@ They are arrays in memory, and never go into the JSON. The page's look-up and a 
 are both made from them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -18,7 +18,7 @@ from offchart._core.sparse import entry_places, entry_rows
 from offchart._evaluate.outcome import NO_ITEM
 from offchart._tables.columns import Coded, Columns
 
-_MOST_NEIGHBORS = 10
+MOST_NEIGHBORS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +62,7 @@ class Listing:
     Attributes:
         noun: What a row is, such as "item" or "artist". It heads the column of ids.
         names: A name for each id, where there are names.
+        deferred_lists: Makes more lists, which take work that only a page needs.
     """
 
     noun: str
@@ -69,6 +70,7 @@ class Listing:
     fields: Sequence[Field]
     names: Sequence[str] | None = None
     lists: Sequence[ItemLists] = ()
+    deferred_lists: Callable[[], ItemLists] | None = None
 
     def columns(self) -> Columns:
         """Return the ids, the names and the fields as a table."""
@@ -95,7 +97,7 @@ class Details:
 
 def neighbor_lists(heading: str, graph: Neighbors, ids: Ids) -> ItemLists:
     """Return the first few neighbours in a graph of each of the items that have these ids."""
-    links = links_of(graph.top(_MOST_NEIGHBORS))
+    links = links_of(graph.top(MOST_NEIGHBORS))
     rows = ids.find(graph.ids)
     items = np.full((len(rows), np.diff(links.starts).max(initial=0)), NO_ITEM, np.int32)
     items[entry_rows(links.starts), entry_places(links.starts)] = rows[links.targets]

@@ -52,6 +52,9 @@ def pack(details: Details, *, users: bool, most_bytes: int) -> Lookup | None:
         details = replace(details, users=None)
     if not details.listings():
         return None
+    if (items := details.items) and items.deferred_lists:
+        all_lists = [*items.lists, items.deferred_lists()]
+        details = replace(details, items=replace(items, lists=all_lists))
     orders = {name: _by_prominence(listing) for name, listing in details.listings().items()}
     limits = _MOST
     while True:
@@ -61,7 +64,11 @@ def pack(details: Details, *, users: bool, most_bytes: int) -> Lookup | None:
         data = base64.b64encode(gzip.compress(text.encode(), 5, mtime=0)).decode()
         if len(data) <= most_bytes or not any(limits):
             cuts = [cut for name, each in kept.items() for cut in _cuts(name, each)]
-            return Lookup(data, [each.listing.noun for each in kept.values()], cuts)
+            nouns = [
+                f"sampled {each.listing.noun}" if name == "users" else each.listing.noun
+                for name, each in kept.items()
+            ]
+            return Lookup(data, nouns, cuts)
         limits = _tighter(limits, kept, 0.93 * most_bytes / len(data))
 
 

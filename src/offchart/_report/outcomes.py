@@ -2,23 +2,36 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._core.interactions import activity
+from offchart._core.ids import Ids
+from offchart._core.interactions import Interactions, activity
 from offchart._core.neighbors import Neighbors
 from offchart._evaluate.groups import slots_over_log
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.outcome import Outcome
 from offchart._inputs.groups import Grouping
-from offchart._report.details import Details, Field, ItemLists, Listing, neighbor_lists
+from offchart._report.details import (
+    MOST_NEIGHBORS,
+    Details,
+    Field,
+    ItemLists,
+    Listing,
+    neighbor_lists,
+)
 from offchart._report.style import PARTS
+from offchart._scorers.similarity import cosine_neighbors
 from offchart._tables.columns import Coded
 
-SAMPLED_USERS = 100
+_SAMPLED_USERS = 100
+_MOST_PICKS, _MOST_PAIRS_OF_PICKS = 2_000_000, 1_000_000_000
 _POPULARITY = "Its users in the log, or its summed value where that was asked for."
+_SLOTS = "How many of the judged users have it in their list."
+_PART = "The head is the few most popular items, the tail the many least, and the mid is between."
 _SUMMED = "Summed over its items. An item of several groups divides equally between them."
 
 
@@ -37,26 +50,30 @@ def outcome_details(
             `judge`. Those that kept their lists give a sample of them to the page.
         names: The name of each of `judge.popularity.ids`: the items of the whole log.
         grouping: The groups of those same ids.
-        neighbors: Graphs of similar items, by their heading on the page.
+        neighbors: Graphs of similar items, by their heading on the page. With none, the page of
+            a small log shows the items that are picked by the same users.
     """
     popularity = judge.popularity
     counted = [
         Field("popularity", "Popularity", popularity.counts, meaning=_POPULARITY),
         *(
-            Field(f"slots_{label}", f"Slots: {label}", slots_over_log(outcome).astype(np.int64))
+            Field(f"slots_{label}", f"Slots: {label}", _slots(outcome), meaning=_SLOTS)
             for label, outcome in outcomes.items()
         ),
     ]
     similar = [neighbor_lists(*each, popularity.ids) for each in (neighbors or {}).items()]
     fields = [*_group_field(grouping), *counted, part_field(popularity.parts)]
     items = Listing("item", popularity.ids, fields, names, similar)
+    if not similar and _is_small(judge.train):
+        items = replace(items, deferred_lists=partial(_picked_together, judge.train, items.ids))
     groups = group_listing(grouping, counted) if grouping else None
     return Details(items, groups, _users(judge, outcomes))
 
 
 def part_field(parts: NDArray[Any]) -> Field:
     """Return the column that says whether each item is in the head, the mid or the tail."""
-    return Field("part", "Part", Coded(np.array([part.lower() for part in PARTS], object), parts))
+    labels = np.array([part.lower() for part in PARTS], object)
+    return Field("part", "Part", Coded(labels, parts), meaning=_PART)
 
 
 def group_listing(grouping: Grouping, counted: Sequence[Field]) -> Listing:
@@ -67,6 +84,21 @@ def group_listing(grouping: Grouping, counted: Sequence[Field]) -> Listing:
         for field in counted
     ]
     return Listing(grouping.column, grouping.ids, [*fields, Field("items", "Items", sizes)])
+
+
+def _slots(outcome: Outcome) -> NDArray[np.int64]:
+    return slots_over_log(outcome).astype(np.int64)
+
+
+def _is_small(log: Interactions) -> bool:
+    """Return whether the neighbours of a log's items are quick to find."""
+    pairs_of_picks = np.square(activity(log), dtype=np.float64).sum()
+    return bool(log.matrix.nnz <= _MOST_PICKS and pairs_of_picks <= _MOST_PAIRS_OF_PICKS)
+
+
+def _picked_together(log: Interactions, ids: Ids) -> ItemLists:
+    graph = cosine_neighbors(log, k=MOST_NEIGHBORS)
+    return neighbor_lists("Neighbours: picked by the same users", graph, ids)
 
 
 def _group_field(grouping: Grouping | None) -> list[Field]:
@@ -85,7 +117,7 @@ def _users(judge: Judge, outcomes: Mapping[str, Outcome]) -> Listing:
     if judge.test is not None:
         fields += _hits(judge, outcomes)
     # The same users on every run, spread evenly over the ids.
-    sample = np.unique(np.linspace(0, len(judge.rows) - 1, SAMPLED_USERS).astype(np.intp))
+    sample = np.unique(np.linspace(0, len(judge.rows) - 1, _SAMPLED_USERS).astype(np.intp))
     lists = []
     for label, outcome in outcomes.items():
         if len(outcome.lists):

@@ -70,8 +70,11 @@ function emptyTable({ noun, columns }) {
 function columnKey({ columns }) {
   const entries = columns
     .filter(({ meaning }, at) => meaning && meaning !== columns[at - 1].meaning)
-    .map(({ heading, meaning }) => [element("dt", {}, heading), " ", element("dd", {}, meaning)]);
-  return element("dl", { className: "key" }, ...entries.map((e) => element("div", {}, ...e)));
+    .map(({ heading, meaning }) => {
+      const term = element("dt", {}, heading.split(": ")[0]); // "Slots" for "Slots: before"
+      return element("div", {}, term, " ", element("dd", {}, meaning));
+    });
+  return element("dl", { className: "key" }, ...entries);
 }
 
 // Add a listing's table to the page. Return the function that shows and counts a query's matches.

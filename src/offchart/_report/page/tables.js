@@ -28,9 +28,12 @@ export function makeSortable(table, sort) {
   });
 }
 
+// Use the first layout that fits.
 export function fitTable(table) {
-  table.classList.remove("cards");
-  table.classList.toggle("cards", table.offsetWidth > table.parentElement.clientWidth + 1);
+  for (const layout of ["", "tight", "cards"]) {
+    table.className = layout;
+    if (table.offsetWidth <= table.parentElement.clientWidth) return;
+  }
 }
 
 export function keepFitting(table) {
