@@ -34,6 +34,7 @@ def arms_of(cli, text, *flags):
         (CLEAN.replace(ROWS[0], "Served At,Customer ID,SKU,Slot,Is Clicked,Variant"), []),
         (CLEAN + "2024-01-14 11:00,u3,,3,0,old\n,u3,c,3,0,old\n2024-01-14 11:00,u3,c,3,0,\n", []),
         (CLEAN + "2024-01-14 11:00,u3,z,3,0,old\n", ["--max-position", "2"]),
+        (CLEAN.replace("c,2,0,old", "c,2,0, OLD "), []),
         (CLEAN.replace("click,arm", "hit,cell"), ["--click-col", "hit", "--arm-col", "6"]),
     ],
 )
@@ -63,6 +64,36 @@ def test_daily_lists_with_repeated_ranks_all_count(cli):
     rows = [f"u,i{2 * day + rank},{rank},2024-01-0{day}" for day in (1, 2, 3) for rank in (1, 2)]
     [found] = arms_of(cli, "\n".join(["user,item,rank,date", *rows, rows[0]]))
     assert (found["slots"], found["covered_items"], len(found["periods"])) == (7, 6, 3)
+
+
+def test_a_list_in_each_row_gives_a_slot_for_each_entry(cli):
+    requests = [
+        {
+            "time": "2024-01-13 10:00",
+            "user": "u1",
+            "items": ["a", "b"],
+            "clicks": [1, 0],
+            "arm": "new",
+        },
+        {"time": "2024-01-13 11:00", "user": "u2", "items": ["a"], "clicks": [0], "arm": "old"},
+        {
+            "time": "2024-01-14 11:00",
+            "user": "u3",
+            "items": ["a", "c"],
+            "clicks": [1, 0],
+            "arm": "old",
+        },
+    ]
+    Path("requests.jsonl").write_text("\n".join(map(json.dumps, requests)))
+    for flags in [], ["--max-position", "1"]:
+        result = json.loads(cli("monitor", "requests.jsonl", "--json", *flags).stdout)
+        assert result["arms"] == arms_of(cli, CLEAN, *flags)
+
+
+def test_numbered_columns_are_a_list_only_where_there_is_no_item_column(cli):
+    rows = "2024-01-13,u1,a,b,c\n2024-01-13,u2,a,d,e\n"
+    assert arms_of(cli, "date,user,item_1,item_2,item_3\n" + rows)[0]["slots"] == 6
+    assert arms_of(cli, "date,user,item,feature_1,feature_2\n" + rows)[0]["slots"] == 2
 
 
 def test_the_column_flags_are_the_served_logs(cli):

@@ -90,7 +90,7 @@ def monitor(
 def _read_log(path: str, reading: options.Reading) -> "oc.Interactions":
     """The column flags are the served log's. This log gets them only if it needs them."""
     flags = reading.options()
-    plain = oc.Reading(min_value=flags.min_value, encoding=flags.encoding)
+    plain = oc.Reading(min_value=flags.min_value, fallback_encoding=flags.fallback_encoding)
     try:
         return oc.read_interactions(path, reading=plain)
     except InputError:

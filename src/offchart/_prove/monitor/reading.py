@@ -15,11 +15,14 @@ from offchart._base.reading import Reading
 from offchart._base.words import counted, sample
 from offchart._core.arguments import ColumnName, TableLike
 from offchart._inputs.columns import Choice, headings_in, read_table
-from offchart._inputs.headings import LISTED, RANK, TIME, USER, Role
+from offchart._inputs.headings import CLICK, LISTED, RANK, TIME, USER, Role
+from offchart._inputs.shapes.cells import decoders
+from offchart._inputs.shapes.ends import EXPORT
+from offchart._inputs.shapes.rows import as_rows
 from offchart._kernels.served import hash_texts
 from offchart._tables.columns import Coded
 from offchart._tables.numbers import CellError, parse_numbers
-from offchart._tables.table import Kind
+from offchart._tables.table import Table
 
 _ARM = Role(
     "arm",
@@ -29,17 +32,18 @@ _ARM = Role(
     ),
     ("", "name", "id"),
 )
-_CLICK = Role(
-    "click",
-    ("click clicked clicks isclick isclicked wasclicked", "converted conversion reward played"),
-)
 _VALUE = Role("value", ("value revenue amount spend gmv profit", "minutes seconds msplayed"))
 _TIME = Role("time", (*TIME.tiers, "servedat shownat impressiontime day"), TIME.endings)
 _POSITION = Role("position", (*RANK.tiers, "slot"))
-_HEADINGS = [word for role in (_ARM, _CLICK, _VALUE, _TIME) for word in role.headings]
+_HEADINGS = [word for role in (_ARM, CLICK, _VALUE, _TIME) for word in role.headings]
 
-_KINDS: dict[str, Kind] = {"time": "times", "value": "numbers", "position": "numbers"}
-_CLICK_WORDS = {"yes": "1", "y": "1", "t": "1", "no": "0", "n": "0", "f": "0"}
+_KINDS: dict[str, Any] = {
+    "user": "cells",
+    "time": "times",
+    "value": "numbers",
+    "position": "numbers",
+}
+_CLICK_WORDS = {"y": "1", "t": "1", "n": "0", "f": "0"}
 _YEAR_1900, _YEAR_2200 = -2.2e9, 7.2e9
 _LARGEST_VALUE = 1e30
 
@@ -100,10 +104,16 @@ class ServedLog:
             "position": given.position,
         }
         headings = [*_HEADINGS, *headings_in(flags.values())]
-        self.table = table = read_table(source, reading, name="the served log", headings=headings)
+        table = read_table(source, reading, name="the served log", headings=headings)
+        if reading.layout or not _has_a_row_for_each_slot(table, reading):
+            table = as_rows(table, reading, EXPORT)
+        self.table = table
         self._choice = choice = Choice(table)
+        if "rank" in choice.taken:  # each entry's place in a list that was unfolded into rows
+            choice.taken["position"] = choice.taken.pop("rank")
+        choice.taken.pop("score", None)
         choice.give(**flags)
-        choice.by_heading(USER, LISTED, _TIME, _CLICK, _VALUE, *([] if is_one_arm else [_ARM]))
+        choice.by_heading(USER, LISTED, _TIME, CLICK, _VALUE, *([] if is_one_arm else [_ARM]))
         if "time" not in choice.taken and len(dated := choice.of_kind("date")) == 1:
             choice.taken["time"] = dated[0]
         self._max_position = given.max_position
@@ -116,12 +126,14 @@ class ServedLog:
                     f"{table.headings()}. Name the column with {option(f'{role}_col')}."
                 )
         self._skipped: Counter[str] = Counter()
-        self._rows_above = 0
+        self._rows_above = self._clicked_often = 0
 
     @property
     def notes(self) -> list[str]:
         """How the log was read, and what was skipped."""
         texts = [f"skipped {counted(n, 'row')} {why}." for why, n in self._skipped.items() if n]
+        if self._clicked_often:
+            texts.append(f"counted more than one click in {counted(self._clicked_often, 'row')}.")
         if (totals := self.table.named("impressions")) is not None:
             texts.append(f"each row counts as one slot, whatever {self.table.heading(totals)} is.")
         return [*self._choice.notes(), *(Note(text, self.table.name) for text in texts)]
@@ -131,7 +143,7 @@ class ServedLog:
         taken = self._choice.taken
         wanted = [(column, _KINDS.get(role, "text")) for role, column in taken.items()]
         rows_kept = 0
-        for batch in self.table.batches(wanted):
+        for batch in self.table.batches(wanted, f"Reading {self.table.name}"):
             columns = dict(zip(taken, batch, strict=True))
             slots, keep = self._interpreted(columns), self._rows_to_keep(columns)
             self._rows_above += len(keep)
@@ -166,16 +178,16 @@ class ServedLog:
             keep &= ~rows
         return keep
 
-    def _units(self, users: Coded | None, rows: int) -> NDArray[np.int64]:
+    def _units(self, users: "pa.Array | None", rows: int) -> NDArray[np.int64]:
         numbers = (self._rows_above + np.arange(rows)) % _ANONYMOUS_UNITS
         units = (numbers.astype(np.uint64) * _GOLDEN_STEP >> np.uint64(2)).astype(np.int64) | 1
-        if users is None or not len(users.labels):
+        if users is None or users.null_count == rows:
             return units
-        _, starts, text = pa.array(users.labels, pa.large_string()).buffers()
-        hashes = hash_texts(
-            np.frombuffer(starts, np.int64, len(users.labels) + 1), np.frombuffer(text, np.uint8)
-        )
-        return np.where(users.codes >= 0, 2 * hashes[users.codes], units)
+        texts = users.cast(pa.large_string())
+        _, starts, text = texts.buffers()
+        starts = np.frombuffer(starts, np.int64, rows + 1, 8 * texts.offset)
+        hashes = hash_texts(starts, np.frombuffer(text, np.uint8))
+        return np.where(np.asarray(users.is_valid()), 2 * hashes, units)
 
     def _clicks(self, cells: Coded) -> NDArray[np.float64]:
         """Read numbers of clicks, or words such as true and yes. An empty cell is no click."""
@@ -188,7 +200,9 @@ class ServedLog:
         for at in unread[:1]:
             fault = f"is {sample([cells.labels[at]])}, not 0, 1, true or false"
             self._refuse(cells.codes == at, "click", fault)
-        return np.asarray(np.append(numbers, 0)[cells.codes])
+        clicks = np.asarray(np.append(numbers, 0)[cells.codes])
+        self._clicked_often += int(np.count_nonzero(clicks > 1))
+        return clicks
 
     def _refuse(self, rows: NDArray[np.bool_], role: str, fault: str) -> None:
         if rows.any():
@@ -197,6 +211,12 @@ class ServedLog:
                 f"{self.table.heading(self._choice.taken[role])} {fault}. Fix it, or choose "
                 f"another column with {option(f'{role}_col')}."
             )
+
+
+def _has_a_row_for_each_slot(table: Table, reading: Reading) -> bool:
+    """Whether a column holds single items. Numbered columns beside it are then no wide list."""
+    item = EXPORT.given(table, reading).find_member(table.names)
+    return item is not None and item not in decoders(table)
 
 
 def _kept(column: Any, keep: NDArray[np.bool_]) -> Any:

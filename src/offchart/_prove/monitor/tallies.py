@@ -5,6 +5,7 @@ with the rows, since only a sample of users is kept slot by slot.
 """
 
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -164,6 +165,7 @@ class Served:
         self.calendar = calendar
         self.items: dict[str, int] = {}
         self.arms: dict[str, ArmTally] = {}
+        self._spellings: dict[str, str] = {}
 
     def add(self, slots: Slots, name: str) -> None:
         """Count a batch. `name` is its arm's, or goes before the names in its arm column."""
@@ -181,15 +183,16 @@ class Served:
             arm.add(items[some], slots.units[some], rows, {k: v[some] for k, v in amounts.items()})
 
     def _split(self, slots: Slots, name: str) -> list[tuple[str, Any]]:
-        """Return the name of each arm of a batch, with its rows."""
-        if slots.arms is None:
-            found: dict[str, Any] = {name: slice(None)}
-        else:
+        """Return the name of each arm of a batch, with its rows. Letter case makes no new arm."""
+        found: dict[str, Any] = {name: slice(None)} if slots.arms is None else {}
+        if slots.arms is not None:
             codes, first_rows = np.unique(slots.arms.codes, return_index=True)
-            found = {
-                f"{name} {slots.arms.labels[code]}".strip(): slots.arms.codes == code
-                for code in codes[np.argsort(first_rows)][: MOST_ARMS + 1]
-            }
+            for code in codes[np.argsort(first_rows)]:
+                label = f"{name} {slots.arms.labels[code]}".strip()
+                label = self._spellings.setdefault(normalize("NFKC", label).casefold(), label)
+                found[label] = found.get(label, False) | (slots.arms.codes == code)
+                if len(found) > MOST_ARMS:
+                    break
         if len(names := self.arms | found) > MOST_ARMS:
             raise InputError(
                 f"The served log has over {MOST_ARMS} arms, such as {sample(names)}. Choose the "
