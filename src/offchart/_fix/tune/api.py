@@ -6,6 +6,7 @@ from typing import get_args
 
 from offchart._base.errors import InputError, check_choice, check_count, check_fraction, option
 from offchart._base.notes import distinct
+from offchart._base.reading import Reading
 from offchart._base.words import sample
 from offchart._core.arguments import ColumnName, LogLike, TableLike, log_or_train
 from offchart._core.interactions import PopularityBy
@@ -57,6 +58,7 @@ def tune(
     max_per_list: int | None = None,
     strict: bool = False,
     popularity_by: PopularityBy = "users",
+    reading: Reading | None = None,
     seed: int = 0,
 ) -> Tuning:
     """Find the fix that spreads exposure most, at a loss that holds for users it never saw.
@@ -83,6 +85,7 @@ def tune(
         max_per_list: The most items of one such group in a list.
         strict: Give no policy where an export shows signs of having seen the test data.
         popularity_by: Whether the long tail counts distinct "users" or the summed "value".
+        reading: How to read the files of `items`, `users`, `catalog`, `exclude` and `quota`.
         seed: The seed of the folds, the split and the intervals.
 
     Returns:
@@ -100,11 +103,11 @@ def tune(
     check_count("seed", seed, least=0)
     wanted = _wanted(families)
     given = Inputs(log, model, test, seed=seed)
-    given.read_tables(items, users, catalog, exclude)
+    given.read_tables(items, users, catalog, exclude, reading)
     judge = given.judge(n, popularity_by, needs_values=metric == "value")
     grouping = None if by is None else group_items(given.items, by, judge.popularity.ids)
     ranker = given.ranker(given.train, n=n, repeats=repeats)
-    quotas = read_quotas(ranker.item_ids, given.items, by, quota, max_per_list)
+    quotas = read_quotas(ranker.item_ids, given.items, by, quota, max_per_list, reading)
     shallow = check_depth(ranker.scorer.export, n) if ranker.scorer.export else []
 
     bench = Bench(judge, ranker)

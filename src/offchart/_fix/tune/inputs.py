@@ -1,6 +1,7 @@
 """What a tuning reads: the logs, the recommender and the tables beside them."""
 
 from offchart._base.errors import InputError, option
+from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._core.arguments import LogLike, TableLike
 from offchart._core.ids import Ids
@@ -56,13 +57,18 @@ class Inputs:
         users: TableLike | None,
         catalog: IdsLike | None,
         exclude: ExcludeLike | None,
+        reading: Reading | None,
     ) -> None:
         """Read the tables of items and users, and what may be shown."""
         if items is not None:
-            self.items = self._table("items", items, self.log.item_ids, self.log.source)
+            self.items = self._checked(
+                "items", read_items(items, reading), self.log.item_ids, self.log.source
+            )
         if users is not None:
-            self.users = self._table("users", users, self._test.user_ids, self._test.source)
-        self._allowed = read_allowed(self.log, catalog, exclude)
+            self.users = self._checked(
+                "users", read_items(users, reading), self._test.user_ids, self._test.source
+            )
+        self._allowed = read_allowed(self.log, catalog, exclude, reading)
         self.sources |= self._allowed.sources
         self.notes += self._allowed.notes
 
@@ -88,8 +94,7 @@ class Inputs:
         scorer = as_scorer(log, self._model, seed=self._seed)
         return Ranker(log, scorer, n=n, repeats=repeats, allowed=self._allowed)
 
-    def _table(self, role: str, source: TableLike, ids: Ids, ids_from: Source) -> ItemTable:
-        table = read_items(source)
+    def _checked(self, role: str, table: ItemTable, ids: Ids, ids_from: Source) -> ItemTable:
         remarks = table.check(ids, ids_from.name)
         self.notes += [*table.notes, *remarks]
         self.sources[role] = table.source

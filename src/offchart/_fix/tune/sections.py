@@ -15,7 +15,7 @@ from offchart._report.style import INK, MUTED
 
 _NOT_SALES = (
     "Being shown is not being bought: these figures count places on lists, and picks that users made without "
-    "seeing them. Only a live test shows what users do with the new lists."
+    "seeing them. Only an A/B test shows what users do with the new lists."
 )
 
 
@@ -26,7 +26,16 @@ def sections(tuning: Tuning) -> list[Section]:
         Section("Who pays", [*_who_pays(tuning), *tables.segments(tuning), *tables.costs(tuning)]),
     ]
     if tuning.winners:
-        found.append(Section("Who gains", [_NOT_SALES, _slots(tuning), *_movers(tuning)]))
+        found.append(
+            Section(
+                "Who gains",
+                [
+                    f"These count the lists of all {tuning.plain.users:,} test users. {_NOT_SALES}",
+                    _slots(tuning),
+                    *_movers(tuning),
+                ],
+            )
+        )
     method: list[Any] = [_method(tuning), _frontier(tuning), *tables.families(tuning)]
     found.append(
         Section("How it was chosen", [*method, tables.before_and_after(tuning)], folded=True)

@@ -12,8 +12,8 @@ from offchart._report.document import Brief, Highlight, Summary
 TITLE = "Tuning"
 
 _TERMS = {
-    "frozen": "Serving from a fixed table of items, as a batch job or an SQL query does.",
-    "live": "Serving that counts how often each item has been shown, and adapts as it goes.",
+    "frozen serving": "Serving from a fixed table of items, as a batch job or an SQL query does.",
+    "live serving": "Serving that counts how often each item has been shown, and adapts as it goes.",
 }
 _STANDINGS = {
     "within": "That is within the budget.",
@@ -36,8 +36,8 @@ def _brief(tuning: Tuning) -> Brief | None:
     plain = before(tuning)
     budget = f"{share(tuning.max_loss)} of {metric_name(tuning.metric)}"
     problem = (
-        f"Today's lists show {counted(plain.covered_items, 'different item')} to "
-        f"{counted(plain.users, 'test user')}: {percent(plain.catalog_coverage)} of the catalogue."
+        f"{percent(1 - plain.catalog_coverage)} of the catalogue is on none of today's lists for "
+        f"{counted(plain.users, 'test user')}."
     )
     match tuning.verdict, tuning.unseen or tuning.live_unseen:
         case None, _:
@@ -45,7 +45,7 @@ def _brief(tuning: Tuning) -> Brief | None:
         case "leak", _:
             remedy = "Train it on the training log alone, export again, and tune again."
             return Brief(
-                "Do not ship yet: the export may have seen the test data",
+                "Do not ship yet: the export may have seen the test data.",
                 "bad",
                 "Its accuracy is not that of a model that never saw the test data, so no "
                 "cost that is measured here can be trusted.",
@@ -57,24 +57,24 @@ def _brief(tuning: Tuning) -> Brief | None:
                 "or ask for less confidence."
             )
             return Brief(
-                f"Too few test users to show that a fix costs under {budget}",
+                f"Too few test users to show that a fix costs under {budget}.",
                 "caution",
                 problem,
                 remedy=remedy,
             )
         case _, None:
             remedy = "Allow a larger loss: the table of budgets shows what that buys."
-            return Brief(f"Nothing fits the budget of {budget}", "caution", problem, remedy=remedy)
+            return Brief(f"Nothing fits the budget of {budget}.", "caution", problem, remedy=remedy)
         case verdict, Unseen() as found:
             opening = (
-                "Run it as a batch job" if verdict == "batch only" else "Ship it to a live test"
+                "Run it as a batch job" if verdict == "batch only" else "Ship it to an A/B test"
             )
             doubted = found.standing in ("probably over", "over") or any(
                 x.over for x in found.segments
             )
             return Brief(
                 f"{'Test with care' if doubted else opening}: {count(found.covered_items)} items "
-                f"get shown instead of {count(plain.covered_items)}",
+                f"get shown instead of {count(plain.covered_items)}.",
                 "caution" if doubted else "good",
                 problem,
                 _extent(tuning, found),
@@ -85,10 +85,10 @@ def _brief(tuning: Tuning) -> Brief | None:
 
 
 def _extent(tuning: Tuning, found: Unseen) -> str:
-    text = f"With the fix they show {percent(found.catalog_coverage)} of it."
+    text = f"With the fix, those lists show {percent(found.catalog_coverage)} of the catalogue."
     live = tuning.live_unseen
     if live and live.covered_items > found.covered_items:
-        text += f" Live serving, which counts as it goes, shows {percent(live.catalog_coverage)}."
+        text += f" With live serving they show {percent(live.catalog_coverage)}."
     return text
 
 
@@ -96,10 +96,10 @@ def _remedy(tuning: Tuning, found: Unseen) -> str:
     if tuning.verdict == "batch only":
         return "Re-rank the lists in a batch job. This fix has no policy to serve."
     how = "" if tuning.chosen else " Only live serving was shown to hold the budget."
-    text = f"Re-rank the model's candidates with the policy. It needs no retraining.{how}"
+    text = f"Put the policy after the model, which needs no retraining.{how}"
     if found.ab_test_users:
         users = _roughly(found.ab_test_users)
-        text += f" An A/B test needs about {users} users in each arm to confirm the budget."
+        text += f" An A/B test needs about {users} users on each side to confirm the budget."
     return text
 
 

@@ -12,10 +12,11 @@ from offchart._report.metrics import metric_table
 
 _COMPARED = "precision", "ndcg", "evenness", "catalog_coverage", "covered_items", "correct_items"
 _HELD_OUT = "The change for users who took no part in the choice, with its 95% interval."
+_SERVING = "Frozen serving uses a fixed table. Live serving adapts to what it has already shown."
 _SEGMENTS = (
     "Niche users are the fifth with the least popular tastes, and mainstream users the fifth with "
     "the most. Light users are the fifth with the shortest history, and heavy users the fifth with "
-    "the longest. New users have none."
+    "the longest. New users have none. A row is bold if its loss is clearly over the budget."
 )
 
 
@@ -64,8 +65,8 @@ def budgets(tuning: Tuning) -> list[Table]:
     """Return what each budget buys."""
     users = counted(before(tuning).users, "test user")
     columns = [
-        Column("Budget", numeric=False),
-        Column("Serving", numeric=False),
+        Column("Budget", "The loss that is allowed. The one that was asked for is in bold.", False),
+        Column("Serving", _SERVING, numeric=False),
         Column("Items shown", f"To {users} that the fix was not fitted on."),
         Column(aim_name(tuning), METRICS["evenness"].meaning),
         Column(METRICS[tuning.metric].heading, _HELD_OUT),
@@ -80,7 +81,11 @@ def budgets(tuning: Tuning) -> list[Table]:
         for serving, offer in ("frozen", offers), ("live", offers.live):
             marked += [len(rows)] * (offer.max_loss == tuning.max_loss)
             rows.append([share(offer.max_loss), serving, *_offer(offer)])
-    return [Table("What each budget buys", columns, rows, marked)] if tuning.budgets else []
+    return (
+        [Table(f"Budgets in {metric_name(tuning.metric)}", columns, rows, marked)]
+        if tuning.budgets
+        else []
+    )
 
 
 def costs(tuning: Tuning) -> list[Table]:
