@@ -14,8 +14,8 @@ from offchart._report.intervals import Estimate, interval_chart
 from offchart._report.style import INK, MUTED
 
 _NOT_SALES = (
-    "Being shown is not being bought: these figures count places on lists, and picks that users made without "
-    "seeing them. Only an A/B test shows what users do with the new lists."
+    "Being shown is not being bought: users made their picks without seeing the new lists. Only an "
+    "A/B test shows what they do with them."
 )
 
 

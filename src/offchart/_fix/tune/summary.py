@@ -13,7 +13,7 @@ TITLE = "Tuning"
 
 _TERMS = {
     "frozen serving": "Serving from a fixed table of items, as a batch job or an SQL query does.",
-    "live serving": "Serving that counts how often each item has been shown, and adapts as it goes.",
+    "live serving": "Serving that counts how often each item has been shown, and adapts to it.",
 }
 _STANDINGS = {
     "within": "That is within the budget.",
