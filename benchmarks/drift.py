@@ -13,8 +13,8 @@ import pandas as pd
 from scipy.special import expit
 
 import offchart as oc
-from benchmarks.frontier import split_of
 from benchmarks.harness import print_heading, print_row
+from benchmarks.real_data import split_of
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.outcome import evaluate
 from offchart._ranking.ranker import Ranker

@@ -94,3 +94,9 @@ def test_rules_on_a_real_shop(data):
     slots = rows["item"].str[:2].value_counts()
     for name, (floor, cap) in quota.items():
         assert (floor or 0) * len(rows) - 1 < slots[name] < (cap or 1) * len(rows) + 1
+
+
+def test_plain_lists_keep_each_items_own_score_where_ranks_overrule_scores():
+    rows = {"user": "u0", "item": ["i3", "i1", "i2"], "rank": [1, 2, 3], "score": [0.2, 0.9, 0.5]}
+    lists = oc.recommend(LOG, pd.DataFrame(rows), repeats=True, exclude=["i1"]).to_pandas()
+    assert lists[["item", "score"]].to_numpy().tolist() == [["i3", 0.2], ["i2", 0.5]]

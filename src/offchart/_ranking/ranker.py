@@ -22,7 +22,7 @@ from offchart._ranking.pickers import first, rank
 from offchart._ranking.restricted import restricted
 from offchart._rerankers.candidates import note_once
 from offchart._rerankers.protocol import Fix, Reranker, Rule, Top, fit
-from offchart._scorers.fitted import ExportedLists, as_fitted
+from offchart._scorers.fitted import ExportedLists, as_fitted, best_reading
 from offchart._scorers.protocol import Scorer
 
 T = TypeVar("T")
@@ -52,7 +52,7 @@ class Ranker:
         if n > LONGEST_LIST:
             raise InputError(f"n is {n:,}, and a list holds at most {LONGEST_LIST:,} items.")
         self.train, self.n, self.repeats, self.allowed = train, n, repeats, allowed
-        whole = as_fitted(scorer)
+        whole = best_reading(as_fitted(scorer), train.item_ids)
         self.allowed_items = allowed.items(whole.item_ids)
         self.scorer = restricted(whole, self.allowed_items)
         self.user_ids, self.item_ids = self.scorer.user_ids, self.scorer.item_ids
@@ -142,6 +142,15 @@ class Ranker:
     def top(self, fix: Fix | None = None, rows: Users | None = None) -> Top:
         """Return the top n of some users, or of all."""
         return self._collect(self._fit([fix]), self._everyone if rows is None else rows, self.n)
+
+    def with_own_scores(self, plain: Top) -> Top:
+        """Return everyone's plain lists with an export's own scores, where ranks overruled them."""
+        export, listed = self.scorer.export, plain.items >= 0
+        if export is None or export.own_scores is None or not listed.any():
+            return plain
+        scores = np.zeros(listed.shape)
+        scores[listed] = export.own_scores[np.nonzero(listed)[0], plain.items[listed]]
+        return Top(plain.items, scores)
 
     def deep_top(self, fix: Fix | None, depth: int, rows: Users | None = None) -> Top:
         """Return the candidates in a fix's order, with its scores.

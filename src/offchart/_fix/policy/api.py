@@ -19,7 +19,7 @@ from offchart._core.arguments import ColumnName, LogLike, TableLike
 from offchart._core.ids import match
 from offchart._core.interactions import Interactions
 from offchart._core.records import Provenance, provenance
-from offchart._fix.policy.drift import can_check, check_requests, depth_of, requests_of
+from offchart._fix.policy.drift import can_check, check_requests, requests_of
 from offchart._fix.policy.fitting import fit_contents, refit_contents
 from offchart._fix.policy.folder import POLICY_FILES as POLICY_FILES
 from offchart._fix.policy.folder import read_folder, write_folder
@@ -30,7 +30,7 @@ from offchart._fix.policy.result import PolicyCheck
 from offchart._fix.policy.serving import serve_in_turn
 from offchart._fix.policy.sql import Dialect
 from offchart._inputs.api import read_interactions
-from offchart._inputs.items import read_items
+from offchart._inputs.items import ids_in, read_items
 from offchart._ranking.allowed import ExcludeLike, IdsLike, read_allowed
 from offchart._ranking.lists import union
 from offchart._ranking.quotas import QuotaLike, Quotas, read_quotas
@@ -38,7 +38,7 @@ from offchart._ranking.ranker import Ranker
 from offchart._rerankers.candidates import note_once
 from offchart._rerankers.protocol import Evidence, Fix, Rule, Top
 from offchart._scorers.api import as_model, as_scorer, is_spec
-from offchart._scorers.fitted import input_sources
+from offchart._scorers.fitted import best_reading, input_sources
 from offchart._scorers.protocol import ModelLike
 
 _NEW_PRICES = {"lowest": 0.0, "median": 0.5, "highest": 1.0}
@@ -90,7 +90,7 @@ class Policy(Fix):
         request = read_request(contents, items, scores, catalog, exclude)
         if not len(request.order):
             return [], np.empty(0)
-        self._recent.add(request.first(depth_of(contents.manifest)))
+        self._recent.add(request.first(contents.checked_depth))
         candidates = request.first(rule.depth and max(rule.depth, n or 0))
         values = rule.values(contents.with_unknown, candidates, dial)[0]
         best = (-values).argsort(kind="stable")[:n]
@@ -120,7 +120,7 @@ class Policy(Fix):
         if items is not None:
             items = read_items(items)
             items.check(ids, "the policy")
-            ids = union(ids, items._ids)
+            ids = union(ids, ids_in(items))
         quotas = read_quotas(ids, items, by, quota, max_per_list)
         return LivePolicy(self._contents, ids, quotas, half_life)
 
@@ -143,6 +143,7 @@ class Policy(Fix):
         elif isinstance(scorer, str):
             raise InputError(f"{scorer} must be fitted first. Give the log with {option('log')}.")
         else:
+            scorer = best_reading(scorer, contents.ids)
             nothing = csr_array((len(scorer.user_ids), len(scorer.item_ids)), dtype=np.float32)
             train = Interactions(scorer.user_ids, scorer.item_ids, nothing)
         scorer = as_scorer(train, scorer, seed=contents.manifest.provenance.seed or 0)

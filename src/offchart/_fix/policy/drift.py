@@ -27,13 +27,6 @@ from offchart._rerankers.protocol import Top
 # Standard errors. With eight signals, sampling alone passes this about once in 300 checks.
 _SURPRISE = 3.5
 _FEW_REQUESTS = 100
-_USUAL_DEPTH = 400
-
-
-def depth_of(manifest: Manifest) -> int:
-    """Return how many of a request's candidates the signals are taken from."""
-    depth = manifest.rule.depth or (manifest.live.depth if manifest.live else _USUAL_DEPTH)
-    return max(depth, manifest.n)
 
 
 def requests_of(contents: Contents, ranker: Ranker) -> Top:
@@ -41,7 +34,7 @@ def requests_of(contents: Contents, ranker: Ranker) -> Top:
     rows = np.argsort(ranker.user_ids.tie_rank)[:MOST_SAMPLED]
     names = "the policy", "the recommender"
     found, _ = match(contents.ids, ranker.item_ids, noun="item", names=names)
-    items, scores = ranker.candidates(depth_of(contents.manifest), rows)
+    items, scores = ranker.candidates(contents.checked_depth, rows)
     return Top(contents.rows_of(found, items), scores)
 
 

@@ -17,7 +17,7 @@ from offchart._base.files import PathLike, atomic
 from offchart._core.ids import Ids
 from offchart._core.records import provenance
 from offchart._fix.policy.counts import Replica, SavedCounts, read_counts
-from offchart._fix.policy.drift import check_requests, depth_of
+from offchart._fix.policy.drift import check_requests
 from offchart._fix.policy.manifest import Contents
 from offchart._fix.policy.request import Item, Recent, check_settings, read_request
 from offchart._fix.policy.result import PolicyCheck
@@ -88,7 +88,7 @@ class LivePolicy:
         request = read_request(contents, items, scores, catalog, exclude)
         if not len(request.order):
             return [], np.empty(0)
-        self._recent.add(request.first(depth_of(contents.manifest)))
+        self._recent.add(request.first(contents.checked_depth))
         candidates = request.first(live_depth(contents, n))
         worth = live_worth(contents, candidates, dial)
         # Known items are at their rows of the table, so only the others need looking up.

@@ -25,6 +25,7 @@ from offchart._rerankers.protocol import Rule, Weights
 POLICY_VERSION = 2
 # In place of a SPEC, where a policy changes only the lists that are served live.
 NO_FIX = "none"
+_USUAL_DEPTH = 400
 
 AnyRule: TypeAlias = PriceRule | WeightRule | ChanceRule | PlainRule
 
@@ -93,6 +94,12 @@ class Contents:
         """Each item's row. An id that passed through a float is found without its ".0" too."""
         plain = {label[:-2]: at for at, label in enumerate(self.ids) if self.ids.float_spelled}
         return self.ids.positions | plain if plain else self.ids.positions
+
+    @cached_property
+    def checked_depth(self) -> int:
+        """How many of a request's candidates the signals of drift are taken from."""
+        rule, live = self.manifest.rule, self.manifest.live
+        return max(rule.depth or (live.depth if live else _USUAL_DEPTH), self.manifest.n)
 
     def rows_of(self, found: NDArray[np.int32], items: NDArray[np.int32]) -> NDArray[np.int32]:
         """Return the row of `with_unknown` for other items, given where `ids` has each of those."""

@@ -38,11 +38,14 @@ class Request(Generic[Item]):
 
     def first(self, depth: int | None) -> Top:
         """Return the first candidates, or all."""
-        return Top(self.candidates.items[:, :depth], self.candidates.scores[:, :depth])
+        if depth is None or depth >= len(self.order):
+            return self.candidates
+        # A copy, since a request that is remembered would otherwise keep all its candidates.
+        return Top._make(each[:, :depth].copy() for each in self.candidates)
 
     def items_at(self, places: NDArray[Any]) -> list[Item]:
         """Return the candidates at some places, as they were given."""
-        return [self.given[at] for at in self.order[places].tolist()]
+        return list(map(self.given.__getitem__, self.order[places].tolist()))
 
 
 def read_request(
@@ -126,13 +129,13 @@ class Recent:
 
     def add(self, candidates: Top) -> None:
         """Remember one request, and forget the oldest."""
-        self._requests.append(Top(candidates.items[0].copy(), candidates.scores[0].copy()))
+        self._requests.append(candidates)
 
     def all(self) -> Top:
         """Return them as padded rows."""
         requests = self._requests.copy()
-        shape = len(requests), max((len(each.items) for each in requests), default=1)
+        shape = len(requests), max((each.items.size for each in requests), default=1)
         whole = Top(np.full(shape, -1, np.int32), np.zeros(shape))
         for row, (items, scores) in enumerate(requests):
-            whole.items[row, : len(items)], whole.scores[row, : len(items)] = items, scores
+            whole.items[row, : items.size], whole.scores[row, : items.size] = items[0], scores[0]
         return whole

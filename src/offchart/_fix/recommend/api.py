@@ -148,7 +148,8 @@ def _batch(ranker: Ranker, fix: Fix | None, dials: Dials | None, quotas: Quotas 
         top = dialed_top(ranker, fix, dials, depth)
     else:
         top = ranker.top(fix) if depth is None else ranker.deep_top(fix, depth)
-    return meet_quotas(top, quotas, ranker.n) if quotas else top
+    top = meet_quotas(top, quotas, ranker.n) if quotas else top
+    return top if fix else ranker.with_own_scores(top)
 
 
 def _live(ranker: Ranker, fix: Fix, dials: Dials | None, quotas: Quotas | None) -> Top:

@@ -1,5 +1,6 @@
 """A price for each item, subtracted from its score."""
 
+from math import sqrt
 from typing import Literal
 
 import numpy as np
@@ -29,8 +30,14 @@ class PriceRule(Charging):
         return Priced(self.depth, table["price"], self.least_gap)
 
     def values(self, table: Table, candidates: Top, dial: float = 1.0) -> Values:
-        scales = dial * np.sqrt(np.maximum(score_gaps(candidates), self.least_gap))
-        return np.asarray(candidates.scores - table["price"][candidates.items] * scales[:, None])
+        items, scores = candidates
+        scale: float | Values
+        if len(items) == 1 and items[0, -1] >= 0:  # For one request, plain floats are far quicker.
+            gap = scores[0, 0] - scores[0, min(self.gap_depth, items.size) - 1]
+            scale = sqrt(max(gap, self.least_gap))
+        else:
+            scale = np.sqrt(np.maximum(score_gaps(candidates), self.least_gap))[:, None]
+        return np.asarray(scores - table["price"].take(items) * (dial * scale))
 
     def sql(self) -> Steps:
         scale = f"SQRT({at_least('gap', literal(self.least_gap))})"
