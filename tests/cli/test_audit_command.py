@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import offchart as oc
@@ -74,7 +75,7 @@ def test_an_undefined_value_fails_its_requirement(cli, files):
         (["--by", "artist"], "--items"),
         (["--recs", "missing.csv"], "missing.csv"),
         (["-o", "report.pdf"], ".html"),
-        (["--charts", "log.csv"], "is a file"),
+        (["--charts", "log.csv"], "log.csv is an input too"),
     ],
 )
 def test_bad_flags_get_a_message_and_write_nothing(cli, files, flags, message):
@@ -128,3 +129,45 @@ def test_the_demo_never_writes_over_other_files(cli):
     Path("train.csv").write_text("mine")
     assert "train.csv is there already" in cli("demo", "-o", ".", status=2).stderr
     assert Path("train.csv").read_text() == "mine"
+
+
+def test_the_table_of_groups_has_every_group_and_spares_the_inputs(cli, files):
+    Path("items.csv").write_text("item,artist\na,P\nb,Q\nx,R\n")
+    flags = *files, "--recs", "live.csv", "--items", "items.csv", "--by", "artist", "--json"
+    for _ in range(2):
+        cli(*flags, "--groups", "groups.csv")
+    assert pd.read_csv("groups.csv", index_col=0).slots_live.to_dict() == {"P": 2, "Q": 0, "R": 0}
+    cli(*flags, "--groups", "items.csv", status=2)
+    assert "--by" in cli(*files, "--groups", "groups.csv", status=2).stderr
+
+
+def test_a_baseline_shows_what_moved_and_can_fail_the_build(cli, files):
+    cli(*files, "--recs", "live.csv", "-o", "before.json")
+    Path("live.csv").write_text("user,item,rank\nu1,b,1\nu2,a,1\n")
+    rule = "--require", "precision>=baseline-5%"
+    run = cli(*files, "--recs", "live.csv", "--baseline", "before.json", *rule, status=1)
+    assert run.stdout.startswith("1 requirement failed.")
+    assert "What moved since the baseline" in Path("report.html").read_text()
+
+
+def test_users_can_be_left_out_of_the_page(cli):
+    Path("log.csv").write_text("user,item\nannika,x\nbo,x\nbo,a\n")
+    Path("live.csv").write_text("user,item,rank\nannika,a,1\n")
+    for flags, named in ((), True), (("--no-users",), False):
+        cli("audit", "log.csv", "--recs", "live.csv", *flags)
+        assert ("annika" in Path("report.html").read_text()) == named
+
+
+def test_the_encoding_reaches_every_input(cli):
+    texts = {
+        "log.csv": "user,item\nЮлия,ящик\nИлья,шип\n",
+        "recs.csv": "user,item,rank\nЮлия,шип,1\n",
+        "items.csv": "item,name\nшип,Шип\n",
+        "sim.csv": "source,target\nящик,шип\n",
+        "stock.csv": "item\nшип\nящик\n",
+    }
+    for name, text in texts.items():
+        Path(name).write_text(text, encoding="cp1251")
+    inputs = "--recs", "recs.csv", "--items", "items.csv", "--network", "sim.csv"
+    run = cli("audit", "log.csv", *inputs, "--catalog", "stock.csv", "--encoding=cp1251", "--json")
+    assert json.loads(run.stdout)["networks"][0]["hubs"][0]["name"] == "Шип"

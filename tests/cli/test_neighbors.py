@@ -71,3 +71,10 @@ def test_a_remedy_reaches_the_tail_sooner_at_a_stated_cost(cli, data, remedy):
 )
 def test_refusals_come_before_the_log_is_read(cli, flags, message):
     assert message in cli("neighbors", "absent.csv", *flags, status=2).stderr
+
+
+def test_python_gets_the_bias_table_and_the_graph(cli, log):
+    cli("neighbors", log, "-k", 1, "--inverted", "--report", "bias.json")
+    result = oc.audit_neighbors(log, k=1, inverted=True)
+    assert oc.read_results("bias.json") == result
+    assert result.graph.to_pandas().equals(oc.neighbors(log, k=1, inverted=True).to_pandas())

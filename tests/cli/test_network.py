@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import networkx as nx
+import pandas as pd
 import pytest
 
 import offchart as oc
@@ -117,3 +118,29 @@ def test_stored_samples_open_whole(kind, tmp_path):
     result = oc.read_results(path)
     assert json.loads(result.model_dump_json(exclude_unset=True)) == json.loads(path.read_text())
     assert len(oc.report(result).write_charts(tmp_path)) >= 4
+
+
+def test_python_writes_the_same_graphml(cli, files):
+    cli("network", "edges.csv", "--popularity", "counts.csv", "-o", "command.graphml")
+    oc.network("edges.csv", popularity="counts.csv").write("python.graphml")
+    assert Path("python.graphml").read_bytes() == Path("command.graphml").read_bytes()
+
+
+def test_flags_choose_the_ends_of_the_links(cli, files):
+    ends = "--source-col", "target", "--target-col", "source"
+    hub = json.loads(cli("network", "edges.csv", *ends, "--json").stdout)["networks"][0]["hubs"][0]
+    assert (hub["id"], hub["in_degree"]) == ("a", 2)
+
+
+@pytest.mark.parametrize(
+    ("to_hits", "verdict", "in_tail"), [(4, "traps", 0), (3, "leans", 0.25), (1, "open", 0.75)]
+)
+def test_the_verdict_follows_where_five_clicks_lead(to_hits, verdict, in_tail):
+    counts = {str(item): 1000 / (item + 1) ** 1.1 for item in range(200)}
+    targets = [*range(to_hits), *range(196 + to_hits, 200)]
+    edges = [(source, target) for source in range(200) for target in targets]
+    frame = pd.DataFrame(edges, columns=["source", "target"])
+    result = oc.network({"n": frame}, popularity=counts)
+    reach = result.networks[0].reach
+    assert (reach.verdict, reach.in_tail) == (verdict, pytest.approx(in_tail, abs=0.01))
+    assert result.to_pandas("items").in_degree_n.max() == 199

@@ -220,3 +220,55 @@ def test_any_tiny_log_gives_a_result_that_renders(users, items, density, seed):
     brief = summary_of(result).brief
     assert (brief.problem or brief.verdict).startswith("The most popular item")
     assert "The long tail" in [each.title for each in sections_of(result)]
+
+
+def test_a_column_number_groups_as_its_heading_does():
+    items = pd.DataFrame({"item": [*"abcx"], "artist": ["P", "P", "Q", "R"]})
+    by_number, by_name = (
+        judged(export(u1="a b", u2="a c"), None, items=items, by=by)[0].by for by in (2, "artist")
+    )
+    assert by_number.over_exposed == by_name.over_exposed != ()
+
+
+def test_models_are_named_by_their_specs(log):
+    models = [oc.item_knn(log), oc.item_knn(log, inverted=True), oc.user_knn(log)]
+    names = [each.name for each in oc.audit(log, models, experiments=False).recommenders]
+    assert names == ["item-knn:k=10", "item-knn:k=10,inverted=true", "user-knn:k=100"]
+
+
+def test_two_networks_of_one_name_are_both_shown_and_recorded(log, tmp_path):
+    paths = [tmp_path / folder / "sim.csv" for folder in "ab"]
+    for k, path in enumerate(paths, 2):
+        oc.neighbors(log, k=k).write(path)
+    result = oc.audit(log, "popular", networks=paths)
+    inputs = result.provenance.inputs
+    assert [inputs[f"network {name}"].name for name in ("sim", "sim (2)")] == [*map(str, paths)]
+    assert [each.heading for each in summary_of(result).tables[-1].columns[1:]] == [
+        "sim",
+        "sim (2)",
+    ]
+
+
+def test_only_what_may_be_shown_is_listed_and_counted():
+    items = pd.DataFrame({"item": ["a", "b", "new"], "artist": ["P", "P", "N"]})
+    rules = {"catalog": ["a", "b", "c", "new"], "exclude": ["c"], "items": items, "by": "artist"}
+    result = oc.audit(TRAIN, {"live": export(u1="c d a new")}, n=2, **rules)
+    assert result.recommenders[0].catalog_coverage == 2 / 3
+    slots = result.to_pandas("groups").set_index("artist").slots_live
+    assert slots.to_dict() == {"P": 1, "N": 1}
+
+
+def test_frames_of_items_and_users():
+    result = oc.audit(TRAIN, {"live": export(u1="a b", u2="a c")}, test=pairs(u1="a", u2="d"))
+    slots = result.to_pandas("items").set_index("item").slots_live
+    assert slots.to_dict() == {"x": 0, "a": 2, "b": 1, "c": 1, "d": 0}
+    assert result.to_pandas("users").set_index("user").hits_live.to_dict() == {"u1": 1, "u2": 0}
+
+
+def test_the_first_screen_names_both_catalogues_and_whose_lists_and_no_spec():
+    log = skewed_log(60, 200, 0.03)
+    result = oc.audit(log, experiments=False)
+    brief = summary_of(result).brief
+    assert f"lists of the {result.recommenders[2].users} test users" in brief.extent
+    assert f"(the whole log has {len(log.item_ids)})" in brief.extent
+    assert "knn" not in str(brief)

@@ -35,7 +35,7 @@ def pairs(result: Audit) -> list[Table]:
 
 
 def differences(result: Audit, keys: Sequence[str]) -> list[Table]:
-    """Return a row for each comparison and metric, with the two names on the first of them."""
+    """Return a row for each comparison and metric."""
     columns = [RECOMMENDER, Column("Against", numeric=False), Column("Metric", numeric=False)]
     columns += [
         Column("Change"),
@@ -48,7 +48,6 @@ def differences(result: Audit, keys: Sequence[str]) -> list[Table]:
             if found := getattr(each, key):
                 change, ends = signed(found.difference, 4), interval(found.low, found.high, 4)
                 rows.append([*names, METRICS[key].heading, change, ends])
-                names = ["", ""]
     return [Table("Differences, user by user", columns, rows)] if rows else []
 
 

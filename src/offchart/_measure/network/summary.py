@@ -78,8 +78,8 @@ def reach_brief(network: Network, of: str) -> Brief | None:
         f"random has a {percent(reach.in_tail, 0)} chance of ending at {other}."
     )
     extent = (
-        f"Such {of} are {percent(reach.tail_size, 0)} of all, so links that ignored popularity "
-        "would give about that chance."
+        f"Such {of} are {percent(reach.tail_size, 0)} of all, so if links ignored popularity "
+        f"the chance would be about {percent(reach.tail_size, 0)}."
     )
     if network.never_linked:
         extent += f" Nothing links to {count(network.never_linked)} of its {network.nodes:,} {of}."

@@ -21,7 +21,7 @@ def summary(result: Sweep) -> Summary:
         return Summary([measured], [table])
     widest = settings[result.most_even]
     finding = f"The most even is {widest.fix or 'the plain one'}, at {number(widest.evenness)}."
-    table = replace(table, marked=[result.most_even])
+    table = replace(table, title="Settings, with the most even marked", marked=[result.most_even])
     return Summary([f"{measured} {finding}"], [table], brief=_brief(first, widest))
 
 
