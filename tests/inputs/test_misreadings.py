@@ -142,6 +142,7 @@ def test_ranks_that_disagree_with_scores_are_always_named(put):
         ("b", "B", "letter case"),
         ("12", "\uff11\uff12", "width"),
         ("007", "7", "leading zeros"),
+        ("1040", "1,040", "thousands marks"),
         ("x", "x y", 'layout="lists"'),
     ],
 )
@@ -151,6 +152,15 @@ def test_ids_that_nearly_match_are_explained(ours, theirs, cause):
         match(known, Ids([theirs]), noun="item", names=names)
     found, (note,) = match(known, Ids([theirs, "y"]), noun="item", names=names)
     assert (found.tolist(), note.startswith("recs has 1 item id")) == ([-1, 1], True)
+
+
+def test_ids_that_nearly_match_within_a_file_are_kept_apart_and_named(put):
+    log = oc.read_interactions(put("user,item\nu1,Air\nu2,AIR\nu1,007\nu2,7\n"))
+    assert len(log.item_ids) == 4
+    assert [note.text for note in log.notes[1:]] == [
+        '1 pair of item ids differs only in letter case, such as "AIR" and "Air". '
+        "Each id counts on its own."
+    ]
 
 
 def test_internal_ids_are_suspected_and_cold_ones_are_not():

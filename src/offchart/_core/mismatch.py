@@ -2,14 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Protocol
 from unicodedata import normalize
 
+from offchart._base.notes import Note
 from offchart._base.reading import layout_option
 from offchart._base.words import counted, sample
 
 _LIST_MARK = re.compile(r"[\s,;|]+")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,. \xa0\u202f]\d{3})+")
+_NUMBER_FORMAT = "leading zeros or thousands marks"
 _LEAST_ROW_NUMBERS = 10
 
 
@@ -21,10 +24,30 @@ class Known(Collection[str], Protocol):
 
 
 def loose_form(label: str) -> str:
-    """Return an id without its letter case, Unicode form, width and leading zeros."""
-    if label.isascii():
-        return label.lstrip("0") or "0" if label.isdecimal() else label.lower()
-    return normalize("NFKC", label).casefold()
+    """Return an id without its letter case, Unicode form, width and number format."""
+    if label.isascii() and label.isdecimal():
+        return label.lstrip("0") or "0"
+    if _GROUPED.fullmatch(label):
+        return re.sub(r"\D", "", label)
+    return label.lower() if label.isascii() else normalize("NFKC", label).casefold()
+
+
+def twin_notes(ids: Iterable[str], noun: str, name: str) -> list[str]:
+    """Return notes on the ids of one input that are spelled nearly alike, and may be the same."""
+    firsts: dict[str, str] = {}
+    twins: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for label in ids:
+        if (first := firsts.setdefault(loose_form(label), label)) != label:
+            twins[_difference(first, label)].append((first, label))
+    return [
+        Note(
+            f"{counted(len(found), f'pair of {noun} ids differs', f'pairs of {noun} ids differ')} "
+            f"only in {cause}, such as {_shown(found[0], cause)}. Each id counts on its own.",
+            name,
+        )
+        for cause, found in twins.items()
+        if cause != _NUMBER_FORMAT
+    ]
 
 
 def mismatch_causes(
@@ -39,7 +62,7 @@ def mismatch_causes(
             twins[_difference(label, twin)].append((label, twin))
     causes = [
         f"{theirs} has {counted(len(pairs), kind)} that {ours} has too but for a difference in "
-        f"{cause}, such as {_shown(pairs[0][0], cause)} and {_shown(pairs[0][1], cause)}. Ids must "
+        f"{cause}, such as {_shown(pairs[0], cause)}. Ids must "
         "be equal to match, so spell them alike."
         for cause, pairs in twins.items()
     ]
@@ -61,12 +84,14 @@ def _difference(label: str, twin: str) -> str:
         return "Unicode form"
     if normalize("NFKC", label) == normalize("NFKC", twin):
         return "width"
-    return "leading zeros" if label.isdecimal() else "letter case"
+    is_number = loose_form(label).isdecimal()
+    return _NUMBER_FORMAT if is_number else "letter case"
 
 
-def _shown(label: str, cause: str) -> str:
-    """Spell out the characters of ids that would look the same."""
-    return sample([ascii(label)[1:-1] if cause == "Unicode form" else label])
+def _shown(pair: tuple[str, str], cause: str) -> str:
+    """Quote two ids, and spell out the characters of those that would look the same."""
+    texts = [ascii(label)[1:-1] for label in pair] if cause == "Unicode form" else pair
+    return " and ".join(sample([text]) for text in texts)
 
 
 def _is_list_of(label: str, known: Known) -> bool:

@@ -10,6 +10,7 @@ from offchart._base.notes import Note
 from offchart._base.reading import Reading
 from offchart._base.words import counted
 from offchart._core.ids import Ids
+from offchart._core.mismatch import twin_notes
 from offchart._core.neighbors import Neighbors, from_edges
 from offchart._inputs.columns import Choice, check_finite, headings_in, read_table
 from offchart._inputs.headings import DISTANCE, ITEM, SIMILARITY, SOURCE, TARGET, USER
@@ -79,6 +80,7 @@ def read_edges(source: Any, reading: Reading | None = None) -> Neighbors:
     notes: list[str] = [
         Note(f"{text.format(counted(n, 'row'))}.", table.name) for text, n in counts.items() if n
     ]
+    notes += twin_notes(ids, "node", table.name)
     if _float_spelled(starts) != _float_spelled(stops):
         notes.append(
             f'Every id in one column of {table.name} ends in ".0". They were matched without it.'

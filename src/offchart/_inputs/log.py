@@ -14,6 +14,7 @@ from offchart._base.source import Source
 from offchart._base.words import counted
 from offchart._core.ids import Ids
 from offchart._core.interactions import Interactions
+from offchart._core.mismatch import twin_notes
 from offchart._inputs.clicks import click_column, unclicked_rows
 from offchart._inputs.columns import (
     check_finite,
@@ -145,6 +146,7 @@ def read_rows(table: Table, flags: Reading) -> LogRows:
         values, times = (None if each is None else each[kept] for each in (values, times))
         unclicked = None if unclicked is None else unclicked[kept]
     source = replace(table.source, reading=flags)
+    notes += twin_notes(item_ids, "item", table.name)
     rows = Rows(user_codes, item_codes, values, times)
     return LogRows(user_ids, item_ids, rows, kept, (*choice.notes(), *notes), source, unclicked)
 

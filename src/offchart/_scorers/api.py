@@ -34,7 +34,7 @@ def item_knn(
     inverted: bool = False,
     fallback: Fallback = "standard",
     values: bool = False,
-    neighbors: Any = None,
+    neighbors: TableLike | None = None,
 ) -> Scorer:
     """Fit item kNN: Vargas & Castells (2014), eq. 10, or inverted, eq. 11.
 
@@ -45,6 +45,13 @@ def item_knn(
         fallback: What a user with an empty inverted neighbourhood gets: "standard" or "none".
         values: Weigh each pair by its summed value, not by 1.
         neighbors: Any item network, as `read_network` takes or returns it, in place of cosine.
+
+    Returns:
+        The fitted model, to give to `audit`, `tune` or `recommend`.
+
+    Example:
+        >>> oc.item_knn("train.csv", k=20)
+        Scorer('item-knn:k=20', ... users, ... items)
     """
     graph = None if neighbors is None else read_network(neighbors)
     return Models(read_interactions(train)).knn(
@@ -60,9 +67,25 @@ def user_knn(
     inverted: bool = False,
     fallback: Fallback = "standard",
     values: bool = False,
-    neighbors: Any = None,
+    neighbors: TableLike | None = None,
 ) -> Scorer:
-    """Fit user kNN: eq. 9, or inverted, eq. 12. As `item_knn`, but `k` is 100 by default."""
+    """Fit user kNN: Vargas & Castells (2014), eq. 9, or inverted, eq. 12.
+
+    Args:
+        train: The log, as `read_interactions` takes or returns it.
+        k: Neighbours of each user. By default 100, or all those in `neighbors`.
+        inverted: Let the users who chose a user be that user's neighbours.
+        fallback: What a user with an empty inverted neighbourhood gets: "standard" or "none".
+        values: Weigh each pair by its summed value, not by 1.
+        neighbors: Any user network, as `read_network` takes or returns it, in place of cosine.
+
+    Returns:
+        The fitted model, to give to `audit`, `tune` or `recommend`.
+
+    Example:
+        >>> oc.user_knn("train.csv", k=20)
+        Scorer('user-knn:k=20', ... users, ... items)
+    """
     graph = None if neighbors is None else read_network(neighbors)
     return Models(read_interactions(train)).knn(
         "users", k=k, inverted=inverted, fallback=fallback, values=values, neighbors=graph
@@ -82,7 +105,21 @@ def als(
 ) -> Scorer:
     """Fit implicit ALS (Hu, Koren & Volinsky, 2008). It needs the `als` extra.
 
-    A pair weighs 1 + `confidence`, or with `values` 1 + `confidence` * its summed value.
+    Args:
+        train: The log, as `read_interactions` takes or returns it.
+        factors: The length of each user's and item's vector.
+        regularization: The penalty on large vectors.
+        confidence: A pair weighs 1 + `confidence`, and a missing pair 1.
+        iterations: Passes over all users and items.
+        values: Let a pair weigh 1 + `confidence` * its summed value.
+        seed: The seed of the first vectors.
+
+    Returns:
+        The fitted model, to give to `audit`, `tune` or `recommend`.
+
+    Example:
+        >>> oc.als("train.csv", factors=4, iterations=1)
+        Scorer('als:factors=4,iterations=1', ... users, ... items)
     """
     return fit_als(
         read_interactions(train),
@@ -99,7 +136,17 @@ def als(
 def ease(train: LogLike, *, regularization: float = 100.0, values: bool = False) -> Scorer:
     """Fit EASE (Steck, 2019). It keeps 4 bytes for each pair of items.
 
-    With `values`, a pair weighs its summed value, not 1.
+    Args:
+        train: The log, as `read_interactions` takes or returns it.
+        regularization: The penalty on large weights between items.
+        values: Weigh each pair by its summed value, not by 1.
+
+    Returns:
+        The fitted model, to give to `audit`, `tune` or `recommend`.
+
+    Example:
+        >>> oc.ease("train.csv")
+        Scorer('ease', ... users, ... items)
     """
     return fit_ease(read_interactions(train), regularization=regularization, values=values)
 
@@ -111,34 +158,75 @@ def rp3beta(
     """Fit RP3beta (Paudel et al., 2016).
 
     Args:
+        train: The log, as `read_interactions` takes or returns it.
         k: Links kept for each item.
         alpha: The power of the walk's probabilities.
         beta: The power of the popularity that divides them.
         values: Weigh each pair by its summed value, not by 1.
+
+    Returns:
+        The fitted model, to give to `audit`, `tune` or `recommend`.
+
+    Example:
+        >>> oc.rp3beta("train.csv")
+        Scorer('rp3beta', ... users, ... items)
     """
     return fit_rp3beta(read_interactions(train), k=k, alpha=alpha, beta=beta, values=values)
 
 
 @log_or_train
 def popular(train: LogLike) -> Scorer:
-    """Return the baseline that scores each item by its number of listeners."""
+    """Return the baseline that scores each item by its number of listeners.
+
+    Args:
+        train: The log, as `read_interactions` takes or returns it.
+
+    Returns:
+        The fitted model, to give to `audit`, `tune` or `recommend`.
+
+    Example:
+        >>> oc.popular("train.csv")
+        Scorer('popular', ... users, ... items)
+    """
     return baselines.popular(read_interactions(train))
 
 
 @log_or_train
 def random(train: LogLike, *, seed: int = 0) -> Scorer:
-    """Return the baseline that gives each user the catalogue in a seeded random order."""
+    """Return the baseline that gives each user the catalogue in a seeded random order.
+
+    Args:
+        train: The log, as `read_interactions` takes or returns it.
+        seed: The seed of the order.
+
+    Returns:
+        The fitted model, to give to `audit`, `tune` or `recommend`.
+
+    Example:
+        >>> oc.random("train.csv")
+        Scorer('random', ... users, ... items)
+    """
     return baselines.random(read_interactions(train), seed=seed)
 
 
 def factors(
-    user_ids: Iterable[Any], item_ids: Iterable[Any], users: ArrayLike, items: ArrayLike
+    user_ids: Iterable[object], item_ids: Iterable[object], users: ArrayLike, items: ArrayLike
 ) -> Scorer:
     """Return the scorer `users @ items.T` of your own factor matrices.
 
     Args:
+        user_ids: The id of each row of `users`. Ids are compared as text.
+        item_ids: The id of each row of `items`.
         users: Shape (len(user_ids), factors).
         items: Shape (len(item_ids), factors).
+
+    Returns:
+        The scorer, to give to `audit`, `tune` or `recommend`.
+
+    Example:
+        >>> model = oc.factors(["ann"], ["a", "b"], [[1, 2]], [[1, 0], [0, 1]])
+        >>> model.scores([0]).tolist()
+        [[1.0, 2.0]]
     """
     ids = ids_of(user_ids, "user_ids"), ids_of(item_ids, "item_ids")
     left, right = np.array(users, np.float64, ndmin=2), np.array(items, np.float64, ndmin=2)

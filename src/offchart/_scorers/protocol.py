@@ -21,14 +21,14 @@ class Scorer(Protocol):
     """Any recommender: the ids of its users and items, and its scores for some of the users."""
 
     @property
-    def user_ids(self) -> Iterable[Any]:
+    def user_ids(self) -> Iterable[object]:
         """The id of each row. Ids are compared as text."""
 
     @property
-    def item_ids(self) -> Iterable[Any]:
+    def item_ids(self) -> Iterable[object]:
         """The id of each column."""
 
-    def scores(self, rows: NDArray[np.intp]) -> Any:
+    def scores(self, rows: NDArray[np.intp]) -> object:
         """Return a dense or SciPy sparse block of shape (rows, items), higher being better.
 
         An item with no score is never recommended: absent from a sparse block, or NaN or minus
@@ -49,7 +49,7 @@ def ids_of(labels: Iterable[Any], name: str) -> Ids:
 
 def checked_scores(scorer: Scorer, rows: NDArray[np.intp], items: int) -> Block:
     """Return a scorer's block as a C-ordered float array or a CSR array with distinct entries."""
-    block = scorer.scores(rows)
+    block: Any = scorer.scores(rows)
     if not issparse(block):
         block = np.ascontiguousarray(block)
     if block.shape != (len(rows), items) or block.dtype.kind not in "biuf":

@@ -21,6 +21,7 @@ from offchart._tables.unfolded import Unfolding
 _ORDINALS = ["first", "second", "third", "fourth", "fifth"]
 _ORDINALS += ["sixth", "seventh", "eighth", "ninth", "tenth"]
 _NUMBERED = re.compile(rf"(\D*?)(?:(\d{{1,9}})(?:st|nd|rd|th)?|({'|'.join(_ORDINALS)}))(\D*)")
+_PLACE = "place"  # the stem of headings that are bare ordinals
 _WHOLE = re.compile(r"-?\d+(\.0)?:?")
 _FEW_ROWS = 20
 
@@ -42,8 +43,8 @@ def rival_layout(table: Table, reading: Reading, ends: Ends) -> Layout | None:
 
 
 def _unfolding(table: Table, ends: Ends, layout: Layout | None) -> Unfolding | None:
-    if layout in (None, "lists") or table.has_header:
-        found = decoders(table)
+    found = decoders(table)
+    if layout in (None, "lists") or table.has_header or found:
         if found and (unfolding := unfold_lists(table, ends, found)):
             return unfolding
         marked = None if found else marked_column(table, ends, told=layout == "lists")
@@ -66,7 +67,7 @@ def _series(names: Sequence[str]) -> dict[str, dict[int, int]]:
     for at, name in enumerate(plain):
         if parts := _NUMBERED.fullmatch(name):
             number = int(parts[2]) if parts[2] else _ORDINALS.index(parts[3]) + 1
-            found[parts[1] + parts[4] or "place" * bool(parts[3])][number] = at
+            found[parts[1] + parts[4] or _PLACE * bool(parts[3])][number] = at
     for stem, columns in found.items():  # as in `item,item2`, or pandas' `item,item.1`
         if stem and stem in plain:
             columns[min(columns) - 1] = plain.index(stem)
@@ -99,8 +100,9 @@ def _under_headings(
     in_order = bool(numbers) and min(numbers) <= 1 and max(numbers) - min(numbers) < len(numbers)
     # In a log, bare numbers above numbers are the ids of items.
     is_wide = in_order and _are_lists(rows) and bool(ends.measure or stem or not _are_numbers(rows))
-    if layout is None and is_wide and ends.role == "network" and len(members) == 2:
-        is_wide = is_recommended(stem or "") or ends.find_member([stem or ""], strictly=True) == 0
+    if ends.role == "network" and len(members) == 2:  # `item1,item2` are the two ends of a link
+        is_wide = is_wide and ends.find_member([stem or ""], strictly=True) == 0
+    is_wide = is_wide or (in_order and (stem == _PLACE or is_recommended(stem or "")))
     if layout in ("wide", "adjacency") or (layout is None and is_wide):
         scores = [
             [*series[each].values()] for each in measures if len(series[each]) == len(members)
@@ -139,7 +141,7 @@ def _with_no_headings(table: Table, ends: Ends, layout: Layout | None) -> Unfold
     """Return how to read lines that are lists, or a bare matrix, or None if rows are pairs."""
     columns = list(range(len(table.names)))
     if layout == "matrix":
-        has_ids = table.kind(0) == "text"
+        has_ids = table.kind(0) == "text" and len(columns) > 1
         return unfold_matrix(table, ends, 0 if has_ids else None, columns[has_ids:])
     if layout is None and not _are_adjacency_lines(table, ends):
         return None
