@@ -30,11 +30,18 @@ def retry_after(headers: Mapping[str, str]) -> float:
     asked = headers.get("Retry-After", "").strip()
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", asked):
         return float(asked)
-    if not (until := parsedate_tz(asked)):
-        return 0
     # The service's own clock, where it shows it, since this machine's may differ.
-    now = parsedate_tz(headers.get("Date", ""))
-    return max(mktime_tz(until) - (mktime_tz(now) if now else time.time()), 0)
+    now = _unix_time(headers.get("Date", "")) or time.time()
+    return max(_unix_time(asked) - now, 0)
+
+
+def _unix_time(date: str) -> float:
+    """Return the moment that an HTTP date names, or 0 for anything else."""
+    try:
+        parts = parsedate_tz(date)
+        return mktime_tz(parts) if parts else 0
+    except (ValueError, OverflowError):
+        return 0
 
 
 def quoted(message: object, keys: Iterable[str]) -> str:

@@ -1,0 +1,1 @@
+"""Gather a "similar items" network from a web service."""
