@@ -54,19 +54,37 @@ def test_threshold_equals_its_literal_twin(log, strength, levels):
     )
 
 
+@pytest.mark.parametrize("form", ["smooth", "binary"])
 @given(logs, knobs)
-def test_xquad_equals_its_literal_twin(log, weight):
+def test_xquad_equals_its_literal_twin(form, log, weight):
     scorer, part, expected = dense_for(log), parts(log, [0.8]), {}
     for user, row in candidates(log, scorer, DEPTH).items():
         taste = mix(histories(log)[user], part, 2)
 
         def value(item, chosen, relevance, taste=taste):
             lacking = 1 - mix(chosen, part, 2)
+            if form == "binary":
+                lacking = [np.prod([part[each] != c for each in chosen]) for c in (0, 1)]
             bonus = sum(taste[c] * (part[item] == c) * lacking[c] for c in (0, 1))
             return (1 - weight) * relevance[item] + weight * bonus
 
         expected[user] = greedy(row, value)
-    assert listed(oc.recommend(log, scorer, fix=oc.XQuad(weight, depth=DEPTH), n=N)) == expected
+    fix = parse_fix(f"xquad:weight={weight},depth={DEPTH},form={form}")
+    assert listed(oc.recommend(log, scorer, fix=fix, n=N)) == expected
+
+
+def test_binary_xquad_brings_in_at_most_one_item_and_smooth_xquad_more():
+    log = skewed_log(40, 60, 0.2)
+    scorer = dense_for(log)
+    plain = listed(oc.recommend(log, scorer))
+
+    def most_new(form):
+        lists = listed(oc.recommend(log, scorer, fix=oc.XQuad(0.9, form=form)))
+        return max(len(set(lists[user]) - set(plain[user])) for user in plain)
+
+    assert most_new("binary") <= 1 < most_new("smooth")
+    with pytest.raises(oc.InputError, match="smooth, binary"):
+        oc.XQuad(0.5, form="sharp")
 
 
 @given(st.integers(0, 100), knobs)

@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from offchart._kernels.heap import Scores, TieRanks, push, sort_heap
 from offchart._kernels.jit import kernel, step
 
+# The bonuses that `greedy_by_part` can give.
+SMOOTH_XQUAD, BINARY_XQUAD, CALIBRATION = range(3)
+
 
 @kernel
 def rarest_above(
@@ -40,14 +43,14 @@ def greedy_by_part(
     parts: NDArray[np.int8],
     tastes: Scores,
     weight: float,
-    calibrate: bool,
+    kind: int,
     places: TieRanks,
 ) -> None:
     """Add to each list, slot by slot, the item of the best blend of relevance and bonus.
 
     Args:
         tastes: Shape (rows, parts). The share of each part in the user's history.
-        calibrate: The bonus is minus the list's divergence from the taste, rather than xQuAD's.
+        kind: SMOOTH_XQUAD, BINARY_XQUAD or CALIBRATION.
     """
     cursors, listed = np.empty(tastes.shape[1], np.int64), np.empty(tastes.shape[1], np.int64)
     for row in range(len(items)):
@@ -63,8 +66,10 @@ def greedy_by_part(
                 if cursors[part] == size:
                     continue
                 relevance = (scores[row, cursors[part]] - lowest) / spread if spread > 0 else 0.0
-                if calibrate:
+                if kind == CALIBRATION:
                     bonus = -_divergence(taste, listed, part, slot + 1)
+                elif kind == BINARY_XQUAD:
+                    bonus = taste[part] if listed[part] == 0 else 0.0
                 else:
                     bonus = taste[part] * (1 - listed[part] / max(slot, 1))
                 value = (1 - weight) * relevance + weight * bonus

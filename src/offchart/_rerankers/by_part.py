@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._core.interactions import popularity
-from offchart._kernels.rivals import greedy_by_part
+from offchart._kernels.rivals import CALIBRATION, greedy_by_part
 from offchart._kernels.rows import rows_of, times_vector
 from offchart._rerankers.candidates import winners
 from offchart._rerankers.protocol import Evidence, Reranker, Top
@@ -16,11 +16,18 @@ from offchart._rerankers.protocol import Evidence, Reranker, Top
 
 @dataclass
 class ByPart(Reranker):
-    """The rule of both xQuAD and calibration. `log` is the log, and `log_rows` each user's row."""
+    """The rule of both xQuAD and calibration.
+
+    Attributes:
+        bonus: Which bonus the kernel gives.
+        parts: The part, such as head or tail, of each of the scorer's items.
+        log_parts: The part of each of the log's items.
+        log_rows: The log's row for each of the scorer's users, or -1 for none.
+    """
 
     depth: int
     weight: float
-    calibrate: bool
+    bonus: int
     parts: NDArray[np.int8]
     log: csr_array
     log_parts: NDArray[np.int8]
@@ -34,7 +41,7 @@ class ByPart(Reranker):
         *,
         depth: int,
         weight: float,
-        calibrate: bool,
+        bonus: int,
     ) -> "ByPart":
         """Cut the catalogue where the cumulative share of interactions passes each of `cuts`."""
         log = evidence.train
@@ -45,17 +52,18 @@ class ByPart(Reranker):
         log_parts[order] = np.searchsorted(cuts, before, side="right")
         parts = np.append(log_parts, np.int8(len(cuts)))[log.item_ids.find(evidence.item_ids)]
         rows = log.user_ids.find(evidence.user_ids)
-        return cls(depth, float(weight), calibrate, parts, log.matrix, log_parts, rows)
+        return cls(depth, float(weight), bonus, parts, log.matrix, log_parts, rows)
 
     def rerank(self, rows: NDArray[np.intp], candidates: Top, n: int) -> Top:
         places = np.full((len(rows), n), -1, np.int32)
         tastes = self._tastes(self.log_rows[rows])
-        greedy_by_part(*candidates, self.parts, tastes, self.weight, self.calibrate, places)
+        greedy_by_part(*candidates, self.parts, tastes, self.weight, self.bonus, places)
         return winners(candidates, places)
 
     def _tastes(self, rows: NDArray[np.int32]) -> NDArray[np.float64]:
         """Return each part's share of some users' items. A user with no history has zeros."""
         history = rows_of(self.log[rows], binary=True)
-        members = (self.log_parts == part for part in range(3 if self.calibrate else 2))
+        parts = range(3 if self.bonus == CALIBRATION else 2)
+        members = (self.log_parts == part for part in parts)
         counts = np.column_stack([times_vector(history, each.astype(float)) for each in members])
         return np.asarray(counts / counts.sum(axis=1, keepdims=True) * (rows >= 0)[:, None])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from offchart._kernels.rivals import CALIBRATION
 from offchart._rerankers.by_part import ByPart
 from offchart._rerankers.candidates import Blended
 from offchart._rerankers.protocol import Evidence, Reranker
@@ -26,4 +27,4 @@ class Calibrated(Blended):
         if self.weight == 0:
             return None
         cuts = [0.2, 0.8]
-        return ByPart.fit(evidence, cuts, depth=self.depth, weight=self.weight, calibrate=True)
+        return ByPart.fit(evidence, cuts, depth=self.depth, weight=self.weight, bonus=CALIBRATION)
