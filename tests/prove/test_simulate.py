@@ -92,6 +92,9 @@ def test_arms_share_their_random_numbers(log):
     result = oc.simulate(log, "popular", follow=0, rounds=3, runs=2)
     alone, plain = ([(r.evenness, r.satisfaction) for r in arm.rounds] for arm in result.arms)
     assert (plain, result.arms[1].drift) == (alone, "level")
+    items = result.to_pandas("items")
+    assert items["picks popular"].equals(items["picks no recommender"])
+    assert items["picks popular"].sum() == pytest.approx(0.15 * log.matrix.nnz, rel=0.1)
     last = result.arms[0].rounds[-1]
     assert last.low.evenness < last.evenness < last.high.evenness
 

@@ -1,16 +1,20 @@
 """Signs that an export knew of what came after its date."""
 
+from scipy.sparse import csr_array
 
 from offchart._base.notes import Note
 from offchart._base.numerals import percent
 from offchart._base.words import counted, sample
 from offchart._core.interactions import Interactions
+from offchart._core.sparse import column_sums, pattern, reindex, shared_entries
 from offchart._inputs.log import LogRows
 from offchart._scorers.fitted import FittedModel
 
 _ADVICE = "Train each export on what offchart split --at DATE writes to train."
 # If a minority of users came back, and nearly all of an export's did, it chose them with hindsight.
 _NEARLY_ALL, _MINORITY, _FEWEST_USERS = 0.95, 0.5, 30
+# Any recommender finds a user's next items more often than another user's list does.
+_FEWEST_BY_CHANCE, _FAR_FEWER = 20, 0.25
 
 
 def leak_notes(
@@ -43,4 +47,29 @@ def leak_notes(
             f"{percent(returned.mean(), 0)} of the log's did. A policy that is fitted to it knows "
             "who will come. Export the lists of all users."
         )
+    if _leaves_out_what_followed(model, past, following):
+        signs.append(
+            "Its lists hold almost none of what users went on to pick, though they often hold the "
+            f"same items for other users. It probably left them out as already seen. {_ADVICE}"
+        )
     return [Note(sign, f"The export of {date}", "leak") for sign in signs]
+
+
+def _leaves_out_what_followed(
+    model: FittedModel, past: Interactions, following: Interactions
+) -> bool:
+    """Whether users' new items are in their own lists far less often than in others' lists."""
+    if model.export is None:
+        return False
+    picked, had = (_in_ids_of(model, log) for log in (following, past))
+    new, lists = picked > had, model.export.matrix
+    share_of_lists = column_sums(lists, binary=True) / lists.shape[0]
+    by_chance = column_sums(new, binary=True) @ share_of_lists
+    return bool(
+        by_chance >= _FEWEST_BY_CHANCE and shared_entries(new, lists) < _FAR_FEWER * by_chance
+    )
+
+
+def _in_ids_of(model: FittedModel, log: Interactions) -> csr_array:
+    rows, columns = log.user_ids.find(model.user_ids), model.item_ids.find(log.item_ids)
+    return pattern(reindex(log.matrix, rows, columns, len(model.item_ids)))

@@ -90,7 +90,8 @@ class Walk:
         if before.any():
             self._last = _Known(past, model, rows)
         else:
-            self._note_no_hits(period, exported=model is recommender)
+            text = "No plain list has a hit, so the change is undefined and nothing is tuned on it."
+            self.notes.append(Note(text, str(period)))
 
     def _choose(self, period: Period, past: Interactions, model: FittedModel) -> str | None:
         """Tune on the last period that is over, keep the policy, and return its SPEC."""
@@ -126,9 +127,3 @@ class Walk:
             lists[order] = live_top(policy, ranker, rows[order].astype(np.intp)).items
             outcomes.append(evaluate_lists(judge, positions, lists))
         return outcomes
-
-    def _note_no_hits(self, period: Period, *, exported: bool) -> None:
-        text = "No plain list has a hit, so the change is undefined, and nothing is tuned on it."
-        if exported:
-            text += " An export that was trained on these rows leaves them out, as already seen."
-        self.notes.append(Note(text, str(period)))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, check_count, check_fraction, option
 from offchart._base.memory import check_memory
@@ -18,8 +19,10 @@ from offchart._evaluate.judge import Judge
 from offchart._inputs.api import read_interactions
 from offchart._prove.simulate.findings import arm_of, best_fix
 from offchart._prove.simulate.loop import Loop, mean_similarity
-from offchart._prove.simulate.result import NO_RECOMMENDER, Measures, Scenario, Simulation
+from offchart._prove.simulate.result import NO_RECOMMENDER, Arm, Measures, Scenario, Simulation
 from offchart._prove.simulate.users import PACE, TOPICS, SimulatedUsers
+from offchart._report.details import Details, Field, Listing
+from offchart._report.result import with_details
 from offchart._rerankers.protocol import Fix
 from offchart._rerankers.spec import parse_fix
 from offchart._scorers.factory import ModelFactory, as_factory
@@ -80,7 +83,7 @@ def simulate(
 
     judge = Judge(log, None, n=n)
     arms = [(None, None, 0.0), *((factory, fix, rate) for rate in rates for fix in tried)]
-    measured, notes = _run(judge, arms, rounds=rounds, runs=runs, merit=merit, seed=seed)
+    measured, picks, notes = _run(judge, arms, rounds=rounds, runs=runs, merit=merit, seed=seed)
     alone = arm_of(NO_RECOMMENDER, None, measured.pop(0), None)
     specs = [fix and str(fix) for fix in tried]
     main, *others = (
@@ -91,7 +94,7 @@ def simulate(
         for rate in rates
     )
     settings = {"model": name, "fixes": specs[1:], "rounds": rounds, "follow": rates, "n": n}
-    return Simulation(
+    result = Simulation(
         notes=distinct([Note(_LABEL)], log.notes, notes),
         provenance=provenance({"log": log.source}, seed=seed, merit=merit, runs=runs, **settings),
         data=size_of(log),
@@ -106,6 +109,7 @@ def simulate(
         other_rates=tuple(others),
         best_fix=best_fix(main.arms[1], main.arms[2:]),
     )
+    return with_details(result, _details(log, main.arms, picks / runs))
 
 
 def _run(
@@ -116,8 +120,13 @@ def _run(
     runs: int,
     merit: float,
     seed: int,
-) -> tuple[list[list[list[Measures]]], list[str]]:
-    """Return the measures by arm, run and round, and notes. All arms get the same draws."""
+) -> tuple[list[list[list[Measures]]], NDArray[np.int64], list[str]]:
+    """Play all arms on the same draws.
+
+    Returns:
+        The measures by arm, run and round; each arm's picks of each item in all runs; and notes.
+    """
+    picks = np.zeros((len(arms), len(judge.item_ids)), np.int64)
     measured: list[list[list[Measures]]] = [[[] for _ in range(runs)] for _ in arms]
     notes: list[str] = []
     for run, number in track(product(range(runs), range(rounds)), "Simulating", runs * rounds):
@@ -127,9 +136,21 @@ def _run(
         draws = users.next_round(judge.n)
         for loop, of_arm in zip(loops, measured, strict=True):
             of_arm[run].append(loop.play(users.tastes, draws))
+        if number == rounds - 1:
+            picks += [popularity(loop.log) - judge.listeners for loop in loops]
         if measured[0][run][-1].satisfaction is None:
             notes = ["In some rounds nobody picks anything, so their satisfaction is undefined."]
-    return measured, [*notes, *(note for loop in loops for note in loop.notes)]
+    return measured, picks, [*notes, *(note for loop in loops for note in loop.notes)]
+
+
+def _details(log: Interactions, arms: Sequence[Arm], picks: NDArray[np.float64]) -> Details:
+    """Return each item's users at the start, and its mean picks in each of the first arms."""
+    fields = [Field("listeners", "Users at the start", popularity(log))]
+    fields += [
+        Field(f"picks {arm.name}", f"Picks: {arm.name}", own, meaning="Simulated, in all rounds.")
+        for arm, own in zip(arms, picks, strict=False)
+    ]
+    return Details(items=Listing("item", log.item_ids, fields))
 
 
 def _rates(follow: Iterable[float] | float) -> list[float]:

@@ -6,7 +6,7 @@ from statistics import fmean
 from offchart._prove.simulate.result import Arm, Drift, Measures, Round
 
 # A smaller relative difference in evenness is called level, however steady it is.
-_LEAST_DIFFERENCE = 0.02
+LEAST_DIFFERENCE = 0.02
 
 
 def arm_of(
@@ -57,4 +57,4 @@ def _drift(last: Round, alone: Round) -> Drift:
 def _more_even(first: Round, second: Round) -> bool:
     """Whether every run of one arm is more even than every run of another, by enough to matter."""
     apart = (first.low.evenness or 0) > (second.high.evenness or 0)
-    return apart and (first.evenness or 0) > (1 + _LEAST_DIFFERENCE) * (second.evenness or 0)
+    return apart and (first.evenness or 0) > (1 + LEAST_DIFFERENCE) * (second.evenness or 0)

@@ -54,7 +54,7 @@ def sections(result: Simulation) -> list[Section]:
     found = [Section("Round by round", [opening, *figures, end_table(main)])]
     if result.other_rates:
         found.append(_rates(result))
-    return [*found, Section("What the simulation assumes", list(result.assumptions))]
+    return [*found, Section("What the simulation assumes", list(result.assumptions), folded=True)]
 
 
 def _rates(result: Simulation) -> Section:

@@ -2,6 +2,7 @@
 
 from offchart._base.numerals import count, number, percent
 from offchart._base.words import counted
+from offchart._prove.simulate.findings import LEAST_DIFFERENCE
 from offchart._prove.simulate.result import Arm, Scenario, Simulation, scenarios
 from offchart._report.document import Brief, Column, Highlight, Summary, Table, Tone
 
@@ -93,7 +94,10 @@ def _brief(result: Simulation) -> Brief:
             f"{_relative(best.satisfaction, plain.satisfaction)} satisfied than with no fix."
         )
     elif fixed:
-        remedy = "None of the fixes tried made picks clearly more even than the recommender alone."
+        remedy = (
+            "Try a stronger fix. None of those tried beat no fix in every run, and by more than "
+            f"{percent(LEAST_DIFFERENCE, 0)} in evenness."
+        )
     elif plain.drift == "concentrates":
         remedy = "Run offchart tune to choose a fix, and simulate again with that fix."
     return Brief(
@@ -101,13 +105,13 @@ def _brief(result: Simulation) -> Brief:
         problem=(
             f"After {counted(after.round, 'round')} of learning from its own recommendations, "
             f"picks are {_relative(after.evenness, before.evenness)} evenly spread over the items "
-            "than with no recommender."
+            "than with no recommender. Users are "
+            f"{_relative(plain.satisfaction, alone.satisfaction)} satisfied."
         ),
         extent=(
             f"{count(after.dead_items)} of {counted(result.data.items, 'item')} are never picked, "
-            f"against {count(before.dead_items)} with no recommender. Users are "
-            f"{_relative(after.similarity, before.similarity)} alike, and "
-            f"{_relative(plain.satisfaction, alone.satisfaction)} satisfied."
+            f"against {count(before.dead_items)} with no recommender. Users' histories are "
+            f"{_relative(after.similarity, before.similarity)} alike."
         ),
         remedy=remedy,
         cost=cost,
