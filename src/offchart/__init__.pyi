@@ -23,6 +23,8 @@ from ._inputs.api import read_split as read_split
 from ._inputs.items import ItemTable as ItemTable
 from ._measure.audit.api import audit as audit
 from ._measure.audit.result import Audit as Audit
+from ._measure.gather.api import gather as gather
+from ._measure.gather.result import Gathered as Gathered
 from ._measure.neighbors.api import audit_neighbors as audit_neighbors
 from ._measure.neighbors.api import neighbors as neighbors
 from ._measure.neighbors.result import NeighborsAudit as NeighborsAudit

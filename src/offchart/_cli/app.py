@@ -13,6 +13,7 @@ from offchart._cli.audit import InOrder, audit
 from offchart._cli.backtest import backtest
 from offchart._cli.command import command
 from offchart._cli.demo import demo
+from offchart._cli.gather import gather
 from offchart._cli.help import Page, group
 from offchart._cli.monitor import monitor
 from offchart._cli.neighbors import neighbors
@@ -52,6 +53,7 @@ def main(
 
 for each in (demo, audit, tune, recommend, audience, neighbors, tail, network, trends, split):
     app.command(cls=InOrder if each is audit else Page)(command(each))
+app.command(cls=Page)(command(gather))
 app.command(cls=Page)(command(monitor))
 app.add_typer(policy, name="policy")
 app.command(cls=Page)(command(simulate))
