@@ -1,4 +1,7 @@
+import base64
+import gzip
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -155,7 +158,10 @@ def test_users_can_be_left_out_of_the_page(cli):
     Path("live.csv").write_text("user,item,rank\nannika,a,1\n")
     for flags, named in ((), True), (("--no-users",), False):
         cli("audit", "log.csv", "--recs", "live.csv", *flags)
-        assert ("annika" in Path("report.html").read_text()) == named
+        page = Path("report.html").read_text()
+        # The look-up's data is gzipped, and in Base64 every gzip file starts alike.
+        (packed,) = re.findall(r"H4sI[\w+/=]{40,}", page)
+        assert ("annika" in page + gzip.decompress(base64.b64decode(packed)).decode()) == named
 
 
 def test_the_encoding_reaches_every_input(cli):

@@ -140,4 +140,4 @@ def _discoveries(p: NDArray[np.float64], *, tests: int) -> NDArray[np.intp]:
     from scipy.stats import false_discovery_control
 
     order = np.argsort(p, kind="stable")[:tests]
-    return order[false_discovery_control(p[order]) <= _FALSE_DISCOVERIES]
+    return order[np.flatnonzero(false_discovery_control(p[order]) <= _FALSE_DISCOVERIES)]
