@@ -50,7 +50,7 @@ def meet_quotas(candidates: Top, quotas: Quotas, n: int) -> Top:
         candidates: Items and their values, of shape (users, depth), in any order. Each list comes
             back in the order of those values, the earlier candidate winning a tie.
     """
-    items, values = (np.ascontiguousarray(each) for each in candidates)
+    items, values = Top._make(map(np.ascontiguousarray, candidates))
     if quotas.max_per_list is not None:
         # A bonus is the same for a whole group, so only its best few can ever be listed.
         items = drop_crowded(items, values, quotas.members, len(quotas.groups), quotas.max_per_list)

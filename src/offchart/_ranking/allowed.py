@@ -85,7 +85,8 @@ def read_allowed(
     reading: Reading | None = None,
 ) -> Allowed:
     """Read the `catalog=` and `exclude=` of a public function, and check them against the log."""
-    listed, excluded, notes, sources = None, None, [], {}
+    listed, excluded, sources = None, None, {}
+    notes: list[str] = []
     if catalog is not None:
         listed, sources["catalog"] = read_ids(catalog, "the catalogue", reading)
         names = log.source.name, sources["catalog"].name

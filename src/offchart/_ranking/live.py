@@ -39,7 +39,7 @@ class Server:
         self, candidates: Top, n: int, strength: float | NDArray[np.float64]
     ) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
         """Return the places of each row's best `n`, with -1 for none, and their values."""
-        items, worth = (np.ascontiguousarray(each) for each in candidates)
+        items, worth = Top._make(map(np.ascontiguousarray, candidates))
         values, places = empty_heaps(len(items), n)
         strengths = np.full(len(items), strength, np.float64)
         settings = self.payers, self._catalogue, self._growth, self._rules

@@ -136,7 +136,7 @@ class Policy(Fix):
         """
         contents = self._contents
         if model is None:
-            return check_requests(contents, self._recent.all(), provenance({}, seed=None))
+            return check_requests(contents, self._recent.all(), frozen_only=True)
         scorer = as_model(model)
         if log is not None:
             train = read_interactions(log)
@@ -247,7 +247,7 @@ def as_policy(
     if isinstance(fix, Policy):
         return fix
     contents = fit_contents(fix, live, ranker, provenance)
-    return contents and Policy(contents)
+    return Policy(contents) if contents else None
 
 
 def manifest_of(policy: Policy) -> Manifest:
@@ -276,9 +276,9 @@ def live_top(
     return serve_in_turn(policy._contents, ranker, rows, quotas, dials)
 
 
-def check_ranker(policy: Policy, ranker: Ranker) -> PolicyCheck | None:
+def check_ranker(policy: Policy, ranker: Ranker, *, live: bool) -> PolicyCheck | None:
     """Check a policy against the candidates that it is about to rank, if it can be checked."""
     requests = requests_of(policy._contents, ranker)
     if not can_check(manifest_of(policy)) or (requests.items < 0).all():
         return None
-    return check_requests(policy._contents, requests, provenance({}, seed=None))
+    return check_requests(policy._contents, requests, frozen_only=not live)

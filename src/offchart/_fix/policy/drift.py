@@ -7,7 +7,7 @@ import numpy as np
 from offchart._base.errors import InputError
 from offchart._base.words import counted
 from offchart._core.ids import match
-from offchart._core.records import Provenance
+from offchart._core.records import Provenance, provenance
 from offchart._fix.policy.manifest import Contents, Manifest
 from offchart._fix.policy.profile import (
     MOST_SAMPLED,
@@ -77,12 +77,18 @@ def can_check(manifest: Manifest) -> bool:
 
 
 def check_requests(
-    contents: Contents, requests: Top, origin: Provenance, *, may_hold_seen: bool = False
+    contents: Contents,
+    requests: Top,
+    origin: Provenance | None = None,
+    *,
+    may_hold_seen: bool = False,
+    frozen_only: bool = False,
 ) -> PolicyCheck:
     """Compare requests with the policy's profile.
 
     Args:
         may_hold_seen: Whether the candidates may include items that their user already has.
+        frozen_only: Whether the live rule will not be used on them.
     """
     manifest, notes = contents.manifest, []
     profile, ranked = manifest.fitted_on, _ranked(contents, requests)
@@ -90,7 +96,7 @@ def check_requests(
         raise InputError("There is no request with a candidate, so there is nothing to check.")
     today = sample_of(ranked, profile.favourites if profile else (), manifest.n)
     if profile:
-        blind = set() if manifest.live else manifest.rule.blind_to()
+        blind = set() if manifest.live and not frozen_only else manifest.rule.blind_to()
         references = [profile.served, *[profile.exported] * may_hold_seen]
         compared = (_compare(each, today, blind) for each in references if each)
         signals = min(compared, key=lambda found: sum(each.drifted for each in found))
@@ -107,7 +113,7 @@ def check_requests(
     drifted = [each.name for each in signals if each.drifted]
     return PolicyCheck(
         notes=tuple(notes),
-        provenance=origin,
+        provenance=origin or provenance({}, seed=None),
         fix=manifest.fix,
         requests=today.requests,
         drifted=bool(drifted),

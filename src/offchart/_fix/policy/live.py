@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from offchart._base.files import PathLike, atomic
 from offchart._core.ids import Ids
-from offchart._core.records import provenance
 from offchart._fix.policy.counts import Replica, SavedCounts, read_counts
 from offchart._fix.policy.drift import check_requests
 from offchart._fix.policy.manifest import Contents
@@ -115,7 +114,7 @@ class LivePolicy:
 
     def check(self) -> PolicyCheck:
         """Compare the last 2,000 requests with the scores that the policy was fitted on."""
-        return check_requests(self._contents, self._recent.all(), provenance({}, seed=None))
+        return check_requests(self._contents, self._recent.all())
 
     def save(self, path: PathLike) -> None:
         """Write the counts to a JSON file, completely or not at all."""
@@ -139,8 +138,9 @@ class LivePolicy:
         Args:
             other: The replica, or a file that it saved.
         """
-        is_live = isinstance(other, LivePolicy)
-        saved = other._saved() if is_live else read_counts(Path(other))  # noqa: SLF001
+        saved = (
+            LivePolicy._saved(other) if isinstance(other, LivePolicy) else read_counts(Path(other))
+        )
         with self._lock:
             self._merge(saved)
 
@@ -175,7 +175,7 @@ class LivePolicy:
             slots, totals, debts = self._server.counts
             own, replicas = slots.copy(), {}
             for name, share in self._others.items():
-                theirs = np.bincount(share.payers, share.slots, len(slots))
+                theirs = np.bincount(share.payers, share.slots, len(slots)).astype(np.float64)
                 own -= theirs
                 known = (
                     self._by_label(theirs) if theirs.sum() > _NEGLIGIBLE * totals[WEIGHT] else {}

@@ -16,7 +16,7 @@ def policy_notes(
 ) -> list[str]:
     """Say whether the scores have drifted, and where the settings are not the tuned ones."""
     manifest, notes = manifest_of(policy), []
-    check = check_ranker(policy, ranker)
+    check = check_ranker(policy, ranker, live=live)
     if check and check.drifted:
         notes.append(
             "Drift: the policy no longer fits these scores, and may cost far more than its budget. "
