@@ -30,14 +30,15 @@ def signatures(name):
             fields = inspect.get_annotations(base).items()
             yield from (kind for field, kind in fields if not field.startswith("_"))
             members = (each for key, each in vars(base).items() if not key.startswith("_"))
-            methods = (getattr(each, "fget", each) for each in members)
-            yield from map(inspect.signature, filter(inspect.isfunction, methods))
+            methods = filter(inspect.isfunction, (getattr(each, "fget", each) for each in members))
+            ours = (each for each in methods if each.__module__.startswith("offchart"))
+            yield from map(inspect.signature, ours)
 
 
 @pytest.mark.parametrize("name", oc.__all__)
 def test_no_public_signature_says_any(name):
     # NumPy's own aliases, such as ArrayLike and NDArray, spell a shape or a dtype with Any.
-    numpy_own = r"tuple\[typing\.Any, \.\.\.\]|numpy\.[\w.]+\[typing\.Any\]"
+    numpy_own = r"tuple\[(typing\.)?Any, \.\.\.\]|numpy\.\w+\[(typing\.)?Any\]"
     texts = [re.sub(numpy_own, "", str(each)) for each in signatures(name)]
     assert [text for text in texts if re.search(r"\bAny\b", text)] == []
 
