@@ -9,7 +9,7 @@ from offchart._core.simulate import Shape, simulate
 from offchart._evaluate.budget import folds_of
 from offchart._evaluate.evenness_interval import evenness_interval, evenness_left_out
 from offchart._evaluate.exposure import evenness
-from offchart._report.kinds import summary_of
+from offchart._report.kinds import figures_of, summary_of
 
 USERS = range(200)
 
@@ -54,7 +54,7 @@ def test_the_best_choice_is_the_most_even_of_the_most_precise():
     dominated = {each.name: each.dominated_by for each in result.choice.points}
     assert dominated == {"narrow": ("wide",), "wide": (), "wrong": ("narrow", "wide")}
     assert '"wide": it ties with "narrow" on accuracy' in summary_of(result).brief.remedy
-    assert "accuracy-against-bias" in result.charts()
+    assert "accuracy-against-bias" in [each.name for each in figures_of(result)]
 
 
 def test_evenness_does_not_win_at_a_cost_in_precision():

@@ -115,14 +115,20 @@ def _remedy(result: Audit) -> tuple[str, str]:
         text = f"A first look found no re-ranking that surely costs under {budget} of accuracy."
         return f"{text} Run offchart tune, which tries more methods on all users.", ""
     before, after, shift = look.remedy.before, look.remedy.after, look.remedy.change
+    best = result.choice.best if result.choice else result.focus
     remedy = (
-        f"Re-ranking {called(result.focus)}, with no retraining, showed "
-        f"{count(after.covered_items)} items in place of {count(before.covered_items)} to "
-        f"{counted(before.users, 'user')} who had no part in choosing it."
+        "Re-rank its results"
+        if best == result.focus
+        else f"Or keep {called(result.focus)} and re-rank its results"
+    )
+    remedy += (
+        f", which needs no retraining. In a trial on {counted(before.users, 'user')} who had no "
+        f"part in choosing the setting, that took the number of different items shown from "
+        f"{count(before.covered_items)} to {count(after.covered_items)}."
     )
     over = f", which is over a budget of {budget}" * (look.outcome == "over budget")
     cost = (
-        f"For those users, accuracy changed by {change(shift.difference)} (plausibly "
+        f"In that trial, accuracy changed by {change(shift.difference)} (plausibly "
         f"{change(shift.low)} to {change(shift.high)}){over}. This is a first look: offchart tune "
         "tries more methods, and gives the figure to rely on."
     )

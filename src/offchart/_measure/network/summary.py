@@ -55,6 +55,12 @@ def _brief(result: NetworkAudit) -> Brief | None:
             "Without popularity, there is no telling whether these links trap people.",
             remedy="Run it again with a log or a table of counts as the popularity.",
         )
+    if first.reach is None and first.surfing:
+        _, start, end = _WORDS[result.of]
+        clicks, in_tail = len(first.surfing.graph) - 1, first.surfing.graph[-1][2]
+        return Brief(
+            f"From {start}, {clicks} random clicks end at {end} {percent(in_tail, 0)} of the time."
+        )
     brief = reach_brief(first, result.of)
     best = next((each for each in result.networks if each.name == result.most_open), first)
     if brief is None or best is first or best.reach is None:

@@ -41,7 +41,7 @@ def long_tail_section(tail: LongTail, measure: str = "Popularity") -> Section:
     mixes = {"Items": sizes.tolist(), measure: [tail.head_share, tail.mid_share, tail.tail_share]}
     shares = Figure(
         "long-tail-parts",
-        "Few items, most of the attention",
+        "Share of items, and share of attention",
         "Each part's share of the items, and its share of all popularity.",
         part_bars(mixes, "Share"),
     )
@@ -83,7 +83,7 @@ def _by_rank(tail: LongTail, measure: str) -> Any:
     ]
     base = chart_of(parts).encode(
         x=alt.X(
-            "rank:Q", title="Rank of item", scale=alt.Scale(nice=False), axis=alt.Axis(format=",")
+            "rank:Q", title="Rank of item", scale=alt.Scale(nice=False), axis=alt.Axis(format=",d")
         ),
         y=alt.Y("popularity:Q", title=measure, stack=None, **log_axis(floor, top, "~s")),
         color=series_color("part", PARTS, PART_COLORS),

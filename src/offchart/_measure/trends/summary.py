@@ -39,7 +39,7 @@ def _brief(result: Trends) -> Brief:
         problem=f"{top.name} rose fastest: from {counted(before, 'new user')} in one period to "
         f"{count(after)} in the next, {dates(result.periods[top.period - 1])}.",
         extent=f"Of the risers, {count(hyped)} also became similar to more items, so recommenders "
-        f"will push them further. {setters} reached the risers earlier than their own activity "
+        f"may push them further. {setters} reached the risers earlier than their own activity "
         "explains.",
         remedy=f"Refit recommenders often enough to follow these rises.{watch}",
     )

@@ -38,6 +38,9 @@ def figures_section(result: Audit) -> Section:
 
 
 def _figure(choice: Choice) -> Figure:
+    # Random lists are so even that they would press the real contenders into a corner.
+    shown = [each for each in choice.points if each.name != "random" or len(choice.points) < 3]
+    left_out = " Random lists are left out." * (len(shown) < len(choice.points))
     spots = [
         Spot(
             each.name,
@@ -45,13 +48,13 @@ def _figure(choice: Choice) -> Figure:
             Estimate(each.precision, *each.precision_interval),
             beaten=bool(each.dominated_by),
         )
-        for each in choice.points
+        for each in shown
     ]
     return Figure(
         "accuracy-against-bias",
         "Accuracy against bias",
         "Up is more accurate, and right is less biased. The bars are 95% intervals. A hollow point "
-        "is dominated: another is clearly better one way, and as good the other.",
+        "is dominated: another is clearly better one way, and as good the other." + left_out,
         interval_scatter(spots, ("Evenness", "Precision"), (".3f", ".3f")),
     )
 
