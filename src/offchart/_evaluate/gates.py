@@ -203,7 +203,7 @@ class Gates(Generic[Row]):
         return not own and bool((row.unknown_share or 0) > MOST_UNKNOWN)
 
 
-def parse_rule(text: str, metrics: Collection[str] = METRICS) -> Rule:
+def parse_rule(text: str, metrics: Collection[str]) -> Rule:
     """Read `[NAME:]METRIC>=NUMBER` or `[NAME:]METRIC>=baseline-5%`."""
     found = _RULE.fullmatch(text.strip())
     if not found:
@@ -244,13 +244,3 @@ def _read_baseline(
     with naming_damage(source.name):
         rows = TypeAdapter(list[subject.row]).validate_python(stored.get(f"{subject.noun}s"))  # type: ignore[name-defined]
     return {_name(row): row for row in rows}, source
-
-
-def check_names(rules: Sequence[Rule], names: Collection[str]) -> None:
-    """Refuse a rule for a recommender that is not in the audit, since it could never fail."""
-    Gates(RECOMMENDERS, [rule.text for rule in rules], None).check_names(names)
-
-
-def apply_rules(rules: Sequence[Rule], rows: Sequence[Recommender]) -> tuple[Requirement, ...]:
-    """Check each rule on each recommender that it covers."""
-    return Gates(RECOMMENDERS, [rule.text for rule in rules], None).requirements(rows)
