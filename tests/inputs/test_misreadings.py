@@ -87,7 +87,7 @@ def test_a_source_records_its_options(put):
     ],
 )
 def test_a_time_is_never_an_item_or_a_count(put, content, options):
-    counts = read_counts(put(content), **options)
+    counts = read_counts(put(content), oc.Reading(**options))
     assert (list(counts.ids), counts.values.tolist()) == (["a"], [2])
 
 

@@ -176,7 +176,7 @@ def test_one_repeated_name_does_not_make_counts_a_log(file):
 def test_counts_that_were_taken_for_a_log_say_so_and_obey_the_flags(file):
     path = file("5\ta\n3\tb\n3\tc\n")
     assert "every item has one user" in read_counts(path).notes[-1]
-    assert read_counts(path, value_col=1).values.tolist() == [5, 3, 3]
+    assert read_counts(path, oc.Reading(value_col=1)).values.tolist() == [5, 3, 3]
 
 
 def test_an_item_table_names_what_it_can(file):

@@ -116,6 +116,7 @@ IN_ORDER = {
     "rec_1": "user,rec_1,rec_2\nu1,20,3\nu2,10,\n",
     "Item 1": "user_id,Item 2,Item 1\nu1,3.0,20\nu2,,10\n",
     "gaps": "user,rec_1,rec_2,rec_3\nu1,20,,3\nu2,,10,\n",
+    "two headers": "Who,Lists,\nuser,rec_1,rec_2\nu1,20,3\nu2,10,\n",
     "ordinals": "user,first,second\nu1,20,3\nu2,10,\n",
     "item2": "user,item,item2\nu1,20,3\nu2,10,-1\n",
     "numbered": "user,0,1\nu1,20,3\nu2,10,\n",

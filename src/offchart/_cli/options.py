@@ -3,16 +3,13 @@
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from typer import Argument, Option
 
 import offchart as oc
 from offchart._base.errors import InputError
 from offchart._base.words import sample
-
-if TYPE_CHECKING:
-    from offchart._inputs.export import Export
 
 Role = Literal["log", "recs", "network", "items"]
 
@@ -83,6 +80,7 @@ class Reading:
     encoding: Annotated[str | None, _reading("[INPUT=]NAME", "Encoding of non-Unicode text.")] = (
         None
     )
+    layout: Annotated[str | None, _reading("[INPUT=]SHAPE", _LAYOUTS)] = None
 
     def options(self, role: Role = "log") -> "oc.Reading":
         """Return the options for one of a command's inputs.
@@ -93,7 +91,7 @@ class Reading:
         flags = {each.name: getattr(self, each.name) for each in fields(Reading)}
         shared = {"log": flags, "recs": ("user_col", "item_col"), "network": ("sep",)}
         chosen = {name: flags[name] for name in shared.get(role, ())}
-        encodings, layouts = _by_role(self.encoding), _by_role(flags.get("layout"))
+        encodings, layouts = _by_role(self.encoding), _by_role(self.layout)
         # A command's files may differ, so an encoding for them all spares those in Unicode.
         chosen |= {"encoding": encodings.get(role), "fallback_encoding": encodings.get("")}
         chosen["layout"] = layouts.get(role, layouts.get(""))
@@ -127,13 +125,6 @@ class Reading:
     def items(self, path: str | None) -> "oc.ItemTable | None":
         """Read a table of items or users, if one is given."""
         return None if path is None else oc.read_items(path, reading=self.options("items"))
-
-    def exports(self, text: str) -> "list[tuple[str, Export]]":
-        """Read the named lists of `[NAME=]FILE`, which may share the log's headings."""
-        from offchart._inputs.export import named_exports, read_exports
-
-        name, path = named_file(text)
-        return named_exports(name, read_exports(path, self.options("recs")))
 
 
 def _by_role(text: str | None) -> dict[str, str]:

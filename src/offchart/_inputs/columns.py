@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, option
 from offchart._base.notes import Note
-from offchart._base.reading import Reading, layout_option, with_keywords
+from offchart._base.reading import Reading, layout_option
 from offchart._core.ids import Ids
 from offchart._inputs.headings import HEADINGS, Role
 from offchart._tables.dialect import SEPARATORS
@@ -29,8 +29,6 @@ def read_table(
     reading: Reading | None = None,
     *,
     name: str = "the table",
-    sep: str | None = None,
-    encoding: str | None = None,
     headings: Iterable[str] = (),
     spaces: bool = True,
 ) -> Table:
@@ -41,7 +39,7 @@ def read_table(
         headings: More words that mark a row as the header.
         spaces: Whether spaces may separate columns. They may not where a row can be one name.
     """
-    reading = with_keywords(reading, sep=sep, encoding=encoding)
+    reading = reading or Reading()
     sep = reading.sep
     known = set(map(plain_name, headings)) - {""}
     return open_table(

@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 
 from offchart._base.errors import InputError, check_choice, option
 from offchart._base.notes import Note
-from offchart._base.reading import Reading, with_keywords
+from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import counted
 from offchart._core.ids import Ids
@@ -40,11 +40,11 @@ class Counts:
 
 
 def read_counts(
-    source: Any, reading: Reading | None = None, *, by: PopularityBy | None = None, **keywords: Any
+    source: Any, reading: Reading | None = None, *, by: PopularityBy | None = None
 ) -> Counts:
     """Read counts. Those of a log are `by` users unless told."""
     check_choice("popularity_by", by or "users", ("users", "value"))
-    settings = with_keywords(reading, **keywords)
+    settings = reading or Reading()
     if not isinstance(source, Interactions):
         table = open_source(_as_columns(source), settings, "the counts")
         if settings.user_col is None and _is_one_line(table):
@@ -211,7 +211,9 @@ def _count_rows(choice: Choice) -> Counts:
         raise InputError(f"No row has an item. {choice.notes()[0]}")
     ids, codes = sorted_ids(items, keep)
     texts = ["it has times and no users or counts, so each row counts as one play."]
-    texts += [f"skipped {counted(np.sum(~keep), 'row')} with an empty item."] * (not keep.all())
+    texts += [f"skipped {counted(len(keep) - len(codes), 'row')} with an empty item."] * (
+        not keep.all()
+    )
     notes = (*choice.notes(), *(Note(text, table.name) for text in texts))
     return Counts(ids, np.bincount(codes).astype(np.float64), notes, table.source)
 

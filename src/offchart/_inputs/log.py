@@ -39,7 +39,7 @@ def open_source(source: Any, reading: Reading, name: str) -> Table:
     gaps = 0
     if issparse(source) and source.ndim == 2:
         entries = coo_array(source)
-        gaps = np.count_nonzero(np.isnan(entries.data))
+        gaps = int(np.isnan(entries.data).sum())
         found = (entries.data != 0) & ~np.isnan(entries.data)
         if not found.any():
             raise InputError(f"{name} has no interaction: each entry of the matrix is 0 or NaN.")

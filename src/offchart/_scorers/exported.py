@@ -22,7 +22,7 @@ def exported(export: Export, name: str | None = None) -> FittedModel:
             (*notes, assumed),
             csr(export.starts, export.items, export.scores, width),
         )
-    rival = export.rival and exported(export.rival, name)
+    rival = None if export.rival is None else exported(export.rival, name)
     depths = int(np.median(sizes)), int(sizes.max())
     lists = ExportedLists(export.source, matrix, *depths, assumed, own_scores, rival)
     ids = export.user_ids, export.item_ids

@@ -10,8 +10,8 @@ from offchart._tables.nested import nested_array, nested_type
 from offchart._tables.part import Loaded
 
 # The keys under which programs put the table itself, beside other things.
-_WRAPPERS = ("links", "edges", "data", "records", "rows", "results", "recommendations", "recs")
-_WRAPPERS += ("predictions", "interactions", "events", "users", "items")
+_WRAPPERS = ["links", "edges", "data", "records", "rows", "results", "recommendations", "recs"]
+_WRAPPERS += ["predictions", "interactions", "events", "users", "items"]
 
 
 def is_record(value: Any, is_heading: IsHeading) -> bool:
@@ -66,7 +66,9 @@ def _wrapped(value: dict[str, Any]) -> Any:
     for key in _WRAPPERS:
         inner = value.get(key)
         entries = inner.values() if isinstance(inner, dict) else inner
-        if isinstance(inner, list | dict) and any(isinstance(e, list | dict) for e in entries):
+        if isinstance(inner, list | dict) and any(
+            isinstance(e, list | dict) for e in entries or ()
+        ):
             return inner
     return None
 

@@ -75,6 +75,10 @@ def find_layout(rows: Sequence[Row], is_heading: IsHeading) -> Layout:
         known, typed = sum(map(is_heading, row)), any(kind(cell) != "text" for cell in row)
         if known > 1 and not (typed and first is not None) and not _recurs(row, rows[at + 1 :]):
             return Layout(at, list(row))
+        # A row of group headings, with gaps, may stand above a header such as `user,rec_1,rec_2`.
+        under_groups = at == 1 and all(row) and not all(rows[0]) and is_heading(row[0])
+        if under_groups and not typed and not _recurs(row, rows[2:]) and not is_heading(rows[0][0]):
+            return Layout(at, list(row))
         if first is None and not _is_title(rows[at : at + 2], wide):
             first = at
     first = first or 0

@@ -140,14 +140,16 @@ def _is_saved_frame(table: Table) -> bool:
 def _with_no_headings(table: Table, ends: Ends, layout: Layout | None) -> Unfolding | None:
     """Return how to read lines that are lists, or a bare matrix, or None if rows are pairs."""
     columns = list(range(len(table.names)))
+    if len(columns) == 1 and (layout == "matrix" or table.separator is None):
+        return None
     if layout == "matrix":
-        has_ids = table.kind(0) == "text" and len(columns) > 1
+        has_ids = table.kind(0) == "text"
         return unfold_matrix(table, ends, 0 if has_ids else None, columns[has_ids:])
     if layout is None and not _are_adjacency_lines(table, ends):
         return None
     if table.separator is not None:
         return unfold_lines(table, ends)
-    return unfold_wide(table, ends, [0], columns[1:]) if len(columns) > 1 else None
+    return unfold_wide(table, ends, [0], columns[1:])
 
 
 def _are_adjacency_lines(table: Table, ends: Ends) -> bool:
