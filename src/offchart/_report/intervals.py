@@ -4,9 +4,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import altair as alt
+import numpy as np
 
-from offchart._report.charts import chart_of, series_color
+from offchart._report.charts import chart_of
 from offchart._report.style import ACCENT, INK, MUTED, PAPER
+
+# All in pixels. A number may stand at a corner of its point, near or further off.
+_SCATTER_HEIGHT, _SMALLEST_PLOT, _ROOM_FOR_NUMBER = 320, 230, 14
+_OFFSETS = np.array([(x * far, y * far) for far in (11, 22, 33) for y in (-1, 1) for x in (1, -1)])
 
 
 class Estimate(NamedTuple):
@@ -65,13 +70,15 @@ def interval_scatter(
 ) -> Any:
     """Return points with an interval on each axis. `titles` and formats are those of x and y.
 
-    Each point holds a number that the legend spells out, since names would overlap.
+    Each point has a number that the legend spells out, since names would overlap.
     """
     rows = [
-        {"number": number, "name": f"{number}. {spot.name}", "beaten": spot.beaten}
+        {"number": number, "name": f"{number}. {spot.name}", "dx": dx, "dy": dy}
         | {f"x_{key}": value for key, value in spot.x._asdict().items()}
         | {f"y_{key}": value for key, value in spot.y._asdict().items()}
-        for number, spot in enumerate(spots, 1)
+        for number, (spot, (dx, dy)) in enumerate(
+            zip(spots, _number_offsets(spots), strict=True), 1
+        )
     ]
     tooltip = [
         alt.Tooltip(
@@ -83,20 +90,37 @@ def interval_scatter(
         for key in Estimate._fields
     ]
     x, y = (_axis(*each) for each in zip(titles, number_formats, strict=True))
-    colors = [MUTED if spot.beaten else ACCENT for spot in spots]
-    color = series_color("name", [str(row["name"]) for row in rows], colors)
+    names = [str(row["name"]) for row in rows]
+    outlines = alt.Scale(domain=names, range=[MUTED if each.beaten else ACCENT for each in spots])
+    insides = alt.Scale(domain=names, range=[PAPER if each.beaten else ACCENT for each in spots])
     base = chart_of(rows).encode(
         x=alt.X("x_value:Q", **x), y=alt.Y("y_value:Q", **y), tooltip=["name:N", *tooltip]
     )
-    bars = base.mark_rule(strokeWidth=1.5).encode(color=color.legend(symbolType="circle"))
-    inside = alt.expr(f"datum.beaten ? '{PAPER}' : '{ACCENT}'")
-    outline = alt.expr(f"datum.beaten ? '{MUTED}' : '{PAPER}'")
+    bars = base.mark_rule(strokeWidth=1.5)
+    points = base.mark_point(size=60, strokeWidth=1.5).encode(
+        stroke=alt.Stroke("name:N", scale=outlines), fill=alt.Fill("name:N", scale=insides)
+    )
+    numbers = base.mark_text(fontWeight="bold", dx=alt.expr("datum.dx"), dy=alt.expr("datum.dy"))
     return alt.layer(
         bars.encode(x=alt.X("x_low:Q", **x), x2="x_high:Q"),
         bars.encode(y=alt.Y("y_low:Q", **y), y2="y_high:Q"),
-        base.mark_point(size=330, fill=inside, stroke=outline, strokeWidth=1.2),
-        base.mark_text(fontSize=11, fontWeight="bold", color=outline).encode(text="number:Q"),
-    ).properties(height=320)
+        points,
+        numbers.encode(text="number:Q"),
+    ).properties(height=_SCATTER_HEIGHT)
+
+
+def _number_offsets(spots: Sequence[Spot]) -> list[tuple[float, float]]:
+    """Return where each point's number goes: the nearest place that is clear even on a phone."""
+    values = np.array([(spot.x.value, -spot.y.value) for spot in spots], float).reshape(-1, 2)
+    spans = values.max(axis=0, initial=-np.inf) - values.min(axis=0, initial=np.inf)
+    pixels = values / np.where(spans > 0, spans, 1) * _SMALLEST_PLOT
+    taken, offsets = pixels, []
+    for point in pixels:
+        room = np.linalg.norm(point + _OFFSETS[:, None] - taken, axis=2).min(axis=1)
+        offset = _OFFSETS[np.minimum(room, _ROOM_FOR_NUMBER).argmax()]
+        taken = np.vstack([taken, point + offset])
+        offsets.append((float(offset[0]), float(offset[1])))
+    return offsets
 
 
 def _axis(title: str, number_format: str) -> dict[str, Any]:

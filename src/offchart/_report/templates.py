@@ -21,5 +21,5 @@ def template(name: str) -> Template:
 
 
 def _spec_pieces(text: str) -> list[str]:
-    """Split a text where a long SPEC may wrap: before each of its settings."""
-    return re.split(r"(?<=[,:])(?=[a-z])", text)
+    """Split a text where a long name may wrap: before a SPEC's settings, and after "_"."""
+    return re.split(r"(?<=[,:])(?=[a-z])|(?<=_)", text)

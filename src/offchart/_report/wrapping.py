@@ -11,7 +11,7 @@ from typing import Any
 Spec = dict[str, Any]
 
 LINE_HEIGHT = 13
-_AXIS_LETTERS, _LEGEND_LETTERS = 26, 42  # what fits on a phone
+_AXIS_LETTERS, _LEGEND_LETTERS = 26, 38  # what fits on a phone
 _LONGEST_LABEL = 100  # beyond it, a label loses its middle; the tooltip has it all
 _LETTER_WIDTH, _SYMBOL_WIDTH, _MARGIN = 6.4, 40, 50
 _LEGEND_CHANNELS = "color", "fill", "stroke", "strokeDash", "shape"
@@ -70,8 +70,9 @@ def _wrap_legend(legend: Spec, labels: list[str]) -> None:
 
 
 def _line_pattern(letters: int) -> str:
-    """Match one line: whole words, or else up to a punctuation mark, or else as much as fits."""
-    return f".{{1,{letters}}}(?: |$)|.{{{letters // 2},{letters}}}[,:;/_-]|.{{{letters}}}"
+    """Match one line. It ends at a space or a punctuation mark if it can, and late if it can."""
+    some, half_or_more = f".{{1,{letters}}}", f".{{{letters // 2},{letters}}}"
+    return f"{some}$|{half_or_more} |{half_or_more}[,:;/_-]|{some} |{some}"
 
 
 def _lines(label: str, letters: int) -> list[str]:

@@ -6,6 +6,11 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
+// Let a long name wrap before a SPEC's settings, and after "_".
+export function breakable(text) {
+  return text.split(/(?<=[,:])(?=[a-z])|(?<=_)/).flatMap((piece) => [piece, element("wbr")]);
+}
+
 export function button(text, onclick, className = "") {
   return element("button", { type: "button", className, onclick }, text);
 }

@@ -1,16 +1,21 @@
 // The search box, and a table of the matching rows of each listing.
 import { saveButton } from "./csv.js";
-import { button, element } from "./dom.js";
+import { breakable, button, element } from "./dom.js";
 import { Listing } from "./listing.js";
 import { fitTable, keepFitting, makeSortable } from "./tables.js";
 
 const FIRST_ROWS = 5;
 const MORE_ROWS = 25;
+const MOST_COMPARED_LISTS = 3;
 const TYPING_PAUSE = 120;
 const FORMATS = {
   count: new Intl.NumberFormat("en", { maximumFractionDigits: 1 }),
   share: new Intl.NumberFormat("en", { style: "percent", maximumSignificantDigits: 3 }),
-  number: new Intl.NumberFormat("en", { maximumSignificantDigits: 4 }),
+  number: new Intl.NumberFormat("en", {
+    maximumSignificantDigits: 4,
+    maximumFractionDigits: 0,
+    roundingPriority: "morePrecision",
+  }),
 };
 
 async function unpack(base64) {
@@ -27,20 +32,21 @@ function valueCell({ heading, numeric, format, values }, row) {
   return cell;
 }
 
-// Lists stand side by side. An entry that the first list lacks is marked, and each can be followed.
+// Lists stand side by side. Among a few, an entry that the first one lacks is marked.
 function listsRow(lists, width, search) {
+  const marksNew = lists.length > 1 && lists.length <= MOST_COMPARED_LISTS;
   const shown = lists.map(({ heading, entries, names }) => {
     const lines = entries.map((item, at) => {
-      const className = lists[0].entries.includes(item) ? "" : "new";
+      const className = marksNew && !lists[0].entries.includes(item) ? "new" : "";
       const name = item < 0 ? names[at] : button(names[at], () => search(names[at]), "link");
       return element("li", { className }, name);
     });
     const body = lines.length ? element("ol", {}, ...lines) : "None";
-    return element("div", {}, element("h4", {}, heading), body);
+    return element("div", {}, element("h4", {}, ...breakable(heading)), body);
   });
   const key = element("p", { className: "aside" }, `+ is not in "${lists[0].heading}".`);
   const grid = element("div", { className: "lists" }, ...shown);
-  const cell = element("td", { colSpan: width }, grid, lists.length > 1 ? key : "");
+  const cell = element("td", { colSpan: width }, grid, marksNew ? key : "");
   return element("tr", { className: "opened" }, cell);
 }
 
@@ -61,7 +67,7 @@ function tableRows(listing, row, { items, search, isOpen }) {
 
 function emptyTable({ noun, columns }) {
   const headings = columns.map(({ heading, numeric }) =>
-    element("th", { scope: "col", className: numeric ? "number" : "" }, heading),
+    element("th", { scope: "col", className: numeric ? "number" : "" }, ...breakable(heading)),
   );
   const head = element("thead", {}, element("tr", {}, ...headings));
   return element("table", { ariaLabel: `Look-up by ${noun}` }, head, element("tbody"));

@@ -30,6 +30,11 @@ export function makeSortable(table, sort) {
 
 // Use the first layout that fits.
 export function fitTable(table) {
+  for (const cell of table.querySelectorAll("td[data-label]")) {
+    // On a card, a long value needs a wider place. So does a long label, which may take two lines.
+    const letters = Math.max(cell.textContent.length, cell.dataset.label.length / 2);
+    cell.dataset.room = letters > 24 ? "row" : letters > 11 ? "double" : "single";
+  }
   for (const layout of ["", "tight", "cards"]) {
     table.className = layout;
     if (table.offsetWidth <= table.parentElement.clientWidth) return;
