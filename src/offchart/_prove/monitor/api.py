@@ -185,6 +185,8 @@ def _read_all(
             tallies.add(slots, name or ("" if slots.arms else own_name))
         role = "served" if len(entries) == 1 else f"served {name or own_name}"
         sources[free_name(role, sources)] = log.table.source
+    for arm in tallies.arms.values():
+        arm.finish()
     return sources, [note for log in logs for note in log.notes]
 
 

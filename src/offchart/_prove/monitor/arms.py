@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from offchart._engine.blocks import map_threads
 from offchart._evaluate.exposure import evenness
 from offchart._inputs.groups import Grouping
 from offchart._prove.monitor.changes import real_changes
@@ -30,8 +31,13 @@ def describe_arms(
     equal_slots = min(filter(None, sizes), default=None)
     pooled = sum(each.catalogue.laid_over(each.by_item("slots")) for each in exposures)
     leading = list(_group_shares(grouping, np.asarray(pooled), 1))[:_GROUPS_IN_A_PERIOD]
+    changes = map_threads(
+        lambda at: real_changes(exposures[at], whole[at], seed),
+        range(len(exposures)),
+        label="Looking for changes",
+    )
     arms = []
-    for exposure, starts in zip(exposures, whole, strict=True):
+    for exposure, starts, found in zip(exposures, whole, list(changes), strict=True):
         figures = exposure.figures()
         slots = exposure.catalogue.laid_over(exposure.by_item("slots"))
         periods = tuple(_periods(exposure, starts, equal_slots or 0, grouping, leading))
@@ -46,7 +52,7 @@ def describe_arms(
                 group_evenness=evenness(grouping.totals(slots)) if grouping else None,
                 group_shares=_group_shares(grouping, slots, figures.slots),
                 periods=periods,
-                changes=real_changes(exposure, starts, seed),
+                changes=found,
                 thinned=tuple(_thinned(slots, seed)),
             )
         )

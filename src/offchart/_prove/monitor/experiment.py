@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from offchart._base.numerals import change
+from offchart._engine.blocks import map_threads
 from offchart._prove.monitor.checks import pair_checks
 from offchart._prove.monitor.exposure import Exposure
 from offchart._prove.monitor.metrics import RATES, in_a_sentence
@@ -17,8 +18,12 @@ def compare_arms(
     control: Exposure, other: Exposure, margin: Margin, checks: Sequence[Check], seed: int
 ) -> ArmComparison:
     """Compare two arms and give the verdict. `checks` are those of the whole experiment."""
-    whole = effect_of(control, other, None, seed)
     starts = sorted({*control.starts} & {*other.starts})
+    whole, *by_period = map_threads(
+        lambda start: _effect(control, other, start, seed),
+        [None, *starts],
+        label=f"Comparing {other.name} with {control.name}",
+    )
     checks = [*checks, *pair_checks(control, other)]
     rates: list[Rate | None] = [None, None]
     later_half = None
@@ -44,8 +49,8 @@ def compare_arms(
         name=other.name,
         control=control.name,
         periods=tuple(
-            PeriodEffect(**dict(effect_of(control, other, start, seed)), start=as_date(start))
-            for start in starts
+            PeriodEffect(**dict(effect), start=as_date(start))
+            for start, effect in zip(starts, by_period, strict=True)
         ),
         later_half=later_half,
         checks=tuple(checks),
@@ -53,7 +58,7 @@ def compare_arms(
     )
 
 
-def effect_of(control: Exposure, other: Exposure, start: int | None, seed: int) -> Effect:
+def _effect(control: Exposure, other: Exposure, start: int | None, seed: int) -> Effect:
     """Return one arm less another, in one period or in the whole log."""
     starts = None if start is None else [start]
     found = contrast(control.shown(start), other.shown(start), control.catalogue.in_tail, seed)

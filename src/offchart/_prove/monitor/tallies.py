@@ -4,6 +4,8 @@ Memory grows with the distinct users, and with the items that each period shows.
 with the rows, since only a sample of users is kept slot by slot.
 """
 
+from collections import defaultdict
+from itertools import count
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -40,10 +42,13 @@ class Tally:
         while len(self._pieces) > 1 and 2 * self._pieces[-1].nnz >= self._pieces[-2].nnz:
             self._merge_last()
 
-    def entries(self, row: int) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Return the columns of a row that are not 0, in order, and their sums."""
+    def finish(self) -> None:
+        """Join the pieces, after which any thread may read the sums."""
         while len(self._pieces) > 1:
             self._merge_last()
+
+    def entries(self, row: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Return the columns of a row that are not 0, in order, and their sums, once finished."""
         [table] = self._pieces
         span = slice(*table.indptr[row : row + 2])
         return table.indices[span], table.data[span]
@@ -136,6 +141,12 @@ class ArmTally:
         self.sample.add(units, items, rows)
         self.anonymous_slots += int(np.count_nonzero(~is_user(units)))
 
+    def finish(self) -> None:
+        """End the counting."""
+        for tallies in self.amounts.values():
+            for tally in tallies:
+                tally.finish()
+
     def rows_of(self, days: NDArray[np.int64], calendar: Calendar) -> NDArray[np.int16]:
         """Note that some days were served, and return the row of each one's period."""
         distinct, places = np.unique(days, return_inverse=True)
@@ -158,18 +169,18 @@ class Served:
     """The tallies of all arms, in the order in which they first came.
 
     Attributes:
-        items: The number that the tallies use for each item id.
+        items: The number that the tallies use for each item id. A new id gets the next one.
     """
 
     def __init__(self, calendar: Calendar) -> None:
         self.calendar = calendar
-        self.items: dict[str, int] = {}
+        self.items: dict[str, int] = defaultdict(count().__next__)
         self.arms: dict[str, ArmTally] = {}
         self._spellings: dict[str, str] = {}
 
     def add(self, slots: Slots, name: str) -> None:
         """Count a batch. `name` is its arm's, or goes before the names in its arm column."""
-        numbers = (self.items.setdefault(label, len(self.items)) for label in slots.items.labels)
+        numbers = map(self.items.__getitem__, slots.items.labels)
         items = np.fromiter(numbers, np.int32)[slots.items.codes]
         given = {"slots": np.ones(len(items), np.int32), "clicks": slots.clicks}
         amounts = {k: v for k, v in (given | {"values": slots.values}).items() if v is not None}
