@@ -31,6 +31,41 @@ def hash_texts(starts: NDArray[np.int64], text: NDArray[np.uint8]) -> NDArray[np
     return hashes
 
 
+@step
+def _count(
+    items: NDArray[np.int32],
+    start: int,
+    end: int,
+    counts: NDArray[np.int32],
+    with_more_than: NDArray[np.int32],
+) -> int:
+    """Count some slots, and return what they add to the sum over pairs of items."""
+    added = 0
+    for slot in range(np.uint64(start), np.uint64(end)):  # unsigned indices need no check for < 0
+        item = np.uint32(items[slot])
+        count = np.uint32(counts[item])
+        counts[item] += 1
+        added += with_more_than[count]
+        with_more_than[count] += 1
+    return added
+
+
+@step
+def _clear(
+    counts: NDArray[np.int32], with_more_than: NDArray[np.int32], in_tail: NDArray[np.bool_]
+) -> int:
+    """Set the counts to 0, and return the slots that the tail had."""
+    tail_slots = 0
+    for item in range(len(counts)):
+        tail_slots += counts[item] * in_tail[item]
+        counts[item] = 0
+    for count in range(len(with_more_than)):
+        if not with_more_than[count]:
+            break
+        with_more_than[count] = 0
+    return tail_slots
+
+
 @kernel
 def spread_in_blocks(
     items: NDArray[np.int32],
@@ -56,30 +91,21 @@ def spread_in_blocks(
     counts = np.zeros(len(in_tail), np.int32)
     with_more_than = np.zeros(block_slots.max(), np.int32)
     for line_up, size in enumerate(block_slots):
-        blocks = filled = pair_sum = tail_slots = highest = 0
-        for user in orders[line_up]:
-            for item in items[starts[user] : starts[user + 1]]:
-                count = counts[item]
-                counts[item] = count + 1
-                pair_sum += with_more_than[count]
-                with_more_than[count] += 1
-                tail_slots += in_tail[item]
-                highest = max(highest, count)
-                filled += 1
-                if filled == size:
-                    means[line_up, 0] += pair_sum
-                    means[line_up, 1] += with_more_than[0]
-                    means[line_up, 2] += tail_slots
-                    counts[:] = 0
-                    with_more_than[: highest + 1] = 0
-                    filled = pair_sum = tail_slots = highest = 0
-                    blocks += 1
-                    if blocks == most_blocks:
-                        break
-            if blocks == most_blocks:
-                break
-        counts[:] = 0
-        with_more_than[: highest + 1] = 0
-        for figure in range(3):
-            means[line_up, figure] /= blocks
+        order, slots = orders[line_up], 0
+        for user in order:
+            slots += starts[user + 1] - starts[user]
+        blocks, place, start = min(slots // size, most_blocks), 0, starts[order[0]]
+        for _ in range(blocks):
+            room, pair_sum = size, 0
+            while room:
+                if start == starts[order[place] + 1]:
+                    place += 1
+                    start = starts[order[place]]
+                end = min(start + room, starts[order[place] + 1])
+                pair_sum += _count(items, start, end, counts, with_more_than)
+                room, start = room - (end - start), end
+            means[line_up, 0] += pair_sum
+            means[line_up, 1] += with_more_than[0]
+            means[line_up, 2] += _clear(counts, with_more_than, in_tail)
+        means[line_up] /= blocks
     return means

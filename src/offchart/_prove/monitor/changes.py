@@ -16,7 +16,7 @@ from offchart._prove.monitor.exposure import Exposure
 from offchart._prove.monitor.metrics import RATES
 from offchart._prove.monitor.periods import as_date
 from offchart._prove.monitor.result import Shift
-from offchart._prove.monitor.spread import FIGURES, Contrast, contrast
+from offchart._prove.monitor.spread import FIGURES, Contrast, contrast, spread_at
 
 _SPREADS = "evenness", "tail_share"
 # In a large log every wobble is significant. One under this share is not worth a mark.
@@ -39,7 +39,7 @@ def real_changes(exposure: Exposure, whole_periods: Sequence[int], seed: int) ->
         return contrast(*sides, exposure.catalogue.in_tail, seed)
 
     tests: dict[str, Test] = {
-        **{key: partial(_spread_moved, contrast_of, key, confidence) for key in _SPREADS},
+        **{key: partial(_spread_moved, exposure, contrast_of, key, confidence) for key in _SPREADS},
         **{key: partial(_rate_moved, exposure, key, confidence) for key in rates},
     }
     found = [each for metric, test in tests.items() for each in _walk(metric, test, whole_periods)]
@@ -50,20 +50,29 @@ def _walk(metric: str, test: Test, starts: Sequence[int]) -> Iterator[Shift]:
     since = starts[0] if starts else 0
     for start in starts[1:]:
         before, after = test(since, start) or (0, 0)
-        if abs(after - before) > _LEAST_CHANGE * abs(before):
+        if _is_large(before, after):
             dates = {"start": as_date(start), "since": as_date(since)}
             yield Shift(metric=metric, **dates, before=before, after=after)
             since = start
 
 
+def _is_large(before: float, after: float) -> bool:
+    return abs(after - before) > _LEAST_CHANGE * abs(before)
+
+
 def _spread_moved(
+    exposure: Exposure,
     contrast_of: Callable[[int, int], Contrast | None],
     figure: str,
     confidence: float,
     since: int,
     start: int,
 ) -> tuple[float, float] | None:
-    if (found := contrast_of(since, start)) is None:
+    sides = exposure.shown(since), exposure.shown(start)
+    slots = min(len(side.items) for side in sides)
+    figures = (spread_at(side, slots, exposure.catalogue.in_tail).get(figure, 0) for side in sides)
+    # The random deals are the costly part, and a change too small to mark needs none.
+    if not _is_large(*figures) or (found := contrast_of(since, start)) is None:
         return None
     at = FIGURES.index(figure)
     before, after, by_chance = found.before[at], found.after[at], found.by_chance[:, at]
