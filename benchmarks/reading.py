@@ -1,4 +1,7 @@
-"""Reading a 10M-row CSV into Interactions, against DuckDB loading it into a table."""
+"""Reading a 10M-row CSV into Interactions, against DuckDB loading it into a table.
+
+To compare with another release, run this again with that release's `src` first on PYTHONPATH.
+"""
 
 import duckdb
 import numpy as np

@@ -290,6 +290,11 @@ def test_a_bad_list_is_named_with_its_line(put, content, message):
         oc.read_scores(put(content))
 
 
+def test_a_bad_list_among_the_first_rows_of_a_network(put):
+    with pytest.raises(oc.InputError, match="line 3: cannot read the list"):
+        oc.read_network(put('item,similar\na,"[(b, 1), (c, 1)]"\nb,"[(a, 1), (c]"\n'))
+
+
 def test_item_col_chooses_among_lists(put):
     scorer = oc.read_scores(put("user,a_recs,b_recs\nu1,[1 2],[2 3]\n"), item_col="b_recs")
     assert list(scorer.item_ids) == ["2", "3"]

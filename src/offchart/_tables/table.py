@@ -87,7 +87,9 @@ class Table(Header):
         return self._interpret(column, "times", f"{advice}.")
 
     def where(self, row: int) -> str:
-        """Return the file and line of a row, once any column has been read."""
+        """Return the file and line of a row that has been read, or is among the first."""
+        if not self._sizes:
+            return self._parts[0].place(row)
         for part, size in zip(self._parts, self._sizes, strict=True):
             if row < size:
                 return part.place(row)
