@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Without bytecode, each process that a test starts would compile SciPy and numba again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-quick lint benchmark
+.PHONY: demo test test-quick lint docs benchmark
 
 demo: .venv/.core
 	$(BIN)/offchart demo
@@ -22,6 +22,10 @@ lint: .venv/.test
 	$(BIN)/lint-imports
 	npx --yes @biomejs/biome@2.6.11 check --error-on-warnings
 
+docs: .venv/.test
+	rm -rf site
+	$(BIN)/sphinx-build -q -W -E -d build/doctrees docs site
+
 benchmark: .venv/.benchmarks
 	$(BIN)/python -m benchmarks
 
@@ -34,7 +38,7 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.test: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile -e ".[als,audio,cluster,delta,study]" --group test --group lint
+	$(BIN)/pip install --quiet --no-compile -e ".[als,audio,cluster,delta,study]" --group test --group lint --group docs
 	touch $@
 
 .venv/.benchmarks: pyproject.toml | $(BIN)/pip
