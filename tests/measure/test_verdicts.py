@@ -54,6 +54,7 @@ def test_the_best_choice_is_the_most_even_of_the_most_precise():
     dominated = {each.name: each.dominated_by for each in result.choice.points}
     assert dominated == {"narrow": ("wide",), "wide": (), "wrong": ("narrow", "wide")}
     assert '"wide": it ties with "narrow" on accuracy' in summary_of(result).brief.remedy
+    assert summary_of(result).brief.verdict == 'Of these 3 recommenders, use "wide".'
     assert "accuracy-against-bias" in [each.name for each in figures_of(result)]
 
 

@@ -42,6 +42,12 @@ def brief(result: Audit) -> Brief:
     verdict = _capitalised(verdict.format(called(result.focus)))
     if choice := result.choice:
         remedy = f"{choice_sentence(choice)} {remedy}"
+        # Only the default models open with one that is not the first. Whoever brought several
+        # of their own asks which to use.
+        if result.focus == result.recommenders[0].name:
+            problem, cost = f"{verdict} {problem}", f"{_cost_of(choice)} {cost}".strip()
+            verdict = f"Of these {len(choice.points)} recommenders, use {called(choice.best)}."
+            tone = "neutral"
     if failed := sum(not each.met for each in result.requirements):
         verdict, tone = f"{counted(failed, 'requirement')} failed. {verdict}", "bad"
     return Brief(verdict, tone, problem, extent, remedy, cost)
@@ -60,18 +66,30 @@ def choice_sentence(choice: Choice) -> str:
     return f"{tie}, and was not shown to be more biased."
 
 
+def _cost_of(choice: Choice) -> str:
+    precision = {each.name: each.precision for each in choice.points}
+    best, top = choice.best, choice.as_precise[0]
+    if best == top:
+        return f"Choosing {called(best)} costs no accuracy."
+    return (
+        f"Choosing {called(best)} gave {percent(1 - precision[best] / precision[top])} less "
+        f"accuracy than {called(top)}, which may be chance."
+    )
+
+
 def highlights(result: Audit) -> list[Highlight]:
     """Return the first screen's large figures."""
     first, head = focus_of(result), counted(result.long_tail.head_end, "item")
     if first.head_share is None:
         return []
-    unseen = f"of the catalogue is in none of the lists of the {_users(result)}"
+    whose = f" from {called(first.name)}" * (len(result.recommenders) > 1)
+    unseen = f"of the catalogue is in none of its lists for the {_users(result)}"
     found = [
-        Highlight(percent(first.head_share, 0), f"of recommendations go to just {head}"),
+        Highlight(percent(first.head_share, 0), f"of recommendations{whose} go to just {head}"),
         Highlight(percent(1 - first.catalog_coverage, 0), unseen),
     ]
     if first.precision is not None:
-        found.append(Highlight(percent(first.precision), "of recommendations were then picked"))
+        found.append(Highlight(percent(first.precision), "of its recommendations were then picked"))
     return found
 
 
@@ -128,7 +146,7 @@ def _remedy(result: Audit) -> tuple[str, str]:
     )
     over = f", which is over a budget of {budget}" * (look.outcome == "over budget")
     cost = (
-        f"In that trial, accuracy changed by {change(shift.difference)} (plausibly "
+        f"In the re-ranking trial, accuracy changed by {change(shift.difference)} (plausibly "
         f"{change(shift.low)} to {change(shift.high)}){over}. This is a first look: offchart tune "
         "tries more methods, and gives the figure to rely on."
     )

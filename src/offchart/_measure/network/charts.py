@@ -39,7 +39,7 @@ def by_in_degree_chart(networks: Sequence[Network], field: str, title: str) -> A
     ]
     tooltips = [alt.Tooltip(f"{name}:Q", format=",.1~f") for name in ("In-degree", "Mean", "Nodes")]
     chart = _lines(rows, networks).encode(
-        x=_log(alt.X, "In-degree", "In-degree", "~s"),
+        x=_log(alt.X, "In-degree", "Links to it", "~s"),
         y=_log(alt.Y, "Mean", title, "~s"),
         tooltip=["Network:N", *tooltips],
     )
@@ -60,7 +60,8 @@ def transition_chart(network: Network) -> Any:
     cells = grid.mark_rect(stroke=PAPER, strokeWidth=2).encode(
         color=alt.Color("Share:Q", scale=alt.Scale(domain=[0, 1]), legend=None)
     )
-    legible = alt.condition("datum.Share > 0.55", alt.value(PAPER), alt.value(INK))
+    # The cells keep their colours in the dark theme, so their text must too.
+    legible = alt.condition("datum.Share > 0.55", alt.value("white"), alt.value("black"))
     return cells + grid.mark_text(fontSize=14).encode(text="Label:N", color=legible)
 
 
@@ -91,7 +92,7 @@ def _lines(rows: Rows, networks: Sequence[Network]) -> Any:
 
 
 def _dashes(field: str) -> Any:
-    legend = alt.Legend(symbolType="stroke", symbolSize=200, symbolStrokeColor=INK)
+    legend = alt.Legend(orient="top", symbolType="stroke", symbolSize=200, symbolStrokeColor=INK)
     return alt.StrokeDash(f"{field}:N", legend=legend)
 
 

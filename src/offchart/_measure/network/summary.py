@@ -88,7 +88,8 @@ def reach_brief(network: Network, of: str) -> Brief | None:
         f"the chance would be about {percent(reach.tail_size, 0)}."
     )
     if network.never_linked:
-        extent += f" Nothing links to {count(network.never_linked)} of its {network.nodes:,} {of}."
+        unlinked = f"{count(network.never_linked)} of its {network.nodes:,} {of}"
+        extent += f" No link at all leads to {unlinked}."
     brief = Brief(verdict.format(hits), tone, problem, extent)
     if reach.verdict == "open":
         return replace(brief, remedy="No change is needed on this account.")

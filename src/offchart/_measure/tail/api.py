@@ -91,7 +91,6 @@ def tail(
 def _details(ranked: Popularity, names: Sequence[str] | None) -> Details:
     fields = [
         Field("popularity", "Popularity", ranked.counts),
-        Field("rank", "Rank", ranked.ranks + 1),
         part_field(ranked.parts),
     ]
     return Details(items=Listing("item", ranked.ids, fields, names))

@@ -36,7 +36,7 @@ def _brief(result: Trends) -> Brief:
     )
     return Brief(
         f"{counted(len(result.rising_items), 'item')} rose by more than chance explains.",
-        problem=f"{top.name} rose fastest: from {counted(before, 'new user')} in one period to "
+        problem=f'"{top.name}" rose fastest: from {counted(before, "new user")} in one period to '
         f"{count(after)} in the next, {dates(result.periods[top.period - 1])}.",
         extent=f"Of the risers, {count(hyped)} also became similar to more items, so recommenders "
         f"may push them further. {setters} reached the risers earlier than their own activity "

@@ -21,7 +21,7 @@ def choice_section(result: Audit) -> Section:
         title = "Recommenders compared" if len(result.recommenders) > 1 else "The main figures"
         return Section(title, [tables.main(result)])
     parts: list[str | Figure | Table] = [
-        f"{choice_sentence(result.choice)} Its row is in bold.",
+        f"{choice_sentence(result.choice)} Below, it is {result.choice.best}, in bold.",
         _figure(result.choice),
         tables.main(result),
     ]
