@@ -1,4 +1,4 @@
-"""How often `policy check` cries wolf on real data, and whether it catches what breaks a budget.
+"""`policy check` on real data: its false alarms, and whether it catches what breaks a budget.
 
     OFFCHART_TEST_DATA=... python -m benchmarks.drift [development|fresh]
 
@@ -21,7 +21,7 @@ from offchart._ranking.ranker import Ranker
 
 BUDGET, SAMPLES, MOST_USERS = 0.02, 20, 4000
 FAMILIES = "chance", "prices", "bayes"
-# The data, the model, and the other model. The tolerances were set on the first group alone.
+# The data, the model, and the other model.
 PAIRS = {
     "development": [
         ("lastfm-2k", "user-knn:k=100", "item-knn:k=100"),

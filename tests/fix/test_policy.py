@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -211,3 +212,21 @@ def test_refit_keeps_the_chance_that_was_learnt():
     policy = fitted(LearntChance(0.4, weights=weights), dense_for(LOG))
     rule = policy.refit(LOG, dense_for(LOG, seed=1))._contents.manifest.rule
     assert tuple(rule.chance.weights.values()) == weights
+
+
+def test_the_samples_of_format_2_open_whole_and_rank_as_they_did(tmp_path):
+    policy, request = (
+        oc.read_policy(SAMPLE.with_name("policy-2")),
+        (["i0", "i1", "i2", "new"], [9, 7, 6.5, 2]),
+    )
+    assert policy.rerank(*request)[1] == pytest.approx(
+        [0.03738408, 0.03380065, 0.02926493, 0.01311029]
+    )
+    assert policy.live().rerank(*request, n=2)[1] == pytest.approx([0.0651087, 0.06117603])
+    live = policy.live()
+    live.restore(SAMPLE.with_name("live-counts-1.json"))
+    assert live.exposure() == pytest.approx({"i0": 3, "i1": 2, "i2": 1}, rel=1e-4)
+    stored = SAMPLE.with_name("policy-check-v1.json")
+    assert json.loads(oc.read_results(stored).to_json()) == json.loads(stored.read_text())
+    oc.report(oc.read_results(stored)).write(tmp_path / "check.html")
+    assert "Scale of scores" in (tmp_path / "check.html").read_text(encoding="utf-8")

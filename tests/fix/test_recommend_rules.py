@@ -100,3 +100,9 @@ def test_plain_lists_keep_each_items_own_score_where_ranks_overrule_scores():
     rows = {"user": "u0", "item": ["i3", "i1", "i2"], "rank": [1, 2, 3], "score": [0.2, 0.9, 0.5]}
     lists = oc.recommend(LOG, pd.DataFrame(rows), repeats=True, exclude=["i1"]).to_pandas()
     assert lists[["item", "score"]].to_numpy().tolist() == [["i3", 0.2], ["i2", 0.5]]
+
+
+def test_a_live_batch_names_the_quota_that_it_missed():
+    rules = {"items": SELLERS, "by": "seller", "quota": {"s0": (0.5, None)}, "max_per_list": 2}
+    notes = oc.recommend(LOG, "popular", fix="prices:strength=0.3", live=True, **rules).notes
+    assert any('"s0", with' in note and "bound is 50.00%" in note for note in notes)

@@ -85,7 +85,7 @@ class Ranker:
         return pattern(self.history) + pairs if pairs.nnz else self.history
 
     @cached_property
-    def lists_seen_items(self) -> int:
+    def seen_pairs_in_export(self) -> int:
         """How many pairs of an export the log has too. It is 0 for any other scorer."""
         export = self.scorer.export
         return shared_entries(export.matrix, self.history) if export else 0
@@ -197,7 +197,7 @@ class Ranker:
 
     def _export_notes(self, export: ExportedLists) -> list[str]:
         name, notes = export.source.name, []
-        if seen := self.lists_seen_items:
+        if seen := self.seen_pairs_in_export:
             fate = (
                 "They were kept." if self.repeats else "They were left out; --repeats keeps them."
             )

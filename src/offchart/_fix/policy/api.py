@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import ClassVar, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError, check_choice, check_count, option
@@ -64,7 +64,7 @@ class Policy(Fix):
     def rerank(
         self,
         items: Iterable[Item],
-        scores: ArrayLike,
+        scores: Collection[float],
         *,
         n: int | None = None,
         dial: float = 1.0,

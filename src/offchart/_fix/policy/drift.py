@@ -56,7 +56,7 @@ def profile_of(contents: Contents, ranker: Ranker) -> Profile | None:
         return sample_of(ranked.at(np.arange(len(ranked.values)) % 3 != 1), favourites, n)
 
     exported = None
-    if ranker.lists_seen_items and not ranker.repeats:
+    if ranker.seen_pairs_in_export and not ranker.repeats:
         whole = Ranker(ranker.train, ranker.scorer, n=n, repeats=True, allowed=ranker.allowed)
         exported = sample(_as_if_unseen(contents, whole))
     return Profile(favourites=favourites, served=sample(served), exported=exported)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from uuid import uuid4
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from offchart._base.files import PathLike, atomic
 from offchart._core.ids import Ids
@@ -70,7 +70,7 @@ class LivePolicy:
     def rerank(
         self,
         items: Iterable[Item],
-        scores: ArrayLike,
+        scores: Collection[float],
         *,
         n: int | None = None,
         dial: float = 1.0,

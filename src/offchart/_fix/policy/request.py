@@ -8,7 +8,7 @@ from math import isfinite
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, check_count, check_fraction
 from offchart._base.words import counted
@@ -51,7 +51,7 @@ class Request(Generic[Item]):
 def read_request(
     contents: Contents,
     items: Iterable[Item],
-    scores: ArrayLike,
+    scores: Collection[float],
     catalog: Collection[object] | None,
     exclude: Collection[object] | None,
 ) -> Request[Item]:
@@ -78,9 +78,11 @@ def check_settings(n: int | None, dial: float) -> None:
         check_fraction("dial", dial)
 
 
-def _best_first(scores: ArrayLike, size: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+def _best_first(
+    scores: Collection[float], size: int
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     try:
-        plain = np.asarray(scores, np.float64)
+        plain = np.asarray(scores, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"scores must be numbers: {error}.") from error
     if plain.shape != (size,):

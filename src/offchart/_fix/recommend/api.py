@@ -15,7 +15,7 @@ from offchart._core.neighbors import Neighbors
 from offchart._core.records import provenance
 from offchart._fix.policy.api import Policy, as_policy, live_top
 from offchart._fix.recommend.dial import DialLike, Dials, dialed_top, dials_of
-from offchart._fix.recommend.remarks import policy_notes, shortfalls, too_shallow
+from offchart._fix.recommend.remarks import missed_quotas, policy_notes, shortfalls, too_shallow
 from offchart._fix.recommend.sources import AnnotatedLists, Draft, cold_top, network_scorer
 from offchart._inputs.api import read_interactions
 from offchart._inputs.items import read_items
@@ -122,6 +122,8 @@ def recommend(
     if isinstance(fix, Policy):
         notes += policy_notes(fix, model, first, quotas, live=live)
     top = _live(first, fix, dials, quotas) if fix and live else _batch(first, fix, dials, quotas)
+    if live and quotas:
+        notes += missed_quotas(top, quotas)
     user_ids, lists = first.user_ids, Lists(first.user_ids, first.item_ids, top)
     if second is not None or fill or explain:
         draft, merged = _merge(rankers, top, cold_slots, fill=fill, explain=explain)

@@ -1,5 +1,7 @@
 """Notes on a batch of lists: what fell short, and where a policy is not used as it was tuned."""
 
+import numpy as np
+
 from offchart._base.words import counted
 from offchart._core.ids import Ids
 from offchart._fix.policy.api import Policy, check_ranker, manifest_of
@@ -42,6 +44,22 @@ def policy_notes(
             "The policy changes lists only when it is served live. These are the plain ones."
         )
     return notes
+
+
+def missed_quotas(top: Top, quotas: Quotas) -> list[str]:
+    """Name the group that live serving left furthest from its quota, if by more than a slot."""
+    listed = top.items[top.items >= 0]
+    slots = np.bincount(listed, minlength=quotas.shares.shape[0]) @ quotas.shares
+    wanted = np.clip(slots, quotas.floors * len(listed), quotas.caps * len(listed))
+    worst = int(np.abs(wanted - slots).argmax())
+    if abs(wanted[worst] - slots[worst]) <= 1:
+        return []
+    return [
+        f"Live serving only approaches quotas. The furthest is {quotas.column} "
+        f'"{quotas.groups[worst]}", with {slots[worst] / len(listed):.2%} of the slots where its '
+        f"bound is {wanted[worst] / len(listed):.2%}. A batch that is not live meets them exactly, "
+        "or says that it cannot."
+    ]
 
 
 def too_shallow(ranker: Ranker) -> list[str]:
