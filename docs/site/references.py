@@ -36,7 +36,7 @@ def _commands(name: str, command: Any) -> Iterator[tuple[str, Any]]:
 
 def _spelling(parameter: Any, context: Any) -> str:
     """Return what a user types, such as `-o, --output FILE`."""
-    value = parameter.metavar
+    value = "" if getattr(parameter, "is_flag", False) else parameter.metavar
     if value is None:  # one of a few words, which Typer shows as <users|value>
         value = parameter.display_type(context).strip("<>")
     if parameter.param_type_name == "argument":
@@ -61,16 +61,25 @@ def python_reference() -> Iterator[str]:
     """Yield the lines of a section for each public function, and then for each class."""
     classes = [name for name in oc.__all__ if inspect.isclass(getattr(oc, name))]
     functions = [name for name in oc.__all__ if name not in classes]
-    members = [":members:", ":undoc-members:", ":exclude-members: model_config, model_post_init"]
-    for title, names, directive, options in (
-        ("Functions", functions, "autofunction", []),
-        ("Classes", classes, "autoclass", [*members, ":show-inheritance:"]),
-    ):
+    for title, names in (("Functions", functions), ("Classes", classes)):
         yield f"## {title}"
         for name in sorted(names):
-            yield from (f"### {name}", "```{eval-rst}", f".. {directive}:: offchart.{name}")
-            yield from (f"   {option}" for option in options)
-            yield "```"
+            yield from (f"### {name}", "```{eval-rst}", *_directive(name), "```")
+
+
+def _directive(name: str) -> Iterator[str]:
+    value = getattr(oc, name)
+    if not inspect.isclass(value):
+        yield f".. autofunction:: offchart.{name}"
+        return
+    yield f".. autoclass:: offchart.{name}"
+    yield from ("   :members:", "   :undoc-members:")
+    yield "   :exclude-members: model_config, model_post_init"
+    # What all results can do stands once, under Result.
+    if oc.Result in value.__mro__[1:]:
+        yield "   :show-inheritance:"
+    else:
+        yield "   :inherited-members: BaseModel, BaseException, tuple"
 
 
 _PAGES = {"command-reference": command_reference, "python-reference": python_reference}
@@ -88,7 +97,14 @@ def _hide_constructor(app: Sphinx, kind: str, name: str, value: Any, *_: Any) ->
     return None
 
 
+def _shorten_types(app: Sphinx, *about: Any) -> None:
+    """Name a type in a docstring without its private module."""
+    lines = about[-1]
+    lines[:] = [re.sub(r"offchart\._[\w.]*\.", "", line) for line in lines]
+
+
 def setup(app: Sphinx) -> None:
     """Register the extension."""
     app.connect("source-read", _fill_page)
     app.connect("autodoc-process-signature", _hide_constructor)
+    app.connect("autodoc-process-docstring", _shorten_types, priority=900)  # after Napoleon's
