@@ -1,4 +1,6 @@
+import json
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -287,3 +289,13 @@ def test_by_raises_the_evenness_of_artists():
     tuning = oc.tune(train, MODEL, test=test, items=items, by="artist", families="prices")
     assert tuning.chosen.fix.endswith("by=artist")
     assert tuning.chosen.group_evenness > tuning.plain.group_evenness != tuning.plain.evenness
+
+
+@pytest.mark.parametrize("name", ["tune-v1", "tune-v1-live"])
+def test_stored_tunings_open_whole_and_render(name):
+    """The first is from release 1.0, and has no verdict."""
+    path = Path(__file__).parents[1] / f"samples/{name}.json"
+    tuning = oc.read_results(path)
+    assert json.loads(tuning.model_dump_json(exclude_unset=True)) == json.loads(path.read_text())
+    assert tuning.chosen.fix in " ".join(summary(tuning).findings)
+    assert {"frontier", "tuned-cost", "tuned-slots"} <= set(tuning.charts())
