@@ -31,14 +31,13 @@ def sections(result: Backtest) -> list[Section]:
     by_date = _changes(result, [(fold.at, fold) for fold in result.folds if fold.fix])
     by_age = _changes(result, [(age_name(each, result), each) for each in result.ages])
     figures.insert(0, Figure("cost-by-date", "The cost at each date", _BUDGET_LINE, by_date))
-    ratios = [(age_name(each, result), Estimate(each.evenness_ratio)) for each in result.ages]
     aging = [
         Figure("cost-by-age", "The cost as a policy ages", _BUDGET_LINE, by_age),
         Figure(
             "evenness-by-age",
             "The gain as a policy ages",
             "At the solid line a policy gains nothing. Older ages hold fewer policies.",
-            interval_chart(ratios, "Evenness, as a multiple of no fix", ".2f", reference=1),
+            _gains(result),
         ),
     ]
     return [
@@ -71,6 +70,19 @@ def _changes(result: Backtest, named: Sequence[tuple[str, Fold | Age]]) -> Any:
     ]
     title = f"Change in {metric_name(result)}"
     return interval_chart(estimates, title, "+.1%", limit=-result.max_loss)
+
+
+def _gains(result: Backtest) -> Any:
+    rows = [{"age": age_name(each, result), "ratio": each.evenness_ratio} for each in result.ages]
+    points = chart_of(rows).mark_point(size=90)
+    no_gain = chart_of([{"ratio": 1}]).mark_rule().encode(x="ratio:Q")
+    scale = alt.Scale(zero=False, padding=16)
+    dots = points.encode(
+        x=alt.X("ratio:Q", title="Evenness, as a multiple of no fix", scale=scale),
+        y=alt.Y("age:N", sort=None, title=None),
+        tooltip=["age:N", alt.Tooltip("ratio:Q", format=".2f")],
+    )
+    return (dots + no_gain).properties(height=alt.Step(34))
 
 
 def _evenness(folds: Sequence[Fold]) -> Any:

@@ -91,7 +91,8 @@ def _brief(result: Simulation) -> Brief:
         )
         cost = (
             "Under that fix, simulated users are "
-            f"{_relative(best.satisfaction, plain.satisfaction)} satisfied than with no fix."
+            f"{_relative(best.satisfaction, plain.satisfaction)} satisfied than with no fix. That "
+            "rests on assumed tastes: offchart tune measures the cost on your real users."
         )
     elif fixed:
         remedy = (
