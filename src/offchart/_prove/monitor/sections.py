@@ -55,8 +55,10 @@ def _experiment(result: Monitoring) -> Iterator[str | Table | Figure]:
         margin = " The dashed line is the margin." * is_guarded
         axis = f"Change against {result.arms[0].name}"
         whole = [(c.name, e) for c in result.comparisons if (e := _change(getattr(c, key)))]
+        # One period's few clicks are too unsteady to divide by, so the whole log's rate is used.
+        base = getattr(result.arms[0], key) if is_guarded else None
         series = {
-            each.name: {p.start: e for p in each.periods if (e := _change(getattr(p, key)))}
+            each.name: {p.start: e for p in each.periods if (e := _change(getattr(p, key), base))}
             for each in result.comparisons
         }
         if whole:
@@ -73,7 +75,10 @@ def _experiment(result: Monitoring) -> Iterator[str | Table | Figure]:
     yield from totals + timelines
 
 
-def _change(difference: Difference | None) -> Estimate | None:
+def _change(difference: Difference | None, base: float | None = None) -> Estimate | None:
+    """Return a difference as a share of `base` or, by default, of the first arm's own figure."""
+    if difference and base and base > 0:
+        return Estimate(difference.difference / base, difference.low / base, difference.high / base)
     if difference is None or difference.change is None:
         return None
     return Estimate(difference.change, difference.change_low, difference.change_high)

@@ -157,7 +157,7 @@ def comparison_table(comparison: ArmComparison) -> Table:
     columns = [Column("Metric", numeric=False), Column(comparison.control), Column(comparison.name)]
     columns += [
         Column("Change", "The difference, as a share of the first arm's figure."),
-        Column("95% interval", "The changes that the data allow. A row is bold if 0 is not one."),
+        Column("95% interval", "Where the true change likely lies. Bold rows exclude 0."),
     ]
     found = {key: each for key in COMPARED if (each := getattr(comparison, key))}
     rows = [
