@@ -46,8 +46,8 @@ class Report:
         # link to a section would lead to the notebook's address unless the base says otherwise.
         page = self._page().replace("<head>", '<head><base href="about:srcdoc">', 1)
         return (
-            f'<iframe title="offchart report" sandbox="allow-scripts" srcdoc="{escape(page)}" '
-            'style="width: 100%; height: 46rem; border: 0"></iframe>'
+            '<iframe title="offchart report" sandbox="allow-scripts allow-downloads" '
+            f'srcdoc="{escape(page)}" style="width: 100%; height: 46rem; border: 0"></iframe>'
         )
 
 
