@@ -136,7 +136,7 @@ def test_your_own_model_is_retrained_each_round_and_may_order_its_ids_as_it_like
         ({"rounds": 0}, "rounds must be"),
         ({"rounds": 10**6}, "the limit is 1,000"),
         ({"follow": [0.5, 2]}, "follow must be"),
-        ({"follow": []}, "follow must be"),
+        ({"follow": []}, "one share or more"),
         ({"fixes": ["nope"]}, "names nothing known"),
         ({"model": "nope"}, "names nothing known"),
         ({"model": Path("top200.csv")}, "cannot be a fitted model or an export"),

@@ -96,7 +96,7 @@ def ages_of(trials: Sequence[Trial], seed: int) -> list[Age]:
                 policies=len(some),
                 evenness_ratio=exp(gain / len(some)),
                 gain_kept=gain / first_gain if first_gain > 0 else None,
-                **_change(before, after, seed),
+                **_change(before.astype(np.float64), after.astype(np.float64), seed),
             )
         )
     return ages

@@ -106,10 +106,10 @@ def age_name(age: Age, result: Backtest) -> str:
 
 
 def _brief(result: Backtest) -> Brief:
-    verdict, tone = (_LEAK, "bad") if result.leak else _VERDICTS[result.verdict]
-    verdict = verdict.format(every=result.every)
     if result.leak:
-        return Brief(verdict, tone, remedy="Read the notes, and make the exports again.")
+        return Brief(_LEAK, "bad", remedy="Read the notes, and make the exports again.")
+    verdict, tone = _VERDICTS[result.verdict]
+    verdict = verdict.format(every=result.every)
     if result.verdict == "no policy":
         return Brief(
             verdict,

@@ -85,7 +85,7 @@ def simulate(
     arms = [(None, None, 0.0), *((factory, fix, rate) for rate in rates for fix in tried)]
     measured, picks, notes = _run(judge, arms, rounds=rounds, runs=runs, merit=merit, seed=seed)
     alone = arm_of(NO_RECOMMENDER, None, measured.pop(0), None)
-    specs = [fix and str(fix) for fix in tried]
+    specs = [str(fix) if fix else None for fix in tried]
     main, *others = (
         Scenario(
             follow=rate,
@@ -155,7 +155,9 @@ def _details(log: Interactions, arms: Sequence[Arm], picks: NDArray[np.float64])
 
 def _rates(follow: Iterable[float] | float) -> list[float]:
     rates = list(follow) if isinstance(follow, Iterable) else [follow]
-    for rate in rates or [None]:
+    if not rates:
+        raise InputError(f"{option('follow')} must be one share or more, such as 0.5.")
+    for rate in rates:
         check_fraction("follow", rate)
     return list(dict.fromkeys(map(float, rates)))
 

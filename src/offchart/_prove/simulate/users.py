@@ -77,6 +77,5 @@ class _Sampler:
     def draw(self, rows: NDArray[np.int32], random: np.random.Generator) -> NDArray[np.int32]:
         """Return a column for each of the rows."""
         found = self._running.searchsorted(rows + random.random(len(rows)))
-        return np.clip(found - rows.astype(np.int64) * self._width, 0, self._width - 1).astype(
-            np.int32
-        )
+        columns = found - rows.astype(np.int64) * self._width
+        return np.asarray(columns.clip(0, self._width - 1), np.int32)

@@ -104,7 +104,7 @@ def write_split(
         read = read_rows(table, reading)
         if cut is None:
             held, notes = rows_of_held_pairs(read, by=by, test_share=test_share, seed=seed)
-            settings = {"by": by, "test_share": test_share}
+            settings: dict[str, object] = {"by": by, "test_share": test_share}
         else:
             rows = dated(read)
             rows.check_cut(cut)
