@@ -2,6 +2,7 @@
 
 from offchart._fix.policy.result import PolicyCheck
 from offchart._fix.policy.signals import SIGNALS
+from offchart._fix.policy.summary import signals_table
 from offchart._report.document import Column, Section, Table
 
 
@@ -13,4 +14,4 @@ def sections(result: PolicyCheck) -> list[Section]:
     columns = [Column("Signal", numeric=False), Column("Meaning", numeric=False)]
     kinds = (SIGNALS[each.name] for each in result.signals)
     table = Table("Signals", columns, [[kind.heading, kind.meaning] for kind in kinds])
-    return [Section("What was compared", [text, table])]
+    return [Section("What was compared", [text, signals_table(result), table])]
