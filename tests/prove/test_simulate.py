@@ -85,7 +85,9 @@ def test_a_round_adds_each_pick_once_and_measures_the_grown_log(log, users):
     counts = popularity(loop.log)
     gini = np.abs(counts[:, None] - counts).sum() / (2 * (len(counts) - 1) * counts.sum())
     assert measures.evenness == pytest.approx(1 - gini)
-    assert measures.list_evenness == oc.sweep(log, "popular", fixes=[]).frontier[0].evenness
+    assert (
+        measures.list_evenness == oc.sweep(log, "popular", fixes=[oc.Bayes(0)]).frontier[0].evenness
+    )
 
 
 def test_arms_share_their_random_numbers(log):

@@ -135,8 +135,8 @@ def _brief(result: Backtest) -> Brief:
 def _advice(result: Backtest) -> str:
     if result.refit_every is None:
         return (
-            "Even fresh policies fell short, so refitting more often will not help. Tune with a "
-            "smaller budget, and confirm it in a live test."
+            "Even fresh policies fell short. Backtest a smaller budget or a shorter period, and "
+            "ship only behind a live test."
         )
     span = counted(result.refit_every, result.every)
     each = result.every if result.refit_every == 1 else span
