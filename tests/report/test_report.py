@@ -27,7 +27,8 @@ def audit(log):
 
 
 @pytest.mark.slow
-def test_an_audit_draws_offline_fits_a_phone_and_keeps_names_as_text(audit, tmp_path):
+def test_an_audit_draws_offline_fits_a_phone_and_keeps_names_as_text(log, audit, tmp_path):
+    size = len(log.item_ids)
     oc.report(audit).write(tmp_path / "report.html")
     with InChromium(tmp_path / "report.html").opened() as visit:
         visit.load()
@@ -35,7 +36,7 @@ def test_an_audit_draws_offline_fits_a_phone_and_keeps_names_as_text(audit, tmp_
         drawn = visit.page.locator(".chart svg:has(.role-mark path)")
         wait_for(lambda: drawn.count() == len(figures_of(audit)) and visit.fits())
         visit.search("onerror i17")
-        assert visit.texts(".lookup h3") == ["By item: 1 of 45", "By artist: 1 of 45"]
+        assert visit.texts(".lookup h3") == [f"By item: 1 of {size}", f"By artist: 1 of {size}"]
         assert f"Slots: {HOSTILE}" in visit.texts(".lookup th")
         assert visit.run("document.images.length") == 0
     assert visit.trouble == []
@@ -45,7 +46,7 @@ def test_an_audit_draws_offline_fits_a_phone_and_keeps_names_as_text(audit, tmp_
 def test_charts_are_written_as_svg_and_png(log, tmp_path):
     result = oc.sweep(log, "item-knn", [None, "bayes:alpha=0.5", oc.Novelty(0.5)])
     paths = oc.report(result, oc.tail(log)).write_charts(tmp_path)
-    assert len(paths) == 8
+    assert len(paths) == 2 * len(figures_of(result) + figures_of(oc.tail(log))) > 4
     assert all(path.read_bytes().startswith(b"\x89PNG") for path in paths[1::2])
     assert "bayes" in "".join(ElementTree.parse(paths[0]).getroot().itertext())
 
