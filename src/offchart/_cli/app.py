@@ -51,12 +51,12 @@ def main(
         sys.stdout.reconfigure(errors="replace")  # A name may not fit the terminal's encoding.
 
 
-for each in (demo, audit, tune, recommend, audience, neighbors, tail, network, trends, split):
+_MEASURE = demo, audit, tail, network, neighbors, gather, trends
+_FIX = tune, recommend, audience
+_PROVE = split, backtest, simulate, monitor
+
+for each in (*_MEASURE, *_FIX, *_PROVE):
     app.command(cls=InOrder if each is audit else Page)(command(each))
-app.command(cls=Page)(command(gather))
-app.command(cls=Page)(command(monitor))
 app.add_typer(policy, name="policy")
-app.command(cls=Page)(command(simulate))
-app.command(cls=Page)(command(backtest))
 app.add_typer(audio, name="audio")
 app.add_typer(study, name="study")
