@@ -86,7 +86,8 @@ def test_a_round_adds_each_pick_once_and_measures_the_grown_log(log, users):
     gini = np.abs(counts[:, None] - counts).sum() / (2 * (len(counts) - 1) * counts.sum())
     assert measures.evenness == pytest.approx(1 - gini)
     assert (
-        measures.list_evenness == oc.sweep(log, "popular", fixes=[oc.Bayes(0)]).frontier[0].evenness
+        measures.list_evenness
+        == oc.sweep(log, oc.popular(log), fixes=[oc.Bayes(0)]).frontier[0].evenness
     )
 
 
