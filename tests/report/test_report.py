@@ -37,7 +37,7 @@ def test_an_audit_draws_offline_fits_a_phone_and_keeps_names_as_text(log, audit,
         wait_for(lambda: drawn.count() == len(figures_of(audit)) and visit.fits())
         visit.search("onerror i17")
         assert visit.texts(".lookup h3") == [f"By item: 1 of {size}", f"By artist: 1 of {size}"]
-        assert f"Slots: {HOSTILE}" in visit.texts(".lookup th")
+        assert f"Slots: {HOSTILE}" in visit.page.locator(".lookup th").all_text_contents()
         assert visit.run("document.images.length") == 0
     assert visit.trouble == []
 
