@@ -1,6 +1,6 @@
 """How often tune's choice is truly over its budget, in a simulated world where that is known.
 
-    python -m benchmarks.confidence [RUNS]
+    python -m benchmarks.confidence [RUNS [CONFIDENCE]]
 
 Each simulated user has a true chance of picking each item, and the recommender sees a noisy copy of
 it. Each run tunes on 1,000 new users with test items drawn by those chances. The true loss is that
@@ -48,24 +48,21 @@ class Users:
         return self.chances[lists["user"].astype(int), lists["item"].astype(int)].sum()
 
 
-def main(runs: int = 100) -> None:
+def main(runs: int = 100, confidence: float = 0.9) -> None:
     others = Users(OTHER_USERS, seed=0)
     before = others.expected_hits(None)
-    print_heading("Confidence", "Serving", "Truly over the budget", "Mean true change")
-    for confidence in 0.9, 0.5:
-        changes: dict[bool, list[float]] = {False: [], True: []}
-        for seed in range(1, runs + 1):
-            some = Users(TUNED_USERS, seed)
-            options = {"max_loss": BUDGET, "confidence": confidence, "repeats": True}
-            policy = oc.tune(some.train, some.export, test=some.test, **options).policy
-            for live, found in changes.items():
-                found.append(others.expected_hits(policy, live=live) / before - 1 if policy else 0)
+    changes: dict[bool, list[float]] = {False: [], True: []}
+    for seed in range(1, runs + 1):
+        some = Users(TUNED_USERS, seed)
+        options = {"max_loss": BUDGET, "confidence": confidence, "repeats": True}
+        policy = oc.tune(some.train, some.export, test=some.test, **options).policy
         for live, found in changes.items():
-            over = f"{sum(each < -BUDGET for each in found)} of {runs}"
-            print_row(
-                f"{confidence:.0%}", "live" if live else "frozen", over, f"{np.mean(found):+.1%}"
-            )
+            found.append(others.expected_hits(policy, live=live) / before - 1 if policy else 0)
+    print_heading("Confidence", "Serving", "Truly over the budget", "Mean true change")
+    for live, found in changes.items():
+        over = f"{sum(each < -BUDGET for each in found)} of {runs}"
+        print_row(f"{confidence:.0%}", "live" if live else "frozen", over, f"{np.mean(found):+.1%}")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*(kind(text) for kind, text in zip((int, float), sys.argv[1:], strict=False)))
