@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._base.errors import InputError, check_choice, check_count
+from offchart._base.errors import InputError, check_choice, check_count, option
 from offchart._core.interactions import Interactions, activity, popularity
 from offchart._core.neighbors import Neighbors
 from offchart._kernels.rows import Rows, rows_of, times_vector, vector_times
@@ -20,7 +20,8 @@ def ratings(log: Interactions, *, values: bool) -> Rows:
     if values and not 0 <= log.matrix.data.min() <= log.matrix.data.max() <= _LARGEST_VALUE:
         raise InputError(
             f"{log.source.name} has pairs whose values sum to below 0 or above {_LARGEST_VALUE}, "
-            "which cannot be weights. Skip returns with --min-value 0, or leave values off."
+            f"which cannot be weights. Skip returns by setting {option('min_value')} to 0, or "
+            "leave values off."
         )
     return rows_of(log.matrix, binary=not values)
 

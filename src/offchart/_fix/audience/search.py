@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from offchart._base.errors import option
 from offchart._base.memory import check_memory
 from offchart._base.words import counted
 from offchart._core.ids import Ids, inverse
@@ -188,7 +189,8 @@ class _Search:
 
     def _best_users(self, items: NDArray[np.int32], depth: int) -> tuple[Any, Any]:
         job = f"{counted(depth, 'user')} for each of {counted(len(items), 'item')}"
-        check_memory(80 * len(items) * depth, job, "Lower --per-item, or name items with --for.")
+        advice = f"Lower {option('per_item')}, or name items with {option('items', '--for')}."
+        check_memory(80 * len(items) * depth, job, advice)
         best, ties = empty_heaps(len(items), depth)
         heap_of = np.full(len(self._item_room), -1, np.int32)
         heap_of[items] = np.arange(len(items))
