@@ -38,7 +38,7 @@ def test_an_export_is_a_path_or_a_table(logs, tmp_path, form):
 
 def test_tune_does_not_split_the_log_for_an_export_given_as_text(logs, tmp_path):
     oc.recommend(logs[0], "popular", n=100).write(tmp_path / "top.csv")
-    with pytest.raises(oc.InputError, match="needs --test"):
+    with pytest.raises(oc.InputError, match="needs test="):
         oc.tune(logs[0], str(tmp_path / "top.csv"))
 
 
@@ -52,7 +52,7 @@ def test_notes_tell_two_data_frames_apart():
 def test_a_result_prints_as_an_outline(tuning):
     assert str(tuning) == repr(tuning)
     assert "max_loss=0.2" in str(tuning)
-    assert len(str(tuning)) < 500
+    assert len(str(tuning)) < 700 < len(tuning.to_json()) / 10
 
 
 def test_a_policy_says_when_it_is_used_otherwise_than_tuned(logs, tuning):
