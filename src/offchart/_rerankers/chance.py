@@ -20,10 +20,13 @@ from offchart._rerankers.chance_model import ChanceModel, chance_model, chances_
 from offchart._rerankers.chance_weights import USUAL_WEIGHTS
 from offchart._rerankers.payers import EvensOut, payers_of
 from offchart._rerankers.protocol import Evidence, LiveRule, Reranker, Top
-from offchart._rerankers.settling import settle
+from offchart._rerankers.settling import Schedule, settle
 
 # At strength 1, in chances of the items that would be listed without it.
 _LARGEST_BONUS = 12.0
+# Prices start at the whole bonus and come down slowly, so that no item is ever cheap enough for a
+# stampede. Rising from 0, they do not settle once the bonus is several times a chance.
+_FALLING = Schedule(1.0, np.geomspace(0.06, 0.02, 30), 1.0)
 
 
 @dataclass(frozen=True)
@@ -127,5 +130,5 @@ def chance_prices(fix: Chance, evidence: Evidence, likeliest: Top) -> NDArray[np
         return np.asarray(bonus * slots / (slots + max(slots.sum(), 1) / len(slots)))
 
     scales = np.ones(len(likeliest.items))
-    prices = settle(likeliest, scales, shares, used_up, unit=bonus, n=evidence.n)
+    prices = settle(likeliest, scales, shares, used_up, _FALLING, unit=bonus, n=evidence.n)
     return prices[: len(evidence.item_ids)]

@@ -23,9 +23,10 @@ from offchart._kernels.prices import top_of_priced
 from offchart._rerankers.candidates import fitting_sample, score_gaps, winners
 from offchart._rerankers.payers import EvensOut, payers_of
 from offchart._rerankers.protocol import Evidence, LiveRule, Reranker, Top
-from offchart._rerankers.settling import settle
+from offchart._rerankers.settling import Schedule, settle
 
 _DEMAND_POWER = 0.75
+_RISING = Schedule(0.0, np.geomspace(0.3, 0.01, 30), 1.2)
 # At strength 1, in typical gaps.
 _LARGEST_LIVE_BONUS = 4.0
 
@@ -56,7 +57,7 @@ class Prices(EvensOut):
         unit = sqrt(worth.typical_gap)
         level = 1.2 * float(self.strength) ** 2 * unit
         targets = partial(_targets, level, demand / fsum(demand))
-        prices = settle(candidates, scales, shares, targets, unit=unit, n=evidence.n)
+        prices = settle(candidates, scales, shares, targets, _RISING, unit=unit, n=evidence.n)
         return Priced(depth, prices[: len(evidence.item_ids)], worth.least_gap)
 
     def _fit_live(self, evidence: Evidence) -> LiveRule | None:

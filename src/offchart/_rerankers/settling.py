@@ -1,6 +1,7 @@
 """Find the prices at which each item's price suits the slots that it then gets."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +11,23 @@ from offchart._engine.blocks import map_threads, spans
 from offchart._kernels.prices import count_winners
 from offchart._rerankers.protocol import Top
 
-# One for each round, in units. Without it, users stampede between whatever is cheapest.
-_LARGEST_MOVES = np.geomspace(0.3, 0.01, 30)
 _USERS_PER_BLOCK = 8192
 
 Numbers = NDArray[np.float64]
+
+
+class Schedule(NamedTuple):
+    """How prices move, in units.
+
+    Attributes:
+        start: Every price before the first round.
+        largest_moves: One for each round. Without it, users stampede between whatever is cheapest.
+        growth: What a step is multiplied by while its price keeps moving the same way.
+    """
+
+    start: float
+    largest_moves: Numbers
+    growth: float
 
 
 def settle(
@@ -22,6 +35,7 @@ def settle(
     scales: Numbers,
     shares: csr_array,
     targets: Callable[[Numbers], Numbers],
+    schedule: Schedule,
     *,
     unit: float,
     n: int,
@@ -49,10 +63,10 @@ def settle(
         return sum(counts, np.zeros(len(prices), np.int64))
 
     by_payer = shares.T.tocsr()
-    prices, previous = np.zeros((2, shares.shape[1]))
+    prices, previous = np.full(shares.shape[1], schedule.start * unit), np.zeros(shares.shape[1])
     steps = np.full(len(prices), 0.25)
-    for largest in _LARGEST_MOVES * unit:
+    for largest in schedule.largest_moves * unit:
         error = targets(by_payer @ exposure(shares @ prices)) - prices
-        steps = np.minimum(steps * np.where(error * previous < 0, 0.5, 1.2), 0.5)
+        steps = np.minimum(steps * np.where(error * previous < 0, 0.5, schedule.growth), 0.5)
         prices, previous = prices + np.clip(steps * error, -largest, largest), error
     return np.asarray(shares @ prices)
