@@ -9,7 +9,7 @@ import os
 import platform
 from importlib.metadata import version
 
-from benchmarks import audio, paths, peers, prices, reading, whole_job
+from benchmarks import audio, paths, peers, prices, quotas, reading, served, whole_job
 
 PEERS = "similaripy", "sparse_dot_topn", "scipy", "duckdb", "igraph", "librosa"
 
@@ -22,7 +22,7 @@ def main() -> None:
     print(f"{os.cpu_count()} {platform.machine()} cores; {versions}")
     peers.main(*peers.TENTH, *full)
     whole_job.main("nf", "msd", *full)
-    for benchmark in reading, paths, prices, audio:
+    for benchmark in reading, paths, prices, quotas, served, audio:
         benchmark.main()
 
 

@@ -18,9 +18,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# These run whole commands, decode sound, or start a server or a cluster.
+SLOW = "cli/", "audio/", "prove/study/web/", "engine/test_cluster.py", "fix/test_tune.py"
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"data", "demo_files"} & set(item.fixturenames):
+        is_listed = item.nodeid.removeprefix("tests/").startswith(SLOW)
+        if is_listed or {"data", "demo_files"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 

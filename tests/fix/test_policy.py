@@ -196,6 +196,7 @@ def test_a_write_that_fails_or_is_killed_leaves_the_old_policy(name, two, tmp_pa
     assert (killed / "mine.txt").read_text() == "mine"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", SPECS)
 def test_refit_is_the_same_fix_on_other_scores(spec, tmp_path):
     fitted(spec, dense_for(LOG), live="prices:strength=0.5").write(tmp_path)

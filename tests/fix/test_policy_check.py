@@ -34,6 +34,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", ["prices:strength=0.4", "bayes:alpha=0.4", "chance:strength=0.4"])
 def test_other_users_pass_and_each_change_is_named(spec, export):
     policy, today = policy_for(export, spec), half(export, 1)
@@ -90,6 +91,7 @@ def test_a_policy_of_format_1_has_its_scale_checked():
     assert found == [False, True, True]
 
 
+@pytest.mark.slow
 def test_the_commands_check_refit_and_write_sql(export, cli, tmp_path):
     policy_for(export).write("P")
     shutil.copy(SAMPLE / "policy.sql", "P/mine.sql")

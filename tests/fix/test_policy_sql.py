@@ -55,6 +55,7 @@ def another_day(spec, levels):
     return policy, oc.recommend(LOG, today, n=300).to_pandas()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "engine", ["duckdb", "sqlite", pytest.param("postgres", marks=pytest.mark.slow)]
 )
@@ -93,6 +94,7 @@ def test_extreme_scores_raise_no_error_on_postgres(spec, tmp_path):
     assert run("postgres", tmp_path, pd.DataFrame(rows))["item"].tolist() == ["a", "b", "c"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", ["spark", "bigquery", "snowflake", "trino"])
 @pytest.mark.parametrize("spec", SPECS[::3])
 def test_other_dialects_mean_the_same_when_translated_back(spec, dialect, tmp_path):

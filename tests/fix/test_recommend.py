@@ -99,6 +99,7 @@ def test_a_network_serves_items_that_nobody_has_played():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("inverted", [False, True])
 @pytest.mark.parametrize("of", ["items", "users"])
 def test_the_reason_is_the_own_item_that_adds_most_to_the_score(of, inverted):

@@ -19,6 +19,7 @@ def tuning(logs):
     return oc.tune(logs[0], "item-knn:k=20", test=logs[1], max_loss=0.2, families="prices")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["text", "path", "frame", "lists"])
 def test_an_export_is_a_path_or_a_table(logs, tmp_path, form):
     train, test = logs

@@ -272,6 +272,7 @@ def test_a_missing_file_or_an_address_is_refused(tmp_path):
 ids = st.sampled_from(["1", "2", "02", "10", "99999999999", "x", "é"])
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(ids, ids, st.sampled_from([0.1, 0.2, 0.3, 5])), min_size=1), st.randoms())
 def test_blocks_and_row_order_change_nothing(tmp_path_factory, rows, random):
     expected = {}

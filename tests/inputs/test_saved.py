@@ -81,6 +81,7 @@ def test_whole_decimals_are_integer_ids():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", [["dt"], ["user"], ["month", "item"], ["plays", "dt"]])
 def test_partitions_are_columns(tmp_path, keys):
     frame = pd.DataFrame(

@@ -300,6 +300,7 @@ def test_item_col_chooses_among_lists(put):
     assert list(scorer.item_ids) == ["2", "3"]
 
 
+@pytest.mark.slow
 def test_an_audit_splits_the_cells_whose_parts_are_in_the_log(put):
     train, test = log_from(u1="a", u2="b", u3="c"), log_from(u1="b", u2="c")
     path = put("user,item\nu1,b c\nu2,c\n")

@@ -202,6 +202,7 @@ def test_an_item_divides_between_its_genres():
     assert (found.by.groups, found.by.evenness) == (2, 0.5)
 
 
+@pytest.mark.slow
 def test_one_user_or_one_item_gives_a_result_or_a_plain_message(tmp_path):
     result = oc.audit(log_from(u1="a b c"))
     oc.report(result).write(tmp_path / "report.html")

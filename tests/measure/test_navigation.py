@@ -44,6 +44,7 @@ def test_a_ring_whose_every_search_runs_through_all_nodes():
     assert paths(csr_array(np.roll(np.eye(nodes), 1, axis=1)))[:3] == (nodes / 2, nodes - 1, 1)
 
 
+@pytest.mark.slow
 def test_threads_and_a_cluster_do_not_change_the_answer():
     graph = random_graph(5000, 3, 0)
     with workers(threads=1):

@@ -59,6 +59,7 @@ def test_nearly_equal_in_degrees_get_the_same_note():
     assert "nearly every node has 1 in-link" in audit_network("chain", chain, None)[1][-1]
 
 
+@pytest.mark.slow
 @given(st.integers(0, 999), st.sampled_from(["items", "users"]), st.booleans(), st.floats(0, 1))
 def test_the_bayes_graph_equals_its_dense_twin(seed, of, values, alpha):
     random = np.random.default_rng(seed)

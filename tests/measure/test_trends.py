@@ -42,6 +42,7 @@ def test_finds_what_was_planted_and_nothing_else(seed):
     assert sorted(each.user for each in result.trendsetters) == SETTERS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_finds_nothing_once_the_times_are_shuffled(seed):
     frame = planted(seed)

@@ -60,6 +60,7 @@ BOUNDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["plain", "ties", "genres", "two in a list", "sampled"])
 @pytest.mark.parametrize("bounds", BOUNDS)
 @pytest.mark.parametrize("users", [25, 200])

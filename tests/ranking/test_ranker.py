@@ -51,11 +51,13 @@ def check_bayes(log, spec, alphas, n, repeats=False):
         assert lists == literal_ranking(log, scores, weights, n, repeats)
 
 
+@pytest.mark.slow
 @given(logs, st.sampled_from(SPECS), st.sampled_from([1, 3, 100]), st.booleans())
 def test_the_fused_kernel_equals_the_literal_twin(log, spec, n, repeats):
     check_bayes(log, spec, [0.0, 0.3, 1.0], n, repeats)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", ["item-knn:k=30", "user-knn:k=10"])
 def test_a_wide_sweep_equals_the_literal_twin(spec):
     check_bayes(skewed_log(60, 2500, 0.03), spec, [step / 20 for step in range(21)], 10)
@@ -71,6 +73,7 @@ def test_any_scorer_equals_the_literal_twin(log, sparse, n):
     assert fixed == literal_ranking(log, scores, np.maximum(scores.sum(axis=0), 1) ** -0.5, n)
 
 
+@pytest.mark.slow
 @given(logs, st.sampled_from([0.3, 1.0]))
 def test_novelty_equals_the_literal_twin(log, weight):
     def z(values):

@@ -54,6 +54,7 @@ def spread(lists, owner=str):
     return evenness(np.array([slots[each] for each in {owner(item) for item in LOG.item_ids}]))
 
 
+@pytest.mark.slow
 @given(logs, st.sampled_from([0.1, 0.5, 1]), st.sampled_from([4, 400]), st.sampled_from([None, 6]))
 def test_prices_equal_their_literal_twin(log, strength, depth, levels):
     scorer = dense_for(log, levels=levels, shift=-3)

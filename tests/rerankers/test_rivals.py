@@ -54,6 +54,7 @@ def test_threshold_equals_its_literal_twin(log, strength, levels):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["smooth", "binary"])
 @given(logs, knobs)
 def test_xquad_equals_its_literal_twin(form, log, weight):

@@ -37,6 +37,7 @@ def scorer(request):
     return Models(LOG).build(request.param)
 
 
+@pytest.mark.slow
 def test_the_scorer_contract(scorer):
     assert isinstance(scorer, oc.Scorer)
     whole, rows = dense(scorer), np.array([7, 2, 2, 0])
@@ -48,6 +49,7 @@ def test_the_scorer_contract(scorer):
     assert (dense(pickle.loads(pickle.dumps(scorer))) == whole).all()
 
 
+@pytest.mark.slow
 def test_lists_hold_the_best_unseen_scores(scorer):
     ranker = Ranker(LOG, scorer, n=3)
     unseen = np.where(ranker.history.toarray() > 0, 0, dense(scorer))
@@ -63,6 +65,7 @@ def test_both_rescorings_work_on_every_scorer(scorer, fix):
     assert listed(ranker.lists(fix(1))) != listed(ranker.lists())
 
 
+@pytest.mark.slow
 @given(logs, st.booleans(), st.integers(1, 9))
 def test_knn_is_equations_9_to_12(log, values, k):
     r = log.matrix.toarray() if values else log.matrix.toarray() > 0

@@ -35,6 +35,7 @@ def literal_neighbors(log, of, k, values=False):
     return found
 
 
+@pytest.mark.slow
 @KERNELS
 @given(logs, st.sampled_from(["users", "items"]), st.sampled_from([1, 2, 7, 500]))
 def test_binary_kernels_equal_the_literal_twin(bit_sliced, log, of, k):
@@ -42,12 +43,14 @@ def test_binary_kernels_equal_the_literal_twin(bit_sliced, log, of, k):
     assert links(graph) == literal_neighbors(log, of, k)
 
 
+@pytest.mark.slow
 @given(logs, st.sampled_from(["users", "items"]), st.sampled_from([1, 7, 500]))
 def test_weighted_kernel_equals_the_literal_twin(log, of, k):
     graph = cosine_neighbors(log, of=of, k=k, values=True)
     assert links(graph) == literal_neighbors(log, of, k, values=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("values", "bit_sliced"), [(False, False), (False, True), (True, False)])
 @pytest.mark.parametrize(("of", "density"), [("users", 0.1), ("items", 0.1), ("users", 0.001)])
 def test_many_tiles_slabs_and_panels(monkeypatch, values, bit_sliced, of, density):
@@ -60,6 +63,7 @@ def test_many_tiles_slabs_and_panels(monkeypatch, values, bit_sliced, of, densit
     assert links(graph) == literal_neighbors(log, of, 12, values)
 
 
+@pytest.mark.slow
 def test_a_processor_without_vector_instructions_gives_the_same(tmp_path):
     tests = [
         f"{__file__}::test_many_tiles_slabs_and_panels",
@@ -93,6 +97,7 @@ def test_identical_users_choose_each_other_and_not_themselves():
     assert links(graph) == {"u1": [("u2", 1)], "u2": [("u1", 1)]}
 
 
+@pytest.mark.slow
 @KERNELS
 @pytest.mark.parametrize("users", [254, 255, 256, 65_533, 65_535, 65_536, 70_000])
 def test_no_counter_overflows(bit_sliced, users):
@@ -100,6 +105,7 @@ def test_no_counter_overflows(bit_sliced, users):
     assert links(graph) == {"i0": [("i1", 1)], "i1": [("i0", 1)]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("of", ["users", "items"])
 def test_the_kernels_agree_past_a_tile_on_both_sides(monkeypatch, of):
     monkeypatch.setattr(layouts, "_SLAB", 256)
@@ -116,6 +122,7 @@ def test_a_huge_matrix_with_three_rows_and_64_bit_indices():
     assert links(graph)["69999"] == [("5", np.float32(sqrt(0.5)))]
 
 
+@pytest.mark.slow
 def test_200_000_items_with_one_row_each():
     items = np.arange(200_000)
     log = log_of(coo_array((np.ones(len(items)), (items // 2, items))))

@@ -49,6 +49,7 @@ def test_text_is_written_to_a_path_that_is_not_utf8(tmp_path):
     assert gzip.decompress(path.read_bytes()) == b"rank\n0\n1\n"
 
 
+@pytest.mark.slow
 def test_text_is_read_and_written_in_an_ascii_locale(tmp_path):
     folder = tmp_path / "café"
     folder.mkdir()

@@ -184,6 +184,7 @@ def test_open_bandit(data):
     assert "too narrow" in " ".join(result.notes)
 
 
+@pytest.mark.slow
 def test_the_stored_sample_opens_whole_and_is_a_baseline():
     result = oc.read_results(SAMPLE)
     assert json.loads(result.model_dump_json(exclude_unset=True)) == json.loads(SAMPLE.read_text())

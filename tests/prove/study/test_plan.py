@@ -28,6 +28,7 @@ def test_a_shared_item_is_played_once_and_credited_to_both(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_arms_are_evenly_mixed_in_a_seeded_order(tmp_path):
     makers = [f"MAKER{at:02}" for at in range(SIZE)]
     arms = {"a": ring([1, 2, 3]), "b": ring([4, 5, 6], makers), "c": ring([7, 8, 9])}
@@ -50,6 +51,7 @@ def test_each_arm_takes_each_place_and_follows_each_other_equally_often(arms):
     assert (len(neighbours), len(set(neighbours.values()))) == (arms * (arms - 1), 1)
 
 
+@pytest.mark.slow
 def test_favourites_are_summed_by_rank_and_never_played(tmp_path):
     study = read_study(make_study(tmp_path, per_arm=2, attention_checks=2))
     plan = plan_for(study, 1, "Maker00", "Maker01")
@@ -78,6 +80,7 @@ def create(cli, tmp_path):
     return lambda *flags, status=0: cli(*start, "--per-arm", 2, *flags, status=status)
 
 
+@pytest.mark.slow
 def test_lists_and_a_network_serve_invited_users(create):
     run = create("--recs", "live=lists.csv", "--log", "log.csv", "--url", "https://x.test/a")
     assert "participants must finish" in run.stdout
@@ -90,6 +93,7 @@ def test_lists_and_a_network_serve_invited_users(create):
     assert "not empty" in create("--recs", "lists.csv", status=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -99,6 +99,7 @@ def largest_t(means):
     return np.abs(gaps.mean(axis=0) / gaps.std(axis=0, ddof=1)).max() * np.sqrt(len(means))
 
 
+@pytest.mark.slow
 def test_one_null_study_in_twenty_is_significant():
     significant = []
     for seed in range(1000):
