@@ -61,6 +61,31 @@ def test_curves_agree_with_networkx(twin):
         assert point.neighbor_in_degree == (pytest.approx(np.mean(ends)) if ends else None)
 
 
+def assert_degrees_are_counted(twin):
+    network, _ = audit_network("n", graph_of(twin.edges), None)
+    for found, end in (network.in_degree_counts, 1), (network.out_degree_counts, 0):
+        ends = [edge[end] for edge in twin.edges]
+        degrees = [ends.count(node) for node in twin]
+        expected = [(k, degrees.count(k)) for k in range(len(twin)) if k in degrees]
+        assert [(point.degree, point.nodes) for point in found] == expected
+    return network
+
+
+@given(digraphs())
+def test_the_degree_distribution_counts_the_nodes_of_each_degree(twin):
+    assert_degrees_are_counted(twin)
+
+
+def test_the_degree_distribution_keeps_and_draws_every_high_degree():
+    # Each node links to all before it, so every degree from 0 to 99 occurs once.
+    twin = nx.DiGraph((later, earlier) for later in range(100) for earlier in range(later))
+    network = assert_degrees_are_counted(twin)
+    parts = network_sections([network])[-1].parts
+    chart = next(part.chart for part in parts if getattr(part, "name", "") == "degree-counts")
+    drawn = [row for row in chart.data["values"] if row["Links"] == "in-links"]
+    assert [(row["Degree"], row["Nodes"]) for row in drawn] == [(k, 1) for k in range(1, 100)]
+
+
 def test_a_transition_row_weighs_items_equally_and_skips_dead_ends():
     network, notes = audit("ab ba bm bt bu mt ta", placed(head="abc", mid="mn", tail="tu"))
     assert network.transitions == ((0.625, 0.125, 0.25), (0, 0, 1), (1, 0, 0))

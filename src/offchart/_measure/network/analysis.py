@@ -77,6 +77,8 @@ def audit_network(
         power_law=fit_power_law(in_degrees),
         popularity_correlation=correlation(in_degrees[known], placed.counts[known]),
         hubs=_hubs(ids, in_degrees, placed, naming),
+        in_degree_counts=degrees.distribution(in_degrees),
+        out_degree_counts=degrees.distribution(out_degrees),
         in_degrees=degrees.cumulative_distribution(in_degrees),
         out_degrees=degrees.cumulative_distribution(out_degrees),
         by_in_degree=degrees.by_in_degree(links, in_degrees, placed.counts),

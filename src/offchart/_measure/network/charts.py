@@ -13,6 +13,32 @@ from offchart._report.style import INK, PAPER, PARTS
 Rows = list[dict[str, Any]]
 
 
+def degree_count_chart(networks: Sequence[Network]) -> Any:
+    """Plot eq. 2. Return None for a result of release 1.0, which does not hold it."""
+    rows = [
+        {"Network": network.name, "Links": links, "Degree": point.degree, "Nodes": point.nodes}
+        for network in networks
+        for links, points in (
+            ("in-links", network.in_degree_counts),
+            ("out-links", network.out_degree_counts),
+        )
+        for point in points
+        if point.degree > 0
+    ]
+    shapes = alt.Scale(domain=["in-links", "out-links"], range=["circle", "cross"])
+    legend = alt.Legend(orient="top", symbolFillColor=INK, symbolStrokeWidth=0)
+    # Points, since a line would pass over the degrees that no node has.
+    dots = chart_of(rows).mark_point(filled=True, size=40, opacity=0.8)
+    chart = dots.encode(
+        x=_log(alt.X, "Degree", "Degree", "~s"),
+        y=_log(alt.Y, "Nodes", "Nodes with exactly this degree", "~s"),
+        color=_color(networks),
+        shape=alt.Shape("Links:N", scale=shapes, legend=legend),
+        tooltip=["Network:N", "Links:N", "Degree:Q", alt.Tooltip("Nodes:Q", format=",")],
+    )
+    return chart if rows else None
+
+
 def degree_chart(networks: Sequence[Network]) -> Any:
     rows = [
         {"Network": network.name, "Links": links, "Degree": point.degree, "Share": point.share}
@@ -85,10 +111,13 @@ def click_chart(networks: Sequence[Network]) -> Any:
 
 
 def _lines(rows: Rows, networks: Sequence[Network]) -> Any:
-    names = [network.name for network in networks]
-    color = series_color("Network", names)
     lines = chart_of(rows).mark_line(point=alt.OverlayMarkDef(size=22))
-    return lines.encode(color=color if len(names) > 1 else color.legend(None))
+    return lines.encode(color=_color(networks))
+
+
+def _color(networks: Sequence[Network]) -> Any:
+    color = series_color("Network", [network.name for network in networks])
+    return color if len(networks) > 1 else color.legend(None)
 
 
 def _dashes(field: str) -> Any:

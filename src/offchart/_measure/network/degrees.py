@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from offchart._measure.network.result import DegreeBin, DegreeShare
+from offchart._measure.network.result import DegreeBin, DegreeCount, DegreeShare
 
 _BINS_A_DECADE = 12
 
@@ -22,6 +22,13 @@ def assortativity(graph: csr_array, in_degrees: NDArray[np.int64]) -> float | No
     target = in_degrees - np.average(in_degrees, weights=in_degrees)
     spread = np.sqrt(np.sum(out_degrees * source**2) * np.sum(in_degrees * target**2))
     return float(np.clip(np.sum(source * (graph @ target)) / spread, -1, 1))
+
+
+def distribution(degrees: NDArray[Any]) -> tuple[DegreeCount, ...]:
+    """Return eq. 2: the number of nodes of each degree that occurs."""
+    values, counts = np.unique(degrees, return_counts=True)
+    points = zip(values.tolist(), counts.tolist(), strict=True)
+    return tuple(DegreeCount(degree=degree, nodes=nodes) for degree, nodes in points)
 
 
 def cumulative_distribution(degrees: NDArray[Any]) -> tuple[DegreeShare, ...]:

@@ -38,6 +38,13 @@ class PowerLaw(Record):
     scale_free: Literal["yes", "fits better", "fits as well", "too steep"] | None = None
 
 
+class DegreeCount(Record):
+    """The number of nodes with exactly this degree."""
+
+    degree: int
+    nodes: int
+
+
 class DegreeShare(Record):
     """The share of nodes with at least this degree."""
 
@@ -120,6 +127,8 @@ class Network(Record):
     out_degrees: tuple[DegreeShare, ...]
     by_in_degree: tuple[DegreeBin, ...]
     reach: Reach | None = None
+    in_degree_counts: tuple[DegreeCount, ...] = ()
+    out_degree_counts: tuple[DegreeCount, ...] = ()
 
 
 class NetworkAudit(Result):

@@ -85,6 +85,12 @@ def _connectivity(networks: Sequence[Network]) -> Section | None:
         return None
     figures = [
         Figure(
+            "degree-counts",
+            "Degree distribution",
+            "How many nodes have each number of links. Log axes cannot show those with none.",
+            charts.degree_count_chart(networks),
+        ),
+        Figure(
             "degrees",
             "Cumulative degree distribution",
             "On these log axes a power law is a straight line. A long reach to the right is hubs.",
