@@ -102,7 +102,9 @@ def test_the_commands_check_refit_and_write_sql(export, cli, tmp_path):
     stale = cli("policy", "check", "P", "--recs", "small.csv", "--json", "-o", "c.json", status=1)
     assert "policy refit" in json.loads(stale.stdout)["advice"]
     assert oc.read_results("c.json").drifted
-    cli("policy", "refit", "P", "log.csv", "--recs", "small.csv", "-o", "P")
+    said = cli("policy", "refit", "P", "log.csv", "--recs", "small.csv", "-o", "P").stderr
+    assert "log.csv: read" in said
+    assert "small.csv: read" in said
     cli("policy", "check", "P", "--recs", "small.csv")
     assert (tmp_path / "P/mine.sql").exists()
     assert cli("policy", "sql", "P").stdout == (tmp_path / "P/policy.sql").read_text()

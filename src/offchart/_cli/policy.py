@@ -10,7 +10,7 @@ from typer import Argument, Option
 import offchart as oc
 from offchart._cli import options, scoring
 from offchart._cli.command import command
-from offchart._cli.console import say
+from offchart._cli.console import say, show_notes
 from offchart._cli.help import Page, group
 from offchart._cli.output import check_outputs, present
 
@@ -68,14 +68,10 @@ def refit(
     # In an empty context its files do not count as inputs, so the new policy may replace them.
     old = Context().run(oc.read_policy, folder)
     with running.workers():
-        new = old.refit(
-            reading.read(log),
-            scoring.scorer_of(model, recs, reading),
-            items=reading.items(items),
-            catalog=catalog,
-            exclude=exclude,
-            seed=seed,
-        )
+        train, scorer = reading.read(log), scoring.scorer_of(model, recs, reading)
+        table = reading.items(items)
+        new = old.refit(train, scorer, items=table, catalog=catalog, exclude=exclude, seed=seed)
+    show_notes(note for each in (train, scorer, table) for note in getattr(each, "notes", ()))
     new.write(output)
     say(f"Wrote the policy to {output}: {new}. Its cost was not measured again: tune does that.")
 
