@@ -1,7 +1,9 @@
+import numpy as np
 import pandas as pd
 import pytest
 
 import offchart as oc
+from offchart._prove.monitor.spread import Contrast
 from offchart._report.kinds import summary_of
 from tests.prove.monitor.making import arm, two_arms
 
@@ -97,3 +99,30 @@ def test_with_three_arms_the_report_opens_with_the_one_to_ship():
     result = oc.monitor(arms, every="month", max_loss=0.1)
     assert [each.verdict.decision for each in result.comparisons] == ["do not ship", "ship"]
     assert summary_of(result).brief.verdict == 'Ship "wide".'
+
+
+def test_an_open_test_that_looks_bad_says_that_more_data_may_confirm_the_loss():
+    bad, good = (judged(two_arms(rate=rate), max_loss=0.02) for rate in (0.193, 0.2))
+    assert bad.click_rate.change < -0.02 < good.click_rate.change
+    assert bad.verdict.decision == good.verdict.decision == "not yet"
+    assert f"So far it is {-bad.click_rate.change:.1%} lower" in bad.verdict.reason
+    assert "So far" not in good.verdict.reason
+
+
+@pytest.mark.parametrize(("skew", "by_chance"), [(3, True), (2, False)])
+def test_the_first_screen_says_when_a_gain_in_evenness_may_be_chance(skew, by_chance):
+    brief = summary_of(oc.monitor(two_arms(skew=skew), every="month")).brief
+    assert ("may be chance" in brief.extent) == by_chance
+
+
+def test_no_relative_interval_falls_by_more_than_all():
+    by_chance = np.linspace([-0.05] * 3, [0.05] * 3, 199)
+    tail = Contrast(100, np.full(3, 0.02), np.full(3, 0.03), by_chance).difference("tail_share")
+    assert tail.low < -tail.before
+    assert (tail.change_low, tail.change_high) == (-1, pytest.approx(tail.high / 0.02))
+
+
+def test_a_note_says_how_to_name_a_column_that_was_not_found():
+    notes = " ".join(oc.monitor(arm(1).rename(columns={"click": "got"})).notes)
+    assert "no click column was found" in notes
+    assert "click_col" in notes

@@ -220,8 +220,10 @@ def _notes_on(arms: list[Arm], exposures: list[Exposure], *, has_baseline: bool)
             f"{percent(arm.unknown_share)} of the slots hold ids that the log does not have. They "
             "count in no part of the long tail, nor in evenness.": arm.unknown_share,
             f"{counted(anonymous, 'slot')} with no user count as independent.": anonymous,
-            "there is no time column, so there are no periods.": not arm.periods,
-            "there is no click column, so the click rate is undefined.": arm.click_rate is None,
+            "no time column was found, so there are no periods. "
+            f"{option('time_col')} names one.": not arm.periods,
+            "no click column was found, so the click rate is undefined. "
+            f"{option('click_col')} names one.": arm.click_rate is None,
             "evenness is undefined without two items and a slot of one.": arm.evenness is None,
             "no slot went to the tail, so its rates are undefined.": not arm.tail_share,
         }

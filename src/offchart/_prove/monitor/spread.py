@@ -87,7 +87,8 @@ class Contrast:
             low=low,
             high=high,
             change=change,
-            change_low=change_low,
+            # No figure can fall by more than all of it.
+            change_low=None if change_low is None else max(change_low, -1),
             change_high=change_high,
         )
 

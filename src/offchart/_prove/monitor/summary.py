@@ -74,7 +74,8 @@ def _brief(result: Monitoring, comparison: ArmComparison) -> Brief:
         if its != theirs:
             slots = counted(comparison.equal_slots or 0, "slot")
             extent = f"In {slots} it shows {its} different items, against {theirs}. "
-        extent += f'Evenness differs by {change(evenness.change, 0)} from "{comparison.control}".'
+        extent += f'Evenness differs by {change(evenness.change, 0)} from "{comparison.control}"'
+        extent += ", which may be chance." if evenness.low <= 0 <= evenness.high else "."
     if result.metric and (guarded := getattr(comparison, result.metric)):
         write = SERVED_METRICS[result.metric].format.write
         cost = f"Its {in_a_sentence(result.metric)} is {write(guarded.after)}, against "
@@ -171,7 +172,7 @@ def comparison_table(comparison: ArmComparison) -> Table:
     ]
     title = f"{comparison.name} against {comparison.control}"
     if comparison.equal_slots:
-        title += f", with the spread at {counted(comparison.equal_slots, 'slot')} each"
+        title += f", with exposure compared on {counted(comparison.equal_slots, 'slot')} each"
     marked = [at for at, each in enumerate(found.values()) if each.low > 0 or each.high < 0]
     return Table(title, columns, rows, marked)
 

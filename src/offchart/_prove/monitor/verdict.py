@@ -96,6 +96,8 @@ def verdict_on(evidence: Evidence, margin: Margin, checks: Sequence[Check]) -> V
     room = guarded.change + margin.max_loss if is_within else -guarded.change
     growth = growth_needed(_standard_error(guarded), room) if room else None
     reason = f"The test cannot yet rule out a loss of more than {margin} in {name}."
+    if not is_within:
+        reason += f" So far it is {percent(-guarded.change)} lower, and more data may confirm that."
     if evidence.evenness and evidence.evenness.low > 0:
         reason = f"It spreads exposure more evenly. {reason}"
     return _not_yet(reason, evidence, growth, no_worse=False)
