@@ -112,17 +112,6 @@ def test_refusals(cli, files, counts, more, message):
     assert sorted(path.name for path in Path().iterdir()) == ["counts.csv", "edges.csv"]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "name", ["network-v1", "neighbors-v1", "trends-v1", "network-verdict", "audit-verdicts"]
-)
-def test_stored_samples_open_whole(name, tmp_path):
-    path = Path(__file__).parents[1] / "samples" / f"{name}.json"
-    result = oc.read_results(path)
-    assert json.loads(result.model_dump_json(exclude_unset=True)) == json.loads(path.read_text())
-    assert len(oc.report(result).write_charts(tmp_path)) >= 4
-
-
 def test_python_writes_the_same_graphml(cli, files):
     cli("network", "edges.csv", "--popularity", "counts.csv", "-o", "command.graphml")
     oc.network("edges.csv", popularity="counts.csv").write("python.graphml")

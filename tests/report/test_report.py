@@ -1,4 +1,3 @@
-import json
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -8,7 +7,7 @@ import offchart as oc
 from offchart._base.numerals import percent
 from offchart._report.kinds import figures_of, sections_of
 from tests.logs import skewed_log
-from tests.report.pages import SAMPLES, InChromium, wait_for
+from tests.report.pages import InChromium, wait_for
 
 HOSTILE = "</script><img src=x onerror=alert(1)>'\"\x01"
 
@@ -60,14 +59,6 @@ def test_a_notebook_gets_the_page_in_a_frame(log):
 def test_results_come_back_from_json(audit, tmp_path):
     audit.write(tmp_path / "audit.json")
     assert oc.read_results(tmp_path / "audit.json") == audit
-
-
-@pytest.mark.parametrize("kind", ["audit", "sweep", "tail"])
-def test_stored_samples_open_whole(kind):
-    path = SAMPLES / f"{kind}-v1.json"
-    result = oc.read_results(path)
-    assert json.loads(result.model_dump_json(exclude_unset=True)) == json.loads(path.read_text())
-    assert figures_of(result)
 
 
 @pytest.mark.parametrize(

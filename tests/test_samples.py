@@ -1,0 +1,169 @@
+"""`tests/samples` has each version of each stored format, and each kind of result, and all open.
+
+The data in them is simulated. The feature cache, the progress of `gather` and the study's database
+are also put to work, beside the other tests of their features.
+"""
+
+import json
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import get_args
+
+import duckdb
+import pandas as pd
+import pytest
+
+import offchart as oc
+from offchart._core.records import SCHEMA_VERSION
+from offchart._core.written import Written
+from offchart._fix.audio.cache import CACHE_VERSION
+from offchart._fix.policy.counts import COUNTS_VERSION, read_counts
+from offchart._fix.policy.manifest import POLICY_VERSION, AnyRule
+from offchart._measure.gather.journal import FORMAT_VERSION as PROGRESS_VERSION
+from offchart._prove.study.folder import VERSION as STUDY_VERSION
+from offchart._prove.study.folder import read_study
+from offchart._stored import KINDS
+
+SAMPLES = Path(__file__).with_name("samples")
+SOURCE = Path(oc.__file__).parent
+MIGRATIONS = len(list(SOURCE.glob("_prove/study/migrations/versions/0*.py")))
+
+
+def stored(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def each_sample(pattern):
+    paths = sorted(SAMPLES.glob(pattern))
+    return pytest.mark.parametrize("path", paths, ids=[str(p.relative_to(SAMPLES)) for p in paths])
+
+
+def in_json(key):
+    return lambda path: stored(path).get(key)
+
+
+def in_sqlite(query):
+    def version(path):
+        with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
+            return database.execute(query).fetchone()[0]
+
+    return version
+
+
+def in_dump(path):
+    return int(re.search(r"offchart_version\"? VALUES ?\('(\d+)'", path.read_text())[1])
+
+
+# Each format's newest version, its samples, and how to read the version of one.
+FORMATS = {
+    "results": (SCHEMA_VERSION, "*.json", in_json("schema_version")),
+    "policy": (POLICY_VERSION, "*/policy.json", in_json("format_version")),
+    "live counts": (COUNTS_VERSION, "live-counts-*.json", in_json("format_version")),
+    "study folder": (STUDY_VERSION, "*/study.json", in_json("version")),
+    "study database on SQLite": (MIGRATIONS, "*/sqlite.sql", in_dump),
+    "study database on PostgreSQL": (MIGRATIONS, "*/postgresql.sql", in_dump),
+    "feature cache": (CACHE_VERSION, "*/features.sqlite", in_sqlite("PRAGMA user_version")),
+    "gather's progress": (PROGRESS_VERSION, "*.progress", in_sqlite("SELECT version FROM run")),
+}
+RESULTS = [path for path in sorted(SAMPLES.glob("*.json")) if "kind" in stored(path)]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_version_of_a_format_has_a_sample(name):
+    newest, pattern, version_of = FORMATS[name]
+    found = {version_of(path) for path in SAMPLES.glob(pattern)} - {None}
+    assert found == set(range(1, newest + 1))
+
+
+def test_every_format_version_in_the_source_is_listed_here():
+    declaring = {
+        path.relative_to(SOURCE).as_posix()
+        for path in SOURCE.rglob("*.py")
+        if re.search(r"^\w*VERSION = \d", path.read_text(encoding="utf-8"), re.M)
+    }
+    imported = re.findall(
+        r"^from offchart\.(\S+) import .*VERSION", Path(__file__).read_text(), re.M
+    )
+    assert declaring == {module.replace(".", "/") + ".py" for module in imported}
+
+
+def test_every_kind_of_result_can_be_read_and_has_a_sample():
+    public = [getattr(oc, name) for name in oc.__all__]
+    classes = {each for each in public if isinstance(each, type) and issubclass(each, oc.Result)}
+    assert classes - {oc.Result} == set(KINDS.values())
+    assert {stored(path)["kind"] for path in RESULTS} == set(KINDS)
+
+
+@pytest.mark.parametrize("path", RESULTS, ids=lambda path: path.name)
+def test_a_result_opens_whole(path):
+    result = oc.read_results(path)
+    assert json.loads(result.model_dump_json(exclude_unset=True)) == stored(path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", RESULTS, ids=lambda path: path.name)
+def test_a_result_makes_a_report_and_a_table(path, tmp_path):
+    result = oc.read_results(path)
+    oc.report(result).write(tmp_path / "report.html")
+    assert "<table" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert len(result.to_pandas().columns) > 1
+
+
+def test_what_commands_print_of_a_written_file_has_samples_that_open_whole():
+    records = {frozenset(each.model_fields): each for each in Written.__subclasses__()}
+    samples = [stored(path) for path in SAMPLES.glob("printed/*.json")]
+    opened = set()
+    for sample in samples:
+        [record] = [each for fields, each in records.items() if fields >= sample.keys()]
+        assert record.model_validate(sample).model_dump(mode="json", exclude_unset=True) == sample
+        opened.add(record)
+    assert opened == set(records.values())
+
+
+def test_every_kind_of_policy_rule_has_a_sample():
+    manifests = map(stored, SAMPLES.glob("*/policy.json"))
+    found = {each["rule"]["kind"] for each in manifests if each["format_version"] == POLICY_VERSION}
+    assert found == {rule.model_fields["kind"].default for rule in get_args(AnyRule)}
+
+
+@each_sample("*/policy.json")
+def test_a_policy_opens_whole_and_ranks_as_its_stored_query_does(path):
+    policy, manifest = oc.read_policy(path.parent), stored(path)
+    assert policy._contents.manifest.model_dump(mode="json", exclude_unset=True) == manifest
+    table = pd.read_csv(path.with_name("policy.csv"), dtype={"item": object})
+    items = [*table.item, "unknown"]
+    scores = [3 - 0.1 * place for place in range(len(items))]
+    request = {"user": "u", "item": items, "rank": range(1, len(items) + 1), "score": scores}
+    with duckdb.connect() as database:
+        database.register("policy", table)
+        database.register(
+            "candidates", pd.DataFrame(request).astype({"item": object, "user": object})
+        )
+        rows = database.execute(path.with_name("policy.sql").read_text()).fetchall()
+    ranked, new_scores = policy.rerank(items, scores, n=manifest["n"])
+    assert ranked == [item for _, item, _, _ in rows]
+    assert new_scores == pytest.approx([score for *_, score in rows])
+
+
+@each_sample("live-counts-*.json")
+def test_live_counts_open_whole(path):
+    assert read_counts(path).model_dump(mode="json", exclude_unset=True) == stored(path)
+
+
+@each_sample("*/study.json")
+def test_a_study_opens_with_every_answer(path, tmp_path):
+    folder = shutil.copytree(path.parent, tmp_path / "study")
+    [dump] = [each for each in folder.glob("*.sql") if each.stem != "postgresql"]
+    with closing(sqlite3.connect(folder / "answers.sqlite")) as database:
+        database.executescript(dump.read_text())
+        ratings = database.execute(
+            "SELECT rating FROM offchart_trials WHERE rating IS NOT NULL AND item IS NOT NULL"
+        ).fetchall()
+    settings = read_study(folder).manifest.model_dump(mode="json", exclude_unset=True)
+    assert settings == stored(path)
+    oc.study_export(folder, tmp_path / "answers.csv")
+    answers = pd.read_csv(tmp_path / "answers.csv").drop_duplicates(["participant", "item"])
+    assert sorted(answers.rating) == sorted(rating for (rating,) in ratings) != []
