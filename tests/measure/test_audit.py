@@ -2,10 +2,14 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.sparse import eye_array
 
 import offchart as oc
+from offchart._base import memory
+from offchart._measure.audit import lineup
+from offchart._measure.audit.k_range import choose_range
 from offchart._report.kinds import sections_of, summary_of
-from tests.logs import log_from, skewed_log
+from tests.logs import log_from, log_of, skewed_log
 
 TRAIN = log_from(u1="x", u2="x", u3="a b c d")
 
@@ -157,7 +161,8 @@ def test_without_test_specs_get_a_split_and_fitted_models_only_exposure(log):
 
 def test_the_default_audit_runs_the_papers_experiments(log):
     result = oc.audit(log)
-    assert [len(each.trade_offs) for each in result.recommenders] == [0, 0, 22, 22, 22, 22]
+    assert [len(each.trade_offs) for each in result.recommenders] == [0, 0, *[22] * 5]
+    assert result.recommenders[6].name == "als"
     plain = result.recommenders[4]
     assert plain.trade_offs[0].precision == plain.trade_offs[11].precision == plain.precision
     assert plain.trade_offs[10].evenness > plain.evenness
@@ -165,7 +170,7 @@ def test_the_default_audit_runs_the_papers_experiments(log):
     assert sizes[plain.name].precision == plain.precision
     assert len(sizes) == len(result.neighborhoods) == 10
     assert [each.name for each in result.networks] == [
-        each.name for each in result.recommenders[4:]
+        each.name for each in result.recommenders[4:6]
     ]
     inverted = result.recommenders[5]
     assert result.comparisons[1].precision.difference == pytest.approx(
@@ -173,6 +178,44 @@ def test_the_default_audit_runs_the_papers_experiments(log):
     )
     with oc.workers(threads=1):
         assert oc.audit(log) == result
+
+
+def test_the_default_set_has_als_only_with_its_extra_and_within_reach(log, monkeypatch):
+    def default_audit(seed=0):
+        result = oc.audit(log, experiments=False, seed=seed, test=log, repeats=True)
+        return {each.name: each for each in result.recommenders}, " ".join(result.notes)
+
+    assert default_audit()[0]["als"] != default_audit(seed=1)[0]["als"]
+    monkeypatch.setattr(lineup, "_MOST_ALS_SECONDS", 0)
+    found, notes = default_audit()
+    assert (len(found), "factorisation was left out" in notes) == (6, True)
+    assert oc.audit(log, "als", experiments=False).focus == "als"
+    monkeypatch.setattr(lineup, "find_spec", lambda module: None)
+    found, notes = default_audit()
+    assert (len(found), "factorisation" in notes) == (6, False)
+
+
+@pytest.mark.slow
+def test_the_range_of_k_runs_as_far_as_it_is_asked():
+    log = skewed_log(60, 9000, 0.2)
+    result = oc.audit(log, "popular", test=log, repeats=True, max_k=5000)
+    ks = [each.k for each in result.k_range if each.of == "items" and each.inverted]
+    assert ks == [10, 20, 50, 100, 200, 500, 1000, 2000, 5000]
+    alone = oc.audit(log, result.k_range[-3].name, test=log, repeats=True, experiments=False)
+    assert alone.recommenders[0].evenness == result.k_range[-3].evenness
+
+
+def test_a_range_too_large_is_cut_short_unless_it_was_asked_for(monkeypatch):
+    log = log_of(eye_array(200_000))
+    ranges, notes = choose_range(log, None)
+    assert ranges["users"][-1] == 200
+    assert "stops before 500" in notes[0]
+    monkeypatch.setattr(memory, "free_memory", lambda: 5_000_000_000)
+    assert choose_range(log, 1000)[0]["users"][-1] == 1000
+    with pytest.raises(oc.InputError, match=r"K = 5,000 .* 20.0 GB .* lower max_k="):
+        choose_range(log, 5000)
+    with pytest.raises(oc.InputError, match="max_k must be a whole number of at least 10"):
+        oc.audit(log, max_k=5)
 
 
 def test_given_networks_come_first_and_experiments_can_be_skipped(log):

@@ -1,4 +1,4 @@
-"""News of long work. The library is silent; the command line listens and shows it."""
+"""News of long work. The library only logs it; the command line listens and shows it."""
 
 import logging
 from collections.abc import Iterable, Iterator

@@ -5,7 +5,7 @@ from math import isnan
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, get_args
 
-from offchart._base.errors import InputError, check_choice, option
+from offchart._base.errors import InputError, check_choice, check_count, option
 
 Layout: TypeAlias = Literal["rows", "lists", "wide", "adjacency", "matrix"]
 
@@ -23,6 +23,8 @@ class Reading:
         value_col: A log's column of plays, ratings or quantities.
         time_col: A log's column of dates or timestamps.
         min_value: Skip a log's rows of lower value.
+        max_user_items: Skip a log's users who have more distinct items, such as robots.
+        max_item_users: Skip a log's items that have more distinct users.
         source_col: The column that a network's links start from.
         target_col: The column that they lead to.
         similarity_col: A network's column of weights, highest best.
@@ -41,6 +43,8 @@ class Reading:
     value_col: str | int | None = None
     time_col: str | int | None = None
     min_value: float | None = None
+    max_user_items: int | None = None
+    max_item_users: int | None = None
     source_col: str | int | None = None
     target_col: str | int | None = None
     similarity_col: str | int | None = None
@@ -54,6 +58,9 @@ class Reading:
         least = self.min_value
         if least is not None and (not isinstance(least, Real) or isnan(least)):
             raise InputError(f"{option('min_value')} must be a number, not {least!r}.")
+        for cap in "max_user_items", "max_item_users":
+            if getattr(self, cap) is not None:
+                check_count(cap, getattr(self, cap))
         if self.layout is not None:
             check_choice("layout", self.layout, get_args(Layout))
         for name in filter(None, (self.encoding, self.fallback_encoding)):

@@ -60,6 +60,9 @@ def audit(
     k_range: Annotated[
         bool, Option("--k-range", help="Beside given models, run kNN over a range of K.")
     ] = False,
+    max_k: Annotated[
+        int | None, Option(metavar="K", help="Run the range of K this far. The paper's: 5000.")
+    ] = None,
     n: options.Length = 10,
     repeats: options.Repeats = False,
     popularity_by: options.PopularityBy = "users",
@@ -96,6 +99,7 @@ def audit(
             covered_users=covered_users,
             experiments=not no_experiments,
             k_range=k_range,
+            max_k=max_k,
             require=require or (),
             baseline=baseline,
             reading=reading.options("items"),

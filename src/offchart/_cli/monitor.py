@@ -91,6 +91,7 @@ def _read_log(path: str, reading: options.Reading) -> "oc.Interactions":
     """The column flags are the served log's. This log gets them only if it needs them."""
     flags = reading.options()
     plain = oc.Reading(min_value=flags.min_value, fallback_encoding=flags.fallback_encoding)
+    plain = replace(plain, max_user_items=flags.max_user_items, max_item_users=flags.max_item_users)
     try:
         return oc.read_interactions(path, reading=plain)
     except InputError:

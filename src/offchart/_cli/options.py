@@ -76,6 +76,8 @@ class Reading:
     value_col: Annotated[str | None, _reading("COLUMN", "Plays, rating or quantity.")] = None
     time_col: Annotated[str | None, _reading("COLUMN", "Date or timestamp column.")] = None
     min_value: Annotated[float | None, _reading("NUMBER", "Skip rows of lower value.")] = None
+    max_user_items: Annotated[int | None, _reading("N", "Skip users with more items.")] = None
+    max_item_users: Annotated[int | None, _reading("N", "Skip items with more users.")] = None
     sep: Annotated[str | None, _reading("TEXT", "Separator between columns.")] = None
     encoding: Annotated[str | None, _reading("[INPUT=]NAME", "Encoding of non-Unicode text.")] = (
         None

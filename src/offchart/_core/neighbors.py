@@ -61,10 +61,12 @@ class Neighbors(Tabular):
         sizes = np.diff(self._starts)
         if k >= sizes.max(initial=0):
             return self
-        kept = entry_places(self._starts) < k
+        # Each row is a run of links that stay and a run that go, which takes one byte a link.
+        runs = np.column_stack([np.minimum(sizes, k), np.maximum(sizes - k, 0)])
+        kept = np.repeat(np.tile([True, False], len(sizes)), runs.ravel())
         return replace(
             self,
-            _starts=row_pointers(np.minimum(sizes, k)),
+            _starts=row_pointers(runs[:, 0]),
             _targets=self._targets[kept],
             _similarities=self._similarities[kept],
         )

@@ -24,6 +24,8 @@ def read_interactions(
     value_col: ColumnName | None = None,
     time_col: ColumnName | None = None,
     min_value: float | None = None,
+    max_user_items: int | None = None,
+    max_item_users: int | None = None,
     sep: str | None = None,
     encoding: str | None = None,
     layout: Layout | None = None,
@@ -40,6 +42,8 @@ def read_interactions(
         value_col: The column of plays, ratings or quantities.
         time_col: The column of dates or timestamps.
         min_value: Skip rows of lower value.
+        max_user_items: Skip users who have more distinct items, such as robots.
+        max_item_users: Skip items that have more distinct users.
         sep: What separates the columns of a text file.
         encoding: The encoding of a text file that is neither Unicode nor Windows-1252.
         layout: The table's shape, where it is ambiguous. `Reading` lists the shapes.
@@ -54,6 +58,7 @@ def read_interactions(
     """
     columns = {"user_col": user_col, "item_col": item_col, "value_col": value_col}
     reading = with_keywords(reading, **columns, time_col=time_col, min_value=min_value)
+    reading = with_keywords(reading, max_user_items=max_user_items, max_item_users=max_item_users)
     if not isinstance(source, Interactions):
         reading = with_keywords(reading, sep=sep, encoding=encoding, layout=layout)
         return read_rows(open_log(source, reading), reading).summed()

@@ -15,6 +15,7 @@ from offchart._base.words import counted
 from offchart._core.ids import Ids
 from offchart._core.interactions import Interactions
 from offchart._core.mismatch import twin_notes
+from offchart._inputs.caps import apply_caps
 from offchart._inputs.clicks import click_column, unclicked_rows
 from offchart._inputs.columns import (
     check_finite,
@@ -125,6 +126,7 @@ def read_rows(table: Table, flags: Reading) -> LogRows:
     if value is not None and values is not None:
         least = 1 if flags.min_value is None and "relevance" in choice.taken else flags.min_value
         notes += _check_values(table, value, values, least, keep, clicks=unclicked is not None)
+    notes += [Note(text, table.name) for text in apply_caps(users, items, flags, keep)]
     if not keep.any():
         raise InputError(f"No row is left to read. {' '.join(choice.notes() + notes)}")
     if time is not None:

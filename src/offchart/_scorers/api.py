@@ -15,14 +15,11 @@ from offchart._core.interactions import Interactions
 from offchart._inputs import export
 from offchart._inputs.api import read_interactions, read_network
 from offchart._scorers import baselines
-from offchart._scorers.ease import ease as fit_ease
 from offchart._scorers.exported import exported
 from offchart._scorers.factors import Factors
-from offchart._scorers.factors import als as fit_als
 from offchart._scorers.fitted import FittedModel, as_fitted
 from offchart._scorers.models import MODEL_NAMES, Fallback, Models
 from offchart._scorers.protocol import Scorer, ids_of
-from offchart._scorers.rp3beta import rp3beta as fit_rp3beta
 from offchart._tables.output import Tabular
 
 
@@ -54,8 +51,8 @@ def item_knn(
         Scorer('item-knn:k=20', ... users, ... items)
     """
     graph = None if neighbors is None else read_network(neighbors)
-    return Models(read_interactions(train)).knn(
-        "items", k=k, inverted=inverted, fallback=fallback, values=values, neighbors=graph
+    return Models(read_interactions(train)).fit(
+        "item-knn", k=k, inverted=inverted, fallback=fallback, values=values, neighbors=graph
     )
 
 
@@ -87,8 +84,8 @@ def user_knn(
         Scorer('user-knn:k=20', ... users, ... items)
     """
     graph = None if neighbors is None else read_network(neighbors)
-    return Models(read_interactions(train)).knn(
-        "users", k=k, inverted=inverted, fallback=fallback, values=values, neighbors=graph
+    return Models(read_interactions(train)).fit(
+        "user-knn", k=k, inverted=inverted, fallback=fallback, values=values, neighbors=graph
     )
 
 
@@ -121,8 +118,8 @@ def als(
         >>> oc.als("train.csv", factors=4, iterations=1)
         Scorer('als:factors=4,iterations=1', ... users, ... items)
     """
-    return fit_als(
-        read_interactions(train),
+    return Models(read_interactions(train)).fit(
+        "als",
         factors=factors,
         regularization=regularization,
         confidence=confidence,
@@ -148,7 +145,9 @@ def ease(train: LogLike, *, regularization: float = 100.0, values: bool = False)
         >>> oc.ease("train.csv")
         Scorer('ease', ... users, ... items)
     """
-    return fit_ease(read_interactions(train), regularization=regularization, values=values)
+    return Models(read_interactions(train)).fit(
+        "ease", regularization=regularization, values=values
+    )
 
 
 @log_or_train
@@ -171,7 +170,9 @@ def rp3beta(
         >>> oc.rp3beta("train.csv")
         Scorer('rp3beta', ... users, ... items)
     """
-    return fit_rp3beta(read_interactions(train), k=k, alpha=alpha, beta=beta, values=values)
+    return Models(read_interactions(train)).fit(
+        "rp3beta", k=k, alpha=alpha, beta=beta, values=values
+    )
 
 
 @log_or_train

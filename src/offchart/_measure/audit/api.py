@@ -17,7 +17,8 @@ from offchart._inputs.api import read_interactions, read_items, read_test
 from offchart._inputs.named import NetworksLike, read_networks
 from offchart._measure.audit.auditor import Auditor, Inputs, Settings
 from offchart._measure.audit.comparison import pairs
-from offchart._measure.audit.lineup import Lineup, ModelsLike, line_up
+from offchart._measure.audit.k_range import SMALLEST_K
+from offchart._measure.audit.lineup import Lineup, ModelsLike, line_up, within_reach
 from offchart._measure.audit.result import Audit
 from offchart._measure.audit.verdicts import bias_of, choose
 from offchart._measure.tail.api import most_popular
@@ -44,6 +45,7 @@ def audit(
     covered_users: bool = False,
     experiments: bool = True,
     k_range: bool = False,
+    max_k: int | None = None,
     require: Sequence[str] | str = (),
     baseline: PathLike | Audit | None = None,
     reading: Reading | None = None,
@@ -53,7 +55,7 @@ def audit(
     Args:
         log: Interactions, or anything that `read_interactions` takes.
         models: Scorers, SPECs, and exports as a path or a data frame: by name, or in a list.
-            By default, two baselines and four kNN models, with the range of K.
+            By default, two baselines, four kNN models and, with its extra, ALS, and the range of K.
         test: Held-out interactions. Without them, SPECs are fitted on a seeded 80/20 split of the
             log, and other recommenders are judged on exposure alone.
         networks: Item networks, as `read_network` takes or returns them: by name, or in a list.
@@ -68,6 +70,7 @@ def audit(
         covered_users: Judge each recommender on only the users that it covers.
         experiments: Try both re-scorings, and audit the networks of item kNN models.
         k_range: Compare standard and inverted kNN over a range of K, beside the given models.
+        max_k: Run that range up to this K, however large the log. The paper's ends at 5,000.
         require: Rules such as "evenness>=0.1", whose outcomes are the result's `requirements`.
         baseline: An earlier audit or its JSON file, for rules such as "evenness>=baseline-5%".
         reading: How to read the files of `items`, `catalog` and `exclude`.
@@ -82,10 +85,13 @@ def audit(
     """
     check_count("n", n)
     check_count("seed", seed, least=0)
+    if max_k is not None:
+        check_count("max_k", max_k, least=SMALLEST_K)
     gates = Gates(RECOMMENDERS, require, baseline)
     lineup = line_up(models)
-    gate_notes = gates.check_names(lineup.models)
     log = read_interactions(log)
+    lineup, lineup_notes = within_reach(lineup, log)
+    gate_notes = gates.check_names(lineup.models)
     inputs = Inputs(
         log,
         None if test is None else read_test(test),
@@ -94,8 +100,10 @@ def audit(
         None if items is None else read_items(items, reading=reading),
         read_networks(networks),
     )
-    k_range = k_range or (lineup.is_default and experiments)
-    settings = Settings(n, seed, popularity_by, repeats, covered_users, experiments, k_range, by)
+    k_range = k_range or max_k is not None or (lineup.is_default and experiments)
+    settings = Settings(
+        n, seed, popularity_by, repeats, covered_users, experiments, k_range, by, max_k
+    )
     auditor = Auditor(inputs, lineup, settings)
     auditor.run()
 
@@ -109,6 +117,7 @@ def audit(
             auditor.naming_notes,
             inputs.allowed.notes,
             inputs.popularity.notes,
+            lineup_notes,
             auditor.notes,
             gate_notes,
         ),

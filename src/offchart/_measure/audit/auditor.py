@@ -20,8 +20,8 @@ from offchart._inputs.groups import group_items
 from offchart._inputs.items import ItemTable
 from offchart._measure.audit.comparison import Comparison, Judged, compare, separate_arms
 from offchart._measure.audit.first_look import FirstLook, first_look
-from offchart._measure.audit.k_range import NeighborhoodSize, k_range
-from offchart._measure.audit.lineup import Lineup
+from offchart._measure.audit.k_range import NeighborhoodSize, choose_range, k_range
+from offchart._measure.audit.lineup import PASSES_WITH_EXPERIMENTS, Lineup
 from offchart._measure.audit.result import TOPICS, AuditedRecommender
 from offchart._measure.audit.run import Run, evaluate_with_rescorings
 from offchart._measure.network.api import measure_networks
@@ -31,6 +31,7 @@ from offchart._ranking.ranker import Ranker
 from offchart._report.details import Details
 from offchart._report.outcomes import outcome_details
 from offchart._scorers.fitted import FittedModel
+from offchart._scorers.forecast import announce
 from offchart._scorers.models import Models
 
 _NETWORK_K = 20
@@ -64,6 +65,7 @@ class Settings(NamedTuple):
     experiments: bool
     k_range: bool
     by: ColumnName | None
+    max_k: int | None
 
 
 class Auditor:
@@ -96,11 +98,16 @@ class Auditor:
         models = Models(self._judge_of_specs.train, settings.seed)
         # A mistyped SPEC or a foreign network is refused before any model is fitted.
         fits = {name: models.parse(spec) for name, spec in lineup.specs.items()}
+        train = self._judge_of_specs.train
+        ranges, notes = choose_range(train, settings.max_k) if settings.k_range else ({}, [])
+        self.notes += notes
+        passes = PASSES_WITH_EXPERIMENTS if settings.experiments else 1
+        announce("This audit", models.plan(fits.values(), passes=passes, ranges=ranges))
         for name, graph in self._inputs.networks.items():
             self.notes += self._audit_network(name, graph)
         if settings.k_range:
             self.sizes, self.biases = k_range(
-                self._judge_of_specs, models, repeats=settings.repeats
+                self._judge_of_specs, models, ranges, repeats=settings.repeats
             )
             self.notes += bias_notes(self.biases)
         for name in lineup.models:

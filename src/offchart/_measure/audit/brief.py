@@ -13,6 +13,7 @@ _IN_WORDS = {
     "user-knn:k=100,inverted=true": "a rebalanced similar-users recommender",
     "item-knn:k=10": "a standard similar-items recommender",
     "item-knn:k=10,inverted=true": "a rebalanced similar-items recommender",
+    "als": "a matrix factorisation recommender",
 }
 _VERDICTS: dict[str, tuple[str, Tone]] = {
     "amplifies": ("{} pushes hits more than users do on their own.", "bad"),

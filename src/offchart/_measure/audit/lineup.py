@@ -1,14 +1,18 @@
 """The recommenders of an audit, each under a name of its own."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from typing import TypeAlias
 
-from offchart._base.errors import InputError
+from offchart._base.errors import InputError, option
 from offchart._base.words import free_name
+from offchart._core.interactions import Interactions
 from offchart._inputs.named import named_entries
 from offchart._scorers.api import is_spec, read_exports
 from offchart._scorers.fitted import FittedModel, as_fitted
+from offchart._scorers.forecast import duration
+from offchart._scorers.models import Models
 from offchart._scorers.protocol import ModelLike, Scorer
 
 # One recommender, or several: by name, or in a list that may hold (name, recommender) pairs.
@@ -24,8 +28,11 @@ _DEFAULTS = {
     "user-knn:k=100,inverted=true": "user-knn:k=100",
     "item-knn:k=10": None,
     "item-knn:k=10,inverted=true": "item-knn:k=10",
+    "als": None,
 }
 _DEFAULT_FOCUS = "user-knn:k=100"
+_MOST_ALS_SECONDS = 300
+PASSES_WITH_EXPERIMENTS = 3  # A model's 22 re-scorings cost about as much as so many plain lists.
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,8 @@ class Lineup:
 def line_up(models: ModelsLike | None) -> Lineup:
     """Name each recommender, and read the exports. None stands for the default set."""
     lineup: dict[str, FittedModel | str] = {}
-    for given_name, given in named_entries(list(_DEFAULTS) if models is None else models):
+    defaults = [spec for spec in _DEFAULTS if spec != "als" or find_spec("implicit")]
+    for given_name, given in named_entries(defaults if models is None else models):
         if is_spec(given):
             lineup[free_name(given_name or given, lineup)] = given
         elif isinstance(given, Scorer):
@@ -71,3 +79,23 @@ def line_up(models: ModelsLike | None) -> Lineup:
     if not lineup:
         raise InputError("models is empty. Give at least one, or None for the default set.")
     return Lineup(lineup, is_default=models is None)
+
+
+def within_reach(lineup: Lineup, log: Interactions) -> tuple[Lineup, list[str]]:
+    """Take ALS out of the default set, with a note, where it would take too long.
+
+    It scores every item for every user, which kNN does not. Only the size of the log decides, so
+    the set is the same on every machine.
+    """
+    if not (lineup.is_default and "als" in lineup.models):
+        return lineup, []
+    models = Models(log)
+    (work,) = models.plan([models.parse("als")], passes=PASSES_WITH_EXPERIMENTS)
+    if work.seconds <= _MOST_ALS_SECONDS:
+        return lineup, []
+    note = (
+        f"Matrix factorisation was left out, since it would take roughly {duration(work.seconds)} "
+        f"of CPU time on this log. To audit it, give als as {option('models', '--model')}."
+    )
+    others = {name: each for name, each in lineup.models.items() if name != "als"}
+    return replace(lineup, models=others), [note]

@@ -18,6 +18,7 @@ from offchart._measure.network.api import measure_networks, network_details
 from offchart._measure.network.result import Network
 from offchart._report.result import with_details
 from offchart._rerankers.bayes import Bayes
+from offchart._scorers.forecast import announce, search_work
 from offchart._scorers.rescored import bayes_neighbors
 from offchart._scorers.similarity import cosine_neighbors
 
@@ -55,6 +56,7 @@ def neighbors(
     check_count("k", k)
     bayes = as_graph_fix(fix)
     log = read_interactions(log)
+    announce(f"Finding the neighbours of {of}", [search_work(log, of, k, values=values)])
     if bayes and bayes.alpha:
         graph = bayes_neighbors(log, of=of, k=k, alpha=bayes.alpha, values=values)
     else:

@@ -54,7 +54,7 @@ def _chart(sizes: Sequence[NeighborhoodSize], key: str) -> Any:
                 "K:Q",
                 title="Neighbours (K)",
                 scale=alt.Scale(type="log", nice=False),
-                axis=alt.Axis(values=ks, labelOverlap=False, tickCount=20),
+                axis=alt.Axis(values=ks, format="~s", labelOverlap=False, tickCount=20),
             ),
             y=alt.Y(f"{key}:Q", title=METRICS[key].heading, scale=alt.Scale(zero=False), axis=axis),
             color=series_color("model", _KNN),
