@@ -12,8 +12,10 @@ from scipy.sparse import coo_array
 import offchart as oc
 from offchart._core.ids import Ids
 from offchart._core.neighbors import from_edges
-from offchart._scorers import layouts, search
-from offchart._scorers.similarity import cosine_neighbors
+from offchart._scorers import layouts, search, search_plan
+from offchart._scorers.rescored import bayes_neighbors
+from offchart._scorers.similarity import cosine_neighbors, ratings, vectors_of
+from tests.engine.test_cluster import local_cluster
 from tests.logs import links, log_from, log_of, logs, skewed_log, tie
 
 KERNELS = pytest.mark.parametrize("bit_sliced", [False, True])
@@ -44,14 +46,22 @@ def test_binary_kernels_equal_the_literal_twin(bit_sliced, log, of, k):
 
 
 @pytest.mark.slow
-@given(logs, st.sampled_from(["users", "items"]), st.sampled_from([1, 7, 500]))
-def test_weighted_kernel_equals_the_literal_twin(log, of, k):
-    graph = cosine_neighbors(log, of=of, k=k, values=True)
+@KERNELS
+@given(
+    logs,
+    st.sampled_from(["users", "items"]),
+    st.sampled_from([1, 7, 500]),
+    st.sampled_from([1, 51, 52, 0.125]),  # three bits, eight, too large for a byte, and fractions
+)
+def test_weighted_kernels_equal_the_literal_twin(bit_sliced, log, of, k, unit):
+    log = log_of(log.matrix * unit)
+    graph = cosine_neighbors(log, of=of, k=k, values=True, bit_sliced=bit_sliced)
     assert links(graph) == literal_neighbors(log, of, k, values=True)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("values", "bit_sliced"), [(False, False), (False, True), (True, False)])
+@KERNELS
+@pytest.mark.parametrize("values", [False, True])
 @pytest.mark.parametrize(("of", "density"), [("users", 0.1), ("items", 0.1), ("users", 0.001)])
 def test_many_tiles_slabs_and_panels(monkeypatch, values, bit_sliced, of, density):
     for name in "_PANEL", "_WEIGHTED_PANEL", "_SLAB":
@@ -61,6 +71,68 @@ def test_many_tiles_slabs_and_panels(monkeypatch, values, bit_sliced, of, densit
     log = skewed_log(1200, 150, density)
     graph = cosine_neighbors(log, of=of, k=12, values=values, bit_sliced=bit_sliced)
     assert links(graph) == literal_neighbors(log, of, 12, values)
+
+
+def put_in_tiles(monkeypatch, tiles):
+    """Make every search keep so many tiles of its longest rows, and the rest in panels."""
+
+    def plan(vectors, order, steps, k, bit_sliced):
+        bits = layouts.bits_of(vectors.matrix)
+        return search_plan._plan(vectors.sizes[order], steps, k, bits, tiles)
+
+    monkeypatch.setattr(search, "cheapest_plan", plan)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("values", [False, True])
+@pytest.mark.parametrize("density", [0.002, 0.2])
+def test_bands_that_count_a_pair_once_equal_the_literal_twin(monkeypatch, values, density):
+    log = skewed_log(4000 if density < 0.1 else 1800, 300, density)
+    expected = literal_neighbors(log, "users", 12, values)
+    assert len(log.user_ids) > 1024
+    for tiles, threads, keys in (1, 1, 1 << 21), (2, 3, 1000), (-(-len(expected) // 512), 2, 9000):
+        put_in_tiles(monkeypatch, tiles)
+        monkeypatch.setattr(search, "_POOL_KEYS", keys)
+        with oc.workers(threads=threads):
+            assert links(cosine_neighbors(log, of="users", k=12, values=values)) == expected
+
+
+@pytest.mark.slow
+def test_a_long_row_whose_neighbours_are_all_short_finds_them(monkeypatch):
+    hubs = np.kron(np.eye(512), np.ones(4))
+    log = log_of(np.vstack([hubs, np.eye(2048)]))
+    put_in_tiles(monkeypatch, 1)
+    graph = links(cosine_neighbors(log, of="users", k=3))
+    for hub in range(512):
+        leaves = sorted((f"u{512 + 4 * hub + leaf}" for leaf in range(4)), key=tie)
+        assert graph[f"u{hub}"] == [(leaf, 0.5) for leaf in leaves[:3]]
+
+
+@pytest.mark.slow
+def test_bands_respect_a_similarity_that_is_not_symmetric(monkeypatch):
+    log, graphs = skewed_log(2600, 200, 0.05), []
+    for tiles in 0, 3:
+        put_in_tiles(monkeypatch, tiles)
+        graphs.append(links(bayes_neighbors(log, of="users", k=9, alpha=0.7, values=False)))
+    assert graphs[0] == graphs[1]
+
+
+@pytest.mark.slow
+def test_bands_give_the_same_on_a_cluster(monkeypatch):
+    log = skewed_log(1800, 100, 0.1)
+    expected = links(cosine_neighbors(log, of="users", k=9, values=True, bit_sliced=False))
+    put_in_tiles(monkeypatch, 2)
+    with local_cluster(1) as client, oc.workers(cluster=client):
+        assert links(cosine_neighbors(log, of="users", k=9, values=True)) == expected
+
+
+@pytest.mark.parametrize("of", ["users", "items"])
+def test_operations_count_the_multiplications_of_a_plain_search(of):
+    log = skewed_log(40, 30, 0.2)
+    pattern = 1 * (log.matrix.toarray() > 0)
+    vectors = pattern if of == "users" else pattern.T
+    found = search_plan.operations(vectors_of(log, of, ratings(log, values=True)))
+    assert found.tolist() == (vectors @ vectors.T).sum(axis=1).tolist()
 
 
 @pytest.mark.slow
@@ -102,6 +174,15 @@ def test_identical_users_choose_each_other_and_not_themselves():
 @pytest.mark.parametrize("users", [254, 255, 256, 65_533, 65_535, 65_536, 70_000])
 def test_no_counter_overflows(bit_sliced, users):
     graph = cosine_neighbors(log_of(np.ones((users, 2))), k=1, bit_sliced=bit_sliced)
+    assert links(graph) == {"i0": [("i1", 1)], "i1": [("i0", 1)]}
+
+
+@pytest.mark.slow
+@KERNELS
+@pytest.mark.parametrize(("users", "value"), [(1, 15), (1, 16), (1, 255), (2, 255), (66_052, 255)])
+def test_no_weighted_counter_overflows(bit_sliced, users, value):
+    log = log_of(np.full((users, 2), value))
+    graph = cosine_neighbors(log, k=1, values=True, bit_sliced=bit_sliced)
     assert links(graph) == {"i0": [("i1", 1)], "i1": [("i0", 1)]}
 
 

@@ -43,6 +43,14 @@ def queries_of(block: slice, norms: Norms, k: int) -> Queries:
     return Queries(block.start, norms, pools, sizes, np.full(count, NO_FLOOR, np.int64))
 
 
+def best_keys(queries: Queries) -> Keys:
+    """Return the best half of each pool, worst first. Zeros pad a short row."""
+    pools, room = queries.pools, queries.pools.shape[1]
+    pools[np.arange(room) >= queries.sizes[:, None]] = 0
+    pools.sort(axis=1)
+    return pools[:, room // 2 :]
+
+
 @step
 def offer_pair(queries: Queries, at: int, candidate: int, dot: float) -> None:
     """Offer a candidate to the pool of the block's query `at`, unless it is that query.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from offchart._kernels.jit import step
+from offchart._kernels.jit import kernel, step
 
 Keys = NDArray[np.int64]
 
@@ -68,6 +68,24 @@ def close(pool: Keys, size: int) -> None:
     """Erase what is left past the pool's size."""
     for at in range(uint64(size), uint64(len(pool))):
         pool[at] = 0
+
+
+@kernel
+def admit(heaps: Keys, sizes: NDArray[np.int64], keys: Keys) -> None:
+    """Let the next `sizes[row]` keys into each row, a heap with its lowest key first."""
+    stop, last = 0, heaps.shape[1] - 1
+    for row in range(len(sizes)):
+        heap, start, stop = heaps[row], stop, stop + sizes[row]
+        for entry in range(start, stop):
+            key, at, child = keys[entry], 0, 1
+            if key > heap[0]:
+                while child <= last:
+                    child += heap[uint64(min(child + 1, last))] < heap[uint64(child)]
+                    if key < heap[uint64(child)]:
+                        break
+                    heap[uint64(at)] = heap[uint64(child)]
+                    at, child = child, 2 * child + 1
+                heap[uint64(at)] = key
 
 
 def best_of(

@@ -1,9 +1,9 @@
-"""Neighbours of sparse or weighted rows, by walking each column's list of rows (Gustavson).
+"""Neighbours of sparse rows, by walking each column's list of rows (Gustavson).
 
 A query adds to one counter for every candidate that shares a column with it. The candidates are
 cut into panels whose counters fit the cache. The counters are then compared with the floor a
 vector at a time, so that few become similarities; after a short walk, walking again is cheaper.
-Binary rows count in narrow integers and weighted rows in float64.
+Small whole numbers add up in narrow integers, and other values in float64.
 """
 
 from math import ceil
@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from offchart._kernels.cosine import Queries, least_dot, offer_pair
 from offchart._kernels.finds import Finds, note, spread
 from offchart._kernels.jit import kernel, step
-from offchart._kernels.pool import close
 from offchart._kernels.rows import Rows
 from offchart._kernels.simd import LINE, at_least, load, prefetch, splat, store
 
@@ -40,7 +39,7 @@ def search_panels(
     finds: Finds,
     queries: Queries,
 ) -> None:
-    """Fill the pool of each query.
+    """Offer the candidates of all panels to each query, whose entries are in `rows`.
 
     Row `panel * columns + column` of `postings` lists the panel's candidates with that column.
     """
@@ -49,12 +48,10 @@ def search_panels(
         lists = Rows(postings.starts[panel * columns :], postings.columns, postings.values)
         base = panel * len(counters)
         for at in range(len(queries.pools)):
-            if _count(rows, queries.first + at, lists, counters) * SCAN_PER_STEP > len(counters):
+            if _count(rows, at, lists, counters) * SCAN_PER_STEP > len(counters):
                 _scan(counters, finds, queries, at, base)
             else:
                 _walk(rows, lists, counters, queries, at, base)
-    for at in range(len(queries.pools)):
-        close(queries.pools[at], queries.sizes[at])
 
 
 @step
@@ -71,7 +68,7 @@ def _count(rows: Rows, query: int, lists: Rows, counters: Counters) -> int:
         start, stop = lists.starts[column], lists.starts[uint64(column + 1)]
         steps += stop - start
         if len(rows.values):
-            value = np.float64(rows.values[uint64(entry)])
+            value = counters.dtype.type(rows.values[uint64(entry)])
             for posting in range(uint64(start), uint64(stop)):
                 counters[lists.columns[posting]] += value * lists.values[posting]
         else:
@@ -88,8 +85,8 @@ def _scan(counters: Counters, finds: Finds, queries: Queries, at: int, base: int
     for run in range(0, end, RUN):
         least = least_dot(queries, at, base + run)
         if counters.itemsize < 8:
-            # No overlap passes the query's size, and narrow counters have room for one more.
-            least = float(ceil(min(least, queries.norms.query[queries.first + at] + 1)))
+            # No dot product reaches the largest number that a narrow counter holds.
+            least = float(ceil(min(least, (1 << 8 * counters.itemsize) - 1)))
         needed = splat(counters, least)
         for line in range(RUN // lanes):
             first = run + line * lanes
@@ -108,8 +105,7 @@ def _walk(
     rows: Rows, lists: Rows, counters: Counters, queries: Queries, at: int, base: int
 ) -> None:
     """Offer every candidate that was counted, and clear its counter."""
-    query = queries.first + at
-    for entry in range(uint64(rows.starts[query]), uint64(rows.starts[query + 1])):
+    for entry in range(uint64(rows.starts[at]), uint64(rows.starts[at + 1])):
         column = rows.columns[entry]
         for posting in range(uint64(lists.starts[column]), uint64(lists.starts[column + 1])):
             place = lists.columns[posting]

@@ -59,14 +59,16 @@ def count_columns(
 
 
 @kernel
-def transpose(rows: Rows, first: int, last: int, cursors: NDArray[np.int64], into: Rows) -> None:
-    """Append `r - first` at the cursor of each column of the rows r from `first` to `last`."""
+def transpose(
+    rows: Rows, first: int, last: int, base: int, cursors: NDArray[np.int64], into: Rows
+) -> None:
+    """Append `r - base` at the cursor of each column of the rows r from `first` to `last`."""
     for row in range(first, last):
         for entry in range(uint64(rows.starts[row]), uint64(rows.starts[row + 1])):
             column = rows.columns[entry]
             to = uint64(cursors[column])
             cursors[column] += 1
-            into.columns[to] = row - first
+            into.columns[to] = row - base
             if len(rows.values):
                 into.values[to] = rows.values[entry]
 

@@ -1,5 +1,6 @@
-"""The exact top-K search: lay the rows out for the cheaper kernel, and run it in blocks."""
+"""The exact top-K search: lay the rows out as the plan says, and run it band by band."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,27 +9,42 @@ from numpy.typing import NDArray
 from rich.filesize import decimal
 
 from offchart._base.memory import check_memory
-from offchart._base.progress import logger
+from offchart._base.progress import logger, track
 from offchart._core.ids import Ids, inverse
 from offchart._core.neighbors import Neighbors, from_top
-from offchart._engine.blocks import map_blocks, thread_count
-from offchart._kernels.bit_search import TILE
-from offchart._kernels.cosine import Norms, queries_of
-from offchart._kernels.pool import best_of
-from offchart._kernels.posting_search import SCAN_PER_STEP
-from offchart._kernels.rows import ONES, times_vector, vector_times
-from offchart._scorers.layouts import Panels, Tiles, Vectors, panels_of, tile_bytes, tiles_of
+from offchart._engine.blocks import map_blocks, map_threads, spans, thread_count
+from offchart._kernels.bit_planes import TILE
+from offchart._kernels.cosine import Norms, best_keys, queries_of
+from offchart._kernels.pool import NO_FLOOR, Keys, admit, best_of
+from offchart._kernels.rows import Rows
+from offchart._scorers.layouts import (
+    Offers,
+    Panels,
+    Tiles,
+    Vectors,
+    narrowed,
+    ordered_rows,
+    panels_of,
+    rows_in,
+    tile_bytes,
+    tiles_of,
+)
+from offchart._scorers.search_plan import Plan, cheapest_plan, operations, short_steps
 
-_LONG_JOB, _LONGEST_BLOCK = 10.0, 2.0
-_TILE_BYTES_PER_ENTRY = 32
+_LONG_JOB, _SHORTEST_BLOCK, _LONGEST_BLOCK = 10.0, 0.02, 2.0
 _POOL_KEYS = 1 << 21
 
 
-class _Search(NamedTuple):
-    layout: Tiles | Panels
+class _Band(NamedTuple):
+    """The queries from `first` on, the rows that they meet, and the floors of the longer rows."""
+
+    first: int
+    rows: Rows
+    panels: Panels | None
+    tiles: Tiles
+    floors: Keys
     norms: Norms
     k: int
-    by_tie_rank: NDArray[np.int32]
 
 
 def nearest(
@@ -51,56 +67,65 @@ def nearest(
         needed, f"Finding {k:,} neighbours for each of {len(ids):,}", "Choose a smaller k."
     )
 
-    steps = _steps(vectors)
-    by_postings, by_tiles = _posting_seconds(steps, k), _tile_seconds(vectors.sizes, k)
-    if bit_sliced is None:
-        bit_sliced = _tiles_fit(vectors) and by_tiles.sum() < by_postings.sum()
-    seconds = by_tiles if bit_sliced else by_postings
-    _announce(seconds.sum() / thread_count(), needed + bit_sliced * tile_bytes(vectors))
-
     order = np.argsort(candidate_norms, kind="stable")
-    norms = Norms(query_norms[order], candidate_norms[order], ids.tie_rank[order])
-    layout = tiles_of(vectors, order) if bit_sliced else panels_of(vectors, order, steps.sum())
-    search = _Search(layout, norms, k, inverse(ids.tie_rank))
+    steps = operations(vectors)[order]
+    vectors = vectors._replace(matrix=narrowed(vectors.matrix))
+    plan = cheapest_plan(vectors, order, steps, k, bit_sliced)
+    tiles = -(-(len(ids) - plan.first_tiled) // TILE)
+    _announce(plan.seconds.sum() / thread_count(), needed + tiles * tile_bytes(vectors))
 
-    blocks = _blocks(seconds[order], k)
-    targets = np.empty((len(ids), k), np.int32)
-    similarities = np.empty((len(ids), k), np.float32)
-    answers = map_blocks(_search_block, search, blocks, label="Finding neighbours")
-    for block, answer in zip(blocks, answers, strict=True):
-        targets[order[block]], similarities[order[block]] = answer
+    norms = Norms(query_norms[order], candidate_norms[order], ids.tie_rank[order])
+    keys = _search(ordered_rows(vectors, order), len(vectors.sharers), plan, steps, norms, k)
+    targets, similarities = _unpack(keys, order, inverse(ids.tie_rank))
+    del keys
     return from_top(ids, targets, similarities)
 
 
-def _search_block(search: _Search, block: slice) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-    queries = queries_of(block, search.norms, search.k)
-    search.layout.search(queries)
-    return best_of(queries.pools, search.k, search.by_tie_rank)
+def _search(
+    rows: Rows, width: int, plan: Plan, steps: NDArray[np.float64], norms: Norms, k: int
+) -> Keys:
+    """Return the best `k` keys of each row, as a heap."""
+    tiles = tiles_of(rows, plan.first_tiled, width)
+    heaps = np.empty((len(steps), k), np.int64)
+    blocks = [_blocks(plan.seconds, band, k) for band in plan.bands]
+
+    def answers() -> Iterator[tuple[slice, tuple[Keys, Offers | None]]]:
+        for span, own_blocks in zip(plan.bands, blocks, strict=True):
+            own, panels = rows_in(rows, span), None
+            if span.start < plan.first_tiled:
+                panels = panels_of(own, width, short_steps(steps, span.stop).sum())
+            floors = np.maximum(heaps[span.stop :, 0], NO_FLOOR)
+            band = _Band(span.start, own, panels, tiles.from_row(span.start), floors, norms, k)
+            yield from zip(own_blocks, map_blocks(_search_block, band, own_blocks), strict=True)
+
+    for block, (keys, offers) in track(answers(), "Finding neighbours", sum(map(len, blocks))):
+        heaps[block] = keys
+        if offers and len(offers.keys):
+            admit(heaps[-len(offers.sizes) :], *offers)
+    return heaps
 
 
-def _steps(vectors: Vectors) -> NDArray[np.float64]:
-    """Return the number of postings that each vector would walk."""
-    pattern, sharers = vectors.matrix._replace(values=ONES), vectors.sharers.astype(float)
-    if vectors.transposed:
-        return vector_times(sharers, pattern, len(vectors.sizes))
-    return times_vector(pattern, sharers)
+def _search_block(band: _Band, block: slice) -> tuple[Keys, Offers | None]:
+    queries = queries_of(block, band.norms, band.k)
+    rows = rows_in(band.rows, slice(block.start - band.first, block.stop - band.first))
+    if band.panels:
+        band.panels.search(rows, queries)
+    offers = band.tiles.search(rows, queries, band.floors) if len(band.tiles.words) else None
+    return best_keys(queries), offers
 
 
-# The next two were fitted to the times of a dozen searches on one core with AVX-512. Only the
-# choice of kernel, the size of blocks and the announced time rest on them.
-def _posting_seconds(steps: NDArray[np.float64], k: int) -> NDArray[np.float64]:
-    scanning = np.minimum(steps, len(steps) / SCAN_PER_STEP)
-    return 6e-10 * steps + 4e-9 * scanning + 1e-7 * k
+def _unpack(
+    keys: Keys, order: NDArray[np.intp], by_tie_rank: NDArray[np.int32]
+) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    """Return each vector's neighbours and similarities, best first."""
+    targets, similarities = np.empty(keys.shape, np.int32), np.empty(keys.shape, np.float32)
+    k = keys.shape[1]
 
+    def unpack(span: slice) -> None:
+        targets[order[span]], similarities[order[span]] = best_of(keys[span], k, by_tie_rank)
 
-def _tile_seconds(sizes: NDArray[np.int64], k: int) -> NDArray[np.float64]:
-    return np.asarray((2.3e-9 * sizes + 8e-8) * -(-len(sizes) // TILE) + 2.7e-7 * k)
-
-
-def _tiles_fit(vectors: Vectors) -> bool:
-    """Tiles hold a bit for every cell, so only a dense binary matrix may use them."""
-    affordable = tile_bytes(vectors) <= _TILE_BYTES_PER_ENTRY * vectors.sizes.sum()
-    return bool(affordable) and not len(vectors.matrix.values)
+    list(map_threads(unpack, spans(len(keys), -(-_POOL_KEYS // 16 // k))))
+    return targets, similarities
 
 
 def _announce(seconds: float, size: float) -> None:
@@ -109,9 +134,9 @@ def _announce(seconds: float, size: float) -> None:
         logger.info("Finding neighbours will take roughly %s and %s.", time, decimal(int(size)))
 
 
-def _blocks(seconds: NDArray[np.float64], k: int) -> list[slice]:
-    """Cut the queries into blocks of even cost: enough to share out, and short enough to stop."""
-    each = np.clip(seconds.sum() / 16, 0.002, _LONGEST_BLOCK)
-    shares = np.maximum(seconds / each, min(1, 2 * k / _POOL_KEYS))
-    cuts = np.flatnonzero(np.diff(np.cumsum(shares).astype(np.int64))) + 1
-    return [slice(*pair) for pair in pairwise([0, *cuts.tolist(), len(seconds)])]
+def _blocks(seconds: NDArray[np.float64], band: slice, k: int) -> list[slice]:
+    """Cut a band into blocks of even cost: enough to share out, and short enough to stop."""
+    each = np.clip(seconds[band].sum() / 16, _SHORTEST_BLOCK, _LONGEST_BLOCK)
+    shares = np.maximum(seconds[band] / each, min(1, 2 * k / _POOL_KEYS))
+    cuts = np.flatnonzero(np.diff(np.cumsum(shares).astype(np.int64))) + 1 + band.start
+    return [slice(*pair) for pair in pairwise([band.start, *cuts.tolist(), band.stop])]
