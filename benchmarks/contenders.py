@@ -1,13 +1,15 @@
 """Each task as offchart and as its peers do it.
 
-A contender takes the data and the rows to answer for. It returns a function that reads the best
-scores of one row from its answer, so that reading is not timed.
+A contender takes the data and the rows to answer for, or None for all, as ours always get. It
+returns a function that reads the best scores of one row from its answer, so that reading is not
+timed.
 """
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_matrix, diags
 
 import offchart as oc
@@ -21,6 +23,15 @@ K, N = 100, 10
 ALPHAS = np.arange(11) / 10
 
 Reader = Callable[[int], Any]
+Sample = NDArray[np.intp] | None
+
+
+def _only(matrix: Any, rows: Sample) -> Any:
+    return matrix if rows is None else matrix[rows]
+
+
+def _place(row: int, rows: Sample) -> int:
+    return row if rows is None else int(np.searchsorted(rows, row))
 
 
 def _best(matrix: Any, row: int) -> Any:
@@ -31,20 +42,18 @@ def _vectors(log: oc.Interactions, of: str) -> csr_matrix:
     return csr_matrix(log.matrix if of == "users" else log.matrix.T)
 
 
-def our_neighbors(log: oc.Interactions, of: str, values: bool, share: float) -> Reader:
+def our_neighbors(log: oc.Interactions, of: str, values: bool, rows: Sample) -> Reader:
     graph = cosine_neighbors(log, of=of, k=K, values=values)
     return lambda row: links_of(graph).similarities[
         links_of(graph).starts[row] : links_of(graph).starts[row + 1]
     ]
 
 
-def similaripy_neighbors(log: oc.Interactions, of: str, values: bool, share: float) -> Reader:
+def similaripy_neighbors(log: oc.Interactions, of: str, values: bool, rows: Sample) -> Reader:
     import similaripy
 
-    vectors = _vectors(log, of)
-    rows = np.arange(int(vectors.shape[0] * share)) if share < 1 else None
     found = similaripy.cosine(
-        vectors,
+        _vectors(log, of),
         k=K + 1,
         target_rows=rows,
         num_threads=thread_count(),
@@ -55,24 +64,25 @@ def similaripy_neighbors(log: oc.Interactions, of: str, values: bool, share: flo
     return lambda row: _best(found, row)[1:]
 
 
-def topn_neighbors(log: oc.Interactions, of: str, values: bool, share: float) -> Reader:
+def topn_neighbors(log: oc.Interactions, of: str, values: bool, rows: Sample) -> Reader:
     from sparse_dot_topn import sp_matmul_topn
 
     vectors = _vectors(log, of)
     unit = diags(1 / np.sqrt(np.ravel(vectors.power(2).sum(axis=1)))) @ vectors
-    queries = unit[: int(unit.shape[0] * share)]
+    queries = _only(unit, rows)
     found = sp_matmul_topn(queries, unit.T.tocsr(), top_n=K + 1, n_threads=thread_count())
-    return lambda row: _best(found, row)[1:]
+    return lambda row: _best(found, _place(row, rows))[1:]
 
 
-def _factors(log: oc.Interactions, graph: oc.Neighbors, of: str) -> tuple[csr_matrix, csr_matrix]:
+def factors(log: oc.Interactions, graph: oc.Neighbors, of: str) -> tuple[csr_matrix, csr_matrix]:
+    """Return the two matrices whose product is a kNN model's scores."""
     history, weights = csr_matrix(log.matrix), csr_matrix(graph.matrix)
     return (weights, history) if of == "users" else (history, weights)
 
 
-def our_lists(log: oc.Interactions, graph: oc.Neighbors, of: str) -> Reader:
+def our_lists(log: oc.Interactions, graph: oc.Neighbors, of: str, rows: Sample) -> Reader:
     """Ours alone leave out seen items, so the scores to compare come from an untimed rerun."""
-    scorer = knn_scorer(log, graph, of=of)
+    scorer = knn_scorer(log, graph, name="kNN", of=of)
     Ranker(log, scorer, n=N).lists()
     again = Ranker(log, scorer, n=N, repeats=True)
     return lambda row: _listed(again.candidates(N).scores[row])
@@ -82,19 +92,21 @@ def _listed(scores: Any) -> Any:
     return scores[scores > 0]
 
 
-def topn_lists(log: oc.Interactions, graph: oc.Neighbors, of: str) -> Reader:
+def topn_lists(log: oc.Interactions, graph: oc.Neighbors, of: str, rows: Sample) -> Reader:
     from sparse_dot_topn import sp_matmul_topn
 
-    found = sp_matmul_topn(*_factors(log, graph, of), top_n=N, n_threads=thread_count())
-    return lambda row: _best(found, row)
+    left, right = factors(log, graph, of)
+    found = sp_matmul_topn(_only(left, rows), right, top_n=N, n_threads=thread_count())
+    return lambda row: _best(found, _place(row, rows))
 
 
-def similaripy_lists(log: oc.Interactions, graph: oc.Neighbors, of: str) -> Reader:
+def similaripy_lists(log: oc.Interactions, graph: oc.Neighbors, of: str, rows: Sample) -> Reader:
     import similaripy
 
     found = similaripy.dot_product(
-        *_factors(log, graph, of),
+        *factors(log, graph, of),
         k=N,
+        target_rows=rows,
         num_threads=thread_count(),
         format_output="csr",
         verbose=False,
@@ -102,20 +114,26 @@ def similaripy_lists(log: oc.Interactions, graph: oc.Neighbors, of: str) -> Read
     return lambda row: _best(found, row)
 
 
-def our_sweep(log: oc.Interactions, graph: oc.Neighbors, of: str) -> Reader:
-    ranker = Ranker(log, knn_scorer(log, graph, of=of), n=N)
+def our_sweep(log: oc.Interactions, graph: oc.Neighbors, of: str, rows: Sample) -> Reader:
+    ranker = Ranker(log, knn_scorer(log, graph, name="kNN", of=of), n=N)
     blocks = [tops for _, tops in ranker.blocks([oc.Bayes(alpha) for alpha in ALPHAS])]
-    return lambda row: _listed(np.concatenate([top.scores[row] for top in blocks[0]]))
+
+    def read(row: int) -> Any:
+        block, place = divmod(row, len(blocks[0][0].scores))
+        return _listed(np.concatenate([top.scores[place] for top in blocks[block]]))
+
+    return read
 
 
-def scipy_sweep(log: oc.Interactions, graph: oc.Neighbors, of: str) -> Reader:
+def scipy_sweep(log: oc.Interactions, graph: oc.Neighbors, of: str, rows: Sample) -> Reader:
     """One SciPy product for each block of users, then 11 cuts of each row."""
-    left, right = _factors(log, graph, of)
+    left, right = factors(log, graph, of)
     mass = np.ones(left.shape[0]) @ left @ right
     weights = (np.where(mass > 0, mass, 1) ** -ALPHAS[:, None]).astype(np.float32)
+    left, histories = _only(left, rows), _only(log.matrix, rows)
 
     def cut(span: slice) -> list[Any]:
-        block, seen, best = left[span] @ right, log.matrix[span], []
+        block, seen, best = left[span] @ right, histories[span], []
         unseen = np.ones(len(mass), np.float32)
         for row in range(block.shape[0]):
             entries = slice(block.indptr[row], block.indptr[row + 1])
@@ -129,4 +147,4 @@ def scipy_sweep(log: oc.Interactions, graph: oc.Neighbors, of: str) -> Reader:
         return best
 
     found = [row for rows in map_threads(cut, spans(left.shape[0], 512)) for row in rows]
-    return lambda row: _listed(-np.sort(-found[row]).ravel())
+    return lambda row: _listed(-np.sort(-found[_place(row, rows)]).ravel())
