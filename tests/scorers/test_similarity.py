@@ -213,7 +213,7 @@ def test_200_000_items_with_one_row_each():
 
 
 def test_negative_values_are_refused_as_weights():
-    with pytest.raises(oc.InputError, match="--min-value"):
+    with pytest.raises(oc.InputError, match="min_value="):
         cosine_neighbors(log_of([[1, -2], [1, 1]]), k=1, values=True)
 
 
