@@ -13,6 +13,7 @@ from tests.surface import commands
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```", re.M | re.S)
+SHOWN = re.compile(r"^```(py|text|console)\n(.*?)^```", re.M | re.S)
 
 
 def examples(page):
@@ -36,6 +37,34 @@ def test_the_examples_run(page, cli, demo_files, tmp_path):
             Path(example[-1]).write_text(cli(*example[1:-2]).stdout, encoding="utf-8")
         else:
             cli(*example[1:])
+
+
+def shown_examples(page):
+    """Yield the same for blocks that need the reader's own files, services or libraries."""
+    for language, code in SHOWN.findall(page.read_text(encoding="utf-8")):
+        if language == "py":
+            yield code
+        else:
+            lines = [line.removeprefix("$ ") for line in code.replace("\\\n", " ").splitlines()]
+            yield from (shlex.split(x, comments=True) for x in lines if x.startswith("offchart "))
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if any(shown_examples(p))], ids=lambda p: p.name)
+def test_the_examples_that_cannot_run_here_are_well_formed(page):
+    known = dict(commands())
+    for example in shown_examples(page):
+        if isinstance(example, str):
+            compile(example, page.name, "exec")
+        else:
+            length = 3 if " ".join(example[:3]) in known else 2
+            name = " ".join(example[:length])
+            known[name].make_context(name, example[length:])  # parses, and runs nothing
+
+
+def test_the_table_of_commands_lists_each_once():
+    table = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    listed = re.findall(r"^\| `offchart (\w+)", table, re.M)
+    assert sorted(listed) == sorted(dict(commands())["offchart"].commands)
 
 
 def is_named(word, text):
