@@ -3,16 +3,21 @@
 import os
 import signal
 import socket
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 from distributed import Client, LocalCluster
 
 import offchart as oc
+from offchart._core.stored_lists import StoredLists
 from offchart._engine import cluster as cluster_module
 from offchart._engine.blocks import map_blocks
 from offchart._ranking import pickers
+from offchart._tables.columnar import Parquet
+from tests.exports import in_stretches, write_parts
 from tests.logs import skewed_log
 
 
@@ -77,7 +82,7 @@ def test_workers_may_die_midway(cli, client, monkeypatch, victims):
     client.wait_for_workers(2)
     doomed = list(client.run(os.getpid).values())[:victims]
 
-    def map_and_kill(task, shared, blocks, label):
+    def map_and_kill(task, shared, blocks, label, opens):
         assert len(blocks) > 30
         for result in map_blocks(task, shared, blocks):
             while doomed:
@@ -90,6 +95,66 @@ def test_workers_may_die_midway(cli, client, monkeypatch, victims):
     cli(*command, "-o", "cluster.csv", "--cluster", client.scheduler.address)
     assert not doomed
     assert Path("cluster.csv").read_bytes() == Path("threads.csv").read_bytes()
+
+
+ON_AN_EXPORT = [
+    "audit train.csv --recs recs --test test.csv --json",
+    "tune train.csv --recs recs --test test.csv --family bayes --json",
+    "recommend train.csv --recs recs --fix prices:strength=0.5 -o out.csv",
+]
+
+
+def write_export(*, shuffled=False):
+    train, test = oc.split(skewed_log(300, 200, 0.08))
+    train.write("train.csv")
+    test.write("test.csv")
+    rows = oc.recommend(train, "item-knn", n=40).to_pandas()
+    rows = rows.sample(frac=1, random_state=0) if shuffled else rows
+    write_parts(pa.table(rows.reset_index(drop=True)), Path("recs"), group=700)
+
+
+def output_of(cli, command, *flags):
+    Path("out.csv").write_bytes(b"")
+    return cli(*command.split(), *flags).stdout, Path("out.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("command", "shuffled"), [*((each, False) for each in ON_AN_EXPORT), (ON_AN_EXPORT[2], True)]
+)
+def test_workers_read_a_large_export_themselves(cli, client, monkeypatch, command, shuffled):
+    write_export(shuffled=shuffled)
+    in_memory = output_of(cli, command)
+    in_stretches(monkeypatch, 1000)
+    assert output_of(cli, command) == in_memory
+    monkeypatch.setattr(Parquet, "batches", None)
+    monkeypatch.setattr(StoredLists, "__getitem__", None)
+    client.wait_for_workers(2)
+    assert output_of(cli, command, "--cluster", client.scheduler.address) == in_memory
+
+
+def test_an_export_that_workers_cannot_open_is_read_here(cli, client, monkeypatch):
+    write_export()
+    expected = output_of(cli, ON_AN_EXPORT[2])
+    in_stretches(monkeypatch, 1000)
+    monkeypatch.setattr(cluster_module, "_sizes", lambda paths: [os.getpid()] * len(paths))
+    before = tasks_run(client)
+    said = cli(*ON_AN_EXPORT[2].split(), "--cluster", client.scheduler.address).stderr
+    assert said.count("The workers cannot open") == 1
+    assert (Path("out.csv").read_bytes(), tasks_run(client)) == (expected[1], before)
+
+
+def test_the_memory_manager_leaves_each_worker_its_copy(client):
+    client.wait_for_workers(2)
+    with oc.workers(cluster=client):
+        results = map_blocks(max, 0, range(100))
+        next(results)
+        while any(client.processing().values()):
+            time.sleep(0.05)
+        client.amm.run_once()
+        time.sleep(0.5)
+        (copies,) = (held for key, held in client.who_has().items() if key.startswith("_Job"))
+        results.close()
+    assert len(copies) == 2
 
 
 def test_a_client_of_the_callers_stays_open(client):

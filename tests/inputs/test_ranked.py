@@ -22,8 +22,8 @@ def file(tmp_path):
 
 
 def lists_of(export):
-    items = list(export.item_ids[export.items])
-    spans = zip(export.user_ids, export.starts, export.starts[1:], strict=False)
+    items = list(export.item_ids[export.lists.indices])
+    spans = zip(export.user_ids, export.lists.indptr, export.lists.indptr[1:], strict=False)
     return {user: items[start:stop] for user, start, stop in spans}
 
 
@@ -57,7 +57,7 @@ def test_lists_go_by_rank_then_score_then_file_order(file, content):
 
 def test_a_score_under_a_longer_heading_is_kept_beside_the_rank(file):
     (export,) = read_exports(file("user,item,rank,year,als_score\nu,b,2,1999,1\nu,a,1,2005,3\n"))
-    assert export.scores.tolist() == [3, 1]
+    assert export.lists.data.tolist() == [3, 1]
 
 
 def test_a_pad_adds_no_mass_and_is_counted(file):
@@ -189,6 +189,6 @@ def test_an_item_table_names_what_it_can(file):
 
 def test_real_exports(data):
     (run,) = read_exports(data / "formats/trec-run.txt")
-    assert (len(run.user_ids), len(run.items)) == (3, 1500)
+    assert (len(run.user_ids), run.sizes.sum()) == (3, 1500)
     runs = read_exports(data / "formats/lenskit-recs.csv")
-    assert [(len(run.user_ids), len(run.items)) for run in runs] == [(98, 9800)] * 8
+    assert [(len(run.user_ids), run.sizes.sum()) for run in runs] == [(98, 9800)] * 8

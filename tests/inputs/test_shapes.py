@@ -132,7 +132,7 @@ def test_an_export_of_any_shape_is_the_flat_one(put, shape):
     if shape == "Hive":  # two entries under no heading need the log to settle them
         export = export.rival
     assert lists_of(export) == LISTS
-    scores = None if export.scores is None else export.scores.tolist()
+    scores = export.lists.data.tolist() if export.has_scores else None
     assert scores == ([0.9, 0.5, 0.7] if shape in WITH_SCORES else None)
 
 

@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from stat import S_ISREG
 from tempfile import TemporaryDirectory
+from typing import IO
+from uuid import uuid4
 
 from offchart._base.errors import InputError
 
@@ -127,9 +129,24 @@ def _take_over(target: Path, draft: Path) -> None:
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """Yield a temporary folder. If a write fails in the block, the error says where that is."""
+    with scratch_errors(), TemporaryDirectory(prefix="offchart-") as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def scratch_file(path: Path) -> Iterator[IO[bytes]]:
+    """Open a temporary file to write. It appears whole, even if two workers write it at once."""
+    draft = path.with_name(uuid4().hex)
+    with draft.open("wb") as file:
+        yield file
+    draft.replace(path)
+
+
+@contextmanager
+def scratch_errors() -> Iterator[None]:
+    """Turn a failure of the disk into one line that names the temporary folder."""
     try:
-        with TemporaryDirectory(prefix="offchart-") as folder:
-            yield Path(folder)
+        yield
     except OSError as error:
         place = tempfile.tempdir or "the temporary folder"
         raise InputError(

@@ -13,6 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -116,17 +117,21 @@ def map_blocks(
     blocks: Sequence[Block],
     *,
     label: str | None = None,
+    opens: Sequence[Path] = (),
 ) -> Iterator[Result]:
     """Yield `task(shared, block)` for each block, from the cluster if there is one.
 
     The task must be a module-level function that leaves `shared` as it is.
-    """
-    client = _client.get()
-    if client is None:
-        return map_threads(lambda block: task(shared, block), blocks, label=label)
-    from offchart._engine.cluster import map_cluster
 
-    return track(map_cluster(client, task, shared, blocks), label, len(blocks))
+    Args:
+        opens: The files and folders that the task needs. If a worker lacks one, it runs here.
+    """
+    if (client := _client.get()) is not None:
+        from offchart._engine.cluster import map_cluster, workers_can_open
+
+        if workers_can_open(client, opens):
+            return track(map_cluster(client, task, shared, blocks), label, len(blocks))
+    return map_threads(lambda block: task(shared, block), blocks, label=label)
 
 
 def map_threads(

@@ -1,45 +1,41 @@
 """Exports: the lists that someone's own recommender made."""
 
 import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError, option
 from offchart._base.notes import Note
 from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import counted, sample
-from offchart._core.ids import Ids
-from offchart._core.sparse import row_pointers
-from offchart._inputs.columns import (
-    Choice,
-    Column,
-    check_finite,
-    headings_in,
-    read_table,
-    sorted_ids,
-)
+from offchart._core.ids import Ids, inverse
+from offchart._core.sparse import csr, row_pointers
+from offchart._core.stored_lists import StoredLists
+from offchart._inputs.columns import Choice, Column, headings_in, read_table
+from offchart._inputs.export_rows import ADVICE, Counts, Piece, read_pieces
 from offchart._inputs.headings import ALGORITHM, DISTANCE, LISTED, RANK, SCORE, USER
+from offchart._inputs.large_export import read_large
 from offchart._inputs.log_columns import is_trec
-from offchart._inputs.ranked import best_first, pads, take_unnamed_measures
-from offchart._inputs.several import check_one_list_each
 from offchart._inputs.shapes.ends import EXPORT
 from offchart._inputs.shapes.rows import as_rows, rival_layout
-from offchart._tables.output import Coded
 from offchart._tables.table import Table
 
-_ADVICE = (
-    'Head the right one "{role}". An export has the columns user and item, and may have rank, '
-    "score and algorithm."
-)
 _COMPRESSED = re.compile(r"\.(gz|zst)$")
 _MANY_TIES = 0.05
-_LOWEST_SCORE = -3e38
+# A file with more rows or more bytes than these is read in stretches, and its lists stay on disk.
+_LARGE_ROWS, _LARGE_BYTES = 2_000_000, 40_000_000
+
+# Takes the final positions of some pieces' users and items, and the score for entries with none.
+_Join = Callable[[NDArray[np.int32], NDArray[np.int32], float | None], csr_array | StoredLists]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +43,10 @@ class Export:
     """One recommender's lists, each best first, with no repeats and no padding.
 
     Attributes:
-        starts: Shape (users + 1,). Where each user's list starts in `items` and `scores`.
-        scores: None where the file has ranks or an order alone.
+        lists: `lists[rows]` gives some users' items and scores, in the order of each list.
+        sizes: Shape (users,). The length of each list.
+        has_scores: False where the file has ranks or an order alone. The scores are then NaN.
+        has_rising_scores: Whether some scores disagree with the ranks.
         is_named_in_file: Whether its name is from a column of algorithms.
         rival: The other reading, where each cell such as `a b` may be one item or several.
     """
@@ -56,9 +54,10 @@ class Export:
     name: str
     user_ids: Ids
     item_ids: Ids
-    starts: NDArray[np.int64]
-    items: NDArray[np.int32]
-    scores: NDArray[np.float64] | None
+    lists: csr_array | StoredLists
+    sizes: NDArray[np.int64]
+    has_scores: bool
+    has_rising_scores: bool
     notes: tuple[str, ...]
     source: Source
     is_named_in_file: bool = False
@@ -82,7 +81,7 @@ def read_exports(source: Any, reading: Reading | None = None) -> list[Export]:
 
 
 def _read_rows(table: Table, named: dict[str, Column]) -> list[Export]:
-    choice = Choice(table, _ADVICE)
+    choice = Choice(table, ADVICE)
     choice.give(
         **{
             role: word
@@ -91,39 +90,18 @@ def _read_rows(table: Table, named: dict[str, Column]) -> list[Export]:
         }
     )
     _choose(choice)
-    texts = {r: choice.taken[r] for r in ("user", "item", "algorithm") if r in choice.taken}
-    measures = [
-        at for at in (choice.taken.get("rank"), choice.taken.get("score")) if at is not None
-    ]
-    table.load([*((at, "text") for at in texts.values()), *((at, "numbers") for at in measures)])
-    users, items = table.text(texts["user"]), table.text(texts["item"])
-    ranks, scores = take_unnamed_measures(choice, users.codes, "score")
-    padding = pads(items)
-    if scores is not None:
-        padding |= scores <= _LOWEST_SCORE
-        check_finite(table, choice.taken["score"], np.where(padding, 0, scores))
-    names = table.text(texts["algorithm"]) if "algorithm" in texts else None
-    owners = users.codes
-    if names is not None:
-        owners = np.unique(names.codes * np.int64(len(users.labels)) + owners, return_inverse=True)[
-            1
+    size = sum(file.size for file in table.files)
+    found: list[tuple[Sequence[Piece], Sequence[str], _Join]]
+    if size > _LARGE_BYTES or sum(part.rows for part, _ in table.parts) > _LARGE_ROWS:
+        found = [
+            ([*each.pieces.values()], [*each.items], each.lists) for each in read_large(choice)
         ]
-    owners = np.where(padding | (users.codes < 0), -1, owners)
-    check_one_list_each(choice, users, owners, items.codes, (ranks, scores))
-    lists = _Lists(users, items, ranks, scores, padding, choice.notes(), table.source)
-    own_name = _COMPRESSED.sub("", Path(table.name).name)
-    own_name = Path(own_name).stem if table.source.sha256 else "export"
-    if names is None or not len(names.labels):
-        return [lists.export(own_name, np.ones(len(padding), bool))]
-    codes, firsts = np.unique(names.codes, return_index=True)
-    if len(codes) > 100:
-        raise InputError(
-            f"{table.name}: {table.heading(texts['algorithm'])} names {len(codes):,} algorithms, "
-            "and the limit is 100. Rename the column if it holds something else."
-        )
-    labels = np.append(names.labels, own_name)
-    found = [lists.export(labels[code], names.codes == code) for code in codes[firsts.argsort()]]
-    return [replace(export, is_named_in_file=True) for export in found]
+    else:
+        found = [([p], [*p.items.labels], partial(_in_memory, p)) for p in read_pieces(choice)]
+    found.sort(key=lambda each: min(piece.origin for piece in each[0]))
+    is_named = any(pieces[0].algorithm is not None for pieces, _, _ in found)
+    exports = (_export(choice, *each, is_alone=len(found) == 1) for each in found)
+    return [replace(export, is_named_in_file=is_named) for export in exports]
 
 
 def named_exports(name: str | None, exports: list[Export]) -> list[tuple[str, Export]]:
@@ -159,62 +137,59 @@ def _choose(choice: Choice) -> None:
         choice.by_position("user", "item", spare=choice.of_kind("empty", *["number"] * narrow))
 
 
-def _tie_notes(users: NDArray[np.int32], scores: NDArray[np.float64]) -> list[str]:
-    """Say so if many rows, which run best first, have the same score as a neighbour in the list."""
-    same = (users[1:] == users[:-1]) & (scores[1:] == scores[:-1])
-    share = np.mean(np.append(same, False) | np.append(False, same))
-    text = (
-        f"{share:.0%} of the scores are tied within their list, and the order of the file decided "
-        "among them. A rank column would settle it."
+def _export(
+    choice: Choice, pieces: Sequence[Piece], items: Sequence[str], join: _Join, *, is_alone: bool
+) -> Export:
+    """Return one algorithm's pieces as an export, with its ids in the standard order."""
+    source, notes, first = choice.table.source, choice.notes(), pieces[0]
+    own_name = Path(_COMPRESSED.sub("", Path(source.name).name)).stem if source.sha256 else "export"
+    name = first.algorithm or own_name
+    counts = Counts(*np.sum([astuple(piece.counts) for piece in pieces], axis=0).tolist())
+    if not counts.entries:
+        raise InputError(f'No row of "{name}" has both a user and an item. {notes[0]}')
+    user_ids, user_places = Ids.sort(np.concatenate([piece.users.labels for piece in pieces]))
+    item_ids, item_places = Ids.sort(items)
+    user_ids.original_type = first.users.original_type
+    item_ids.original_type = first.items.original_type
+    has_scores = counts.unscored < counts.entries
+    lowest = np.nanmin([each.lowest for each in pieces]) if has_scores and counts.unscored else None
+    place = source.name if is_alone else f"{source.name}, {name}"
+    remarks = _remarks(counts, has_scores=has_scores, has_ranks="rank" in choice.taken)
+    return Export(
+        name,
+        user_ids,
+        item_ids,
+        join(user_places, item_places, lowest),
+        np.concatenate([piece.sizes for piece in pieces])[inverse(user_places)],
+        has_scores,
+        counts.rising > 0,
+        (*notes, *(Note(text, place) for text in remarks)),
+        source,
     )
-    return [text] if share >= _MANY_TIES else []
 
 
-@dataclass(frozen=True)
-class _Lists:
-    """All the rows of an export."""
+def _in_memory(
+    piece: Piece,
+    user_places: NDArray[np.int32],
+    item_places: NDArray[np.int32],
+    lowest: float | None,
+) -> csr_array:
+    scores = piece.scores if lowest is None else np.nan_to_num(piece.scores, nan=lowest)
+    lists = csr(row_pointers(piece.sizes), item_places[piece.entries], scores, len(item_places))
+    return lists[inverse(user_places)]
 
-    users: Coded
-    items: Coded
-    ranks: NDArray[np.float64] | None
-    scores: NDArray[np.float64] | None
-    padding: NDArray[np.bool_]
-    notes: list[str]
-    source: Source
 
-    def export(self, name: str, rows: NDArray[np.bool_]) -> Export:
-        """Return the lists in some of the rows. A user with padding alone has an empty list."""
-        named = rows & (self.users.codes >= 0)
-        kept = named & ~self.padding
-        if not kept.any():
-            raise InputError(f'No row of "{name}" has both a user and an item. {self.notes[0]}')
-        user_ids, users = sorted_ids(self.users, named)
-        item_ids, items = sorted_ids(self.items, kept)
-        users = users[kept[named]]
-        ranks, scores = (None if each is None else each[kept] for each in (self.ranks, self.scores))
-        order = best_first(users, items, ranks, scores)
-        scores = None if scores is None or np.isnan(scores).all() else scores[order]
-        unscored = 0 if scores is None else np.count_nonzero(np.isnan(scores))
-        if scores is not None and unscored:
-            scores[np.isnan(scores)] = np.nanmin(scores)
-        counts = {
-            "skipped {} with an empty user": rows.sum() - named.sum(),
-            "skipped {} of padding, with no item or with item -1": named.sum() - kept.sum(),
-            "skipped {} with an item that stands higher in the same list": len(items) - len(order),
-            "gave the lowest score to {} with none": unscored,
-        }
-        place = self.source.name if rows.all() else f"{self.source.name}, {name}"
-        notes = [f"{text.format(counted(n, 'row'))}." for text, n in counts.items() if n]
-        if scores is not None and ranks is None:
-            notes += _tie_notes(users[order], scores)
-        starts = row_pointers(np.bincount(users[order], minlength=len(user_ids)))
-        return Export(
-            name,
-            user_ids,
-            item_ids,
-            starts,
-            items[order],
-            scores,
-            (*self.notes, *(Note(text, place) for text in notes)),
-            self.source,
+def _remarks(counts: Counts, *, has_scores: bool, has_ranks: bool) -> list[str]:
+    skipped = {
+        "skipped {} with an empty user": counts.no_user,
+        "skipped {} of padding, with no item or with item -1": counts.padding,
+        "skipped {} with an item that stands higher in the same list": counts.repeats,
+        "gave the lowest score to {} with none": counts.unscored * has_scores,
+    }
+    remarks = [f"{text.format(counted(n, 'row'))}." for text, n in skipped.items() if n]
+    if has_scores and not has_ranks and (share := counts.tied / counts.entries) >= _MANY_TIES:
+        remarks.append(
+            f"{share:.0%} of the scores are tied within their list, and the order of the file "
+            "decided among them. A rank column would settle it."
         )
+    return remarks

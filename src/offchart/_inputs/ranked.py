@@ -17,6 +17,8 @@ Numbers = NDArray[np.float64]
 def pads(targets: Coded) -> NDArray[np.bool_]:
     """Return the rows that only fill a short list up: with no target, or with -1 for one."""
     is_pad = (targets.labels == "-1") | (targets.labels == "-1.0")
+    if not is_pad.any():
+        return targets.codes < 0
     return np.asarray(np.append(is_pad, True)[targets.codes])
 
 
@@ -57,16 +59,39 @@ def best_first(
     scores: Numbers | None,
 ) -> NDArray[np.int64]:
     """Order rows by owner, then rank, then score, then as they came, and leave out repeats."""
-    keys: list[NDArray[Any]] = [
-        each for each in (ranks, None if scores is None else -scores) if each is not None
-    ]
-    order = stable_order(owners)
+    keys, order = _keys(ranks, scores), stable_order(owners)
     if not _in_order(owners[order], [key[order] for key in keys]):
         order = np.lexsort([*keys[::-1], owners])
     owners, targets = owners[order], targets[order]
     by_pair = stable_order(targets, owners)
     repeats = (np.diff(owners[by_pair]) == 0) & (np.diff(targets[by_pair]) == 0)
     return np.delete(order, by_pair[1:][repeats])
+
+
+def is_tidy(
+    owners: NDArray[np.int32],
+    targets: NDArray[np.int32],
+    ranks: Numbers | None,
+    scores: Numbers | None,
+) -> bool:
+    """Whether each owner's rows already stand together, best first and with no repeats."""
+    firsts = owners[run_starts(owners)]
+    if len(np.unique(firsts)) < len(firsts) or not _in_order(owners, _keys(ranks, scores)):
+        return False
+    width = int(targets.max(initial=0)) + 1
+    kind = np.int32 if width * (int(firsts.max(initial=0)) + 1) < 2**31 else np.int64
+    pairs = owners * kind(width) + targets
+    pairs.sort()
+    return not (pairs[1:] == pairs[:-1]).any()
+
+
+def run_starts(owners: NDArray[Any]) -> NDArray[np.intp]:
+    """Return the rows at which the owner changes, the first row included."""
+    return np.flatnonzero(np.r_[True, owners[1:] != owners[:-1]][: len(owners)])
+
+
+def _keys(ranks: Numbers | None, scores: Numbers | None) -> list[NDArray[Any]]:
+    return [each for each in (ranks, None if scores is None else -scores) if each is not None]
 
 
 def _in_order(owners: NDArray[np.int32], keys: list[Numbers]) -> bool:

@@ -34,6 +34,8 @@ def check_one_list_each(
     """
     table, (ranks, scores) = choice.table, measures
     rows, cause, row = np.flatnonzero(lists >= 0), "", None
+    if not len(rows):
+        return
     if ranks is not None and RANK.candidates(table, [choice.taken["rank"]]):
         if _rise(lists[rows], ranks[rows]):
             return
@@ -52,6 +54,16 @@ def check_one_list_each(
             f"{cause}. Give one list for each user, such as one day's, or name each list's model "
             'in a column "algorithm". To measure all that was served, use `offchart monitor`.'
         )
+
+
+def key_columns(choice: Choice) -> list[int]:
+    """Return the free columns that may tell one user's lists apart."""
+    table = choice.table
+    return [
+        at
+        for at in (choice.free if table.has_header else ())
+        if plain_name(table.names[at]) in _LIST_KEYS or TIME.candidates(table, [at])
+    ]
 
 
 def _rise(lists: NDArray[Any], ranks: NDArray[Any]) -> bool:
@@ -95,17 +107,15 @@ def _keys(choice: Choice) -> Iterator[tuple[str, NDArray[Any], float]]:
     for key, column in table.partitions():
         if plain_name(key) not in taken:
             yield f'the folder "{key}="', column.codes, 0
-    for at in choice.free if table.has_header else ():
-        if plain_name(table.names[at]) in _LIST_KEYS:
-            yield table.heading(at), table.text(at, any_length=True).codes, 0
-        elif TIME.candidates(table, [at]):
-            times = None
+    for at in key_columns(choice):
+        times = None
+        if plain_name(table.names[at]) not in _LIST_KEYS:
             with suppress(InputError):
                 times = table.times(at)
-            if times is None:
-                yield table.heading(at), table.text(at, any_length=True).codes, 0
-            else:
-                yield table.heading(at), times, _SECONDS_TO_WRITE - 1
+        if times is None:
+            yield table.heading(at), table.text(at, any_length=True).codes, 0
+        else:
+            yield table.heading(at), times, _SECONDS_TO_WRITE - 1
 
 
 def _spread_list(lists: NDArray[Any], keys: NDArray[Any], spread: float) -> int | None:

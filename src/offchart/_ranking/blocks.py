@@ -1,13 +1,15 @@
 """Whole blocks of a scorer's scores, and the passes that need every score."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
-from offchart._core.sparse import csr, row_pointers
+from offchart._core.sparse import csr, pattern, row_pointers, shared_entries
 from offchart._engine.blocks import map_blocks, spans
 from offchart._kernels.block_top import Scored, survey_block
 from offchart._kernels.rows import Rows
@@ -35,6 +37,12 @@ class Blocks(NamedTuple):
         width = self.scorer.export.depth if self.scorer.export else self.items
         return int(np.clip(_CELLS // max(width, 1), 1, MOST_ROWS))
 
+    @property
+    def paths(self) -> list[Path]:
+        """What a worker must be able to open to score a block."""
+        export = self.scorer.export
+        return [export.folder] if export and export.folder else []
+
     def capped_depth(self, depth: int, n: int) -> int:
         """Cap `depth` at the longest candidate list. Never go below `n`."""
         longest = self.scorer.export.longest if self.scorer.export else self.items
@@ -46,9 +54,13 @@ class Blocks(NamedTuple):
 
     def map(self, task: Callable[[Users, Block], T]) -> Iterator[T]:
         """Yield `task(rows, block)` for all users."""
-        return map_blocks(
-            _visit, (self, task), spans(self.users, self.rows), label="Reading scores"
-        )
+        blocks = spans(self.users, self.rows)
+        return map_blocks(_visit, (self, task), blocks, label="Reading scores", opens=self.paths)
+
+
+def blocks_of(scorer: FittedModel) -> Blocks:
+    """Return the blocks of all of a scorer's users."""
+    return Blocks(scorer, len(scorer.user_ids), len(scorer.item_ids))
 
 
 def _visit(shared: tuple[Blocks, Callable[[Users, Block], T]], span: slice) -> T:
@@ -100,3 +112,21 @@ def survey(seen: Rows, n: int, transform: str | None, rows: Users, block: Block)
     mass = np.zeros(block.shape[1])
     block = transformed(entries(block), transform) if transform else block
     return Survey(mass, *survey_block(scored(block), seen, rows, n, mass))
+
+
+def lists_with_each_item(export: FittedModel) -> NDArray[np.int64]:
+    """Return how many of an export's lists hold each item."""
+    return sum(blocks_of(export).map(_count_items), np.zeros(len(export.item_ids), np.int64))
+
+
+def _count_items(rows: Users, block: Any) -> NDArray[np.int64]:
+    return np.bincount(block.indices, minlength=block.shape[1])
+
+
+def listed_pairs(export: FittedModel, pairs: csr_array) -> int:
+    """Return how many entries of a users x items matrix are in an export's lists."""
+    return sum(blocks_of(export).map(partial(_count_pairs, pattern(pairs))))
+
+
+def _count_pairs(pairs: csr_array, rows: Users, block: Any) -> int:
+    return shared_entries(block, pairs[rows])

@@ -43,7 +43,8 @@ def rank(
         depth,
         n,
     )
-    return zip(users, map_blocks(_rank_block, job, users, label="Ranking"), strict=True)
+    ranked = map_blocks(_rank_block, job, users, label="Ranking", opens=blocks.paths)
+    return zip(users, ranked, strict=True)
 
 
 def first(top: Top, depth: int) -> Top:

@@ -13,10 +13,11 @@ from offchart._base.memory import check_memory
 from offchart._base.words import counted
 from offchart._core.ids import match
 from offchart._core.interactions import Interactions, popularity
-from offchart._core.sparse import pattern, reindex, shared_entries
+from offchart._core.sparse import pattern, reindex
+from offchart._engine.blocks import spans
 from offchart._kernels.rows import Rows, rows_of
 from offchart._ranking.allowed import EVERYTHING, Allowed
-from offchart._ranking.blocks import Blocks, Survey, Users, on_entries, survey
+from offchart._ranking.blocks import Survey, Users, blocks_of, listed_pairs, on_entries, survey
 from offchart._ranking.lists import Lists
 from offchart._ranking.pickers import first, rank
 from offchart._ranking.restricted import restricted
@@ -66,7 +67,7 @@ class Ranker:
         self.notes = [*self.scorer.notes, *user_notes, *item_notes]
         if export:
             self.notes += self._export_notes(export)
-        self._blocks = Blocks(self.scorer, len(self.user_ids), len(self.item_ids))
+        self._blocks = blocks_of(self.scorer)
         self._surveys: dict[str | None, Survey] = {}
         self._kept: tuple[Users, Top] | None = None
 
@@ -87,8 +88,7 @@ class Ranker:
     @cached_property
     def seen_pairs_in_export(self) -> int:
         """How many pairs of an export the log has too. It is 0 for any other scorer."""
-        export = self.scorer.export
-        return shared_entries(export.matrix, self.history) if export else 0
+        return listed_pairs(self.scorer, self.history) if self.scorer.export else 0
 
     @cached_property
     def listeners(self) -> NDArray[np.int64]:
@@ -146,10 +146,13 @@ class Ranker:
     def with_own_scores(self, plain: Top) -> Top:
         """Return everyone's plain lists with an export's own scores, where ranks overruled them."""
         export, listed = self.scorer.export, plain.items >= 0
-        if export is None or export.own_scores is None or not listed.any():
+        if export is None or export.own_scores is None:
             return plain
         scores = np.zeros(listed.shape)
-        scores[listed] = export.own_scores[np.nonzero(listed)[0], plain.items[listed]]
+        for users in spans(len(listed), self._blocks.rows):
+            if (some := listed[users]).any():
+                own = export.own_scores(self._everyone[users])
+                scores[users][some] = own[np.nonzero(some)[0], plain.items[users][some]]
         return Top(plain.items, scores)
 
     def deep_top(self, fix: Fix | None, depth: int, rows: Users | None = None) -> Top:

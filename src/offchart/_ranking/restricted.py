@@ -6,7 +6,6 @@ Every fix sees scores only through the ranker, so none of them can bring such an
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from operator import getitem
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,10 +23,6 @@ def restricted(scorer: FittedModel, allowed: NDArray[np.bool_]) -> FittedModel:
     """Return a scorer with the same ids, and with scores for the allowed items alone."""
     if allowed.all():
         return scorer
-    if scorer.export:
-        matrix = _allowed_entries(scorer.export.matrix, allowed)
-        export = scorer.export._replace(matrix=matrix)
-        return replace(scorer, scores=partial(getitem, matrix), export=export)
     if scorer.product:
         starts, columns, values = scorer.product.right
         kept = allowed[columns]

@@ -6,6 +6,7 @@ It says what it can do, so that no caller asks for a scorer's class.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -21,23 +22,23 @@ from offchart._scorers.protocol import Block, Scorer, checked_scores, ids_of
 
 
 class ExportedLists(NamedTuple):
-    """The lists of a recommender that runs elsewhere.
+    """The lists of a recommender that runs elsewhere. Its scores come in their order.
 
     Attributes:
-        matrix: Each user's scores in the export's order, which settles ties.
         depth: The median length of a list. `longest` is the greatest.
         assumed: A note on what was assumed to get scores that fall along each list, if anything.
-        own_scores: As `matrix`, with each item's own score, where those were sorted for `matrix`.
+        own_scores: Returns each item's own score, where the model's were sorted to follow ranks.
         rival: The export read another way, where a cell such as `a b` may be one item or several.
+        folder: Where the lists are, if they are on disk.
     """
 
     source: Source
-    matrix: csr_array
     depth: int
     longest: int
     assumed: str | None
-    own_scores: csr_array | None = None
+    own_scores: Callable[[NDArray[np.intp]], csr_array] | None = None
     rival: "FittedModel | None" = None
+    folder: Path | None = None
 
 
 class Neighborhoods(NamedTuple):

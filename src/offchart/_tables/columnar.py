@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -27,6 +28,7 @@ class Parquet(Part):
             groups = map(self._metadata.row_group, range(parquet.num_row_groups))
             file.check_unpacked(sum(group.total_byte_size for group in groups))
         self.rows = self._metadata.num_rows
+        self._groups = range(self._metadata.num_row_groups)
 
     def batches(self, columns: Sequence[int]) -> Iterator[Batch]:
         for cells in self._read(columns, BATCH_ROWS):
@@ -36,16 +38,32 @@ class Parquet(Part):
         cells = next(self._read([column], rows), [pa.array([], self._schema.types[column])])
         return self._spelled_out(cells, [column])[0]
 
+    def sections(self) -> list[Part]:
+        return [*map(self._section, self._groups)]
+
+    def _section(self, group: int) -> Part:
+        section = copy(self)
+        section._groups = range(group, group + 1)  # noqa: SLF001
+        section.rows = self._metadata.row_group(group).num_rows
+        return section
+
     def _read(self, columns: Sequence[int], rows: int) -> Iterator[list[pa.Array]]:
         names = [self._schema.names[column] for column in columns]
         texts = [self._schema.names[at] for at in columns if _is_text(self._schema.types[at])]
         with _opened(self._file, "Parquet") as stream:
             parquet = ParquetFile(stream, metadata=self._metadata, read_dictionary=texts)
             # One reader for the whole file would keep every row group that it has read.
-            for group in range(parquet.num_row_groups):
-                for batch in parquet.iter_batches(rows, [group], names, use_threads=False):
+            for group in self._groups:
+                size = min(rows, self._rows_in_a_batch(group))
+                for batch in parquet.iter_batches(size, [group], names, use_threads=False):
                     batch.validate()
                     yield [batch.column(batch.schema.names.index(name)) for name in names]
+
+    def _rows_in_a_batch(self, group: int) -> int:
+        """Return fewer rows where each holds a list, so that a batch has as many values."""
+        found = self._metadata.row_group(group)
+        values = max(found.column(at).num_values for at in range(found.num_columns))
+        return int(max(1, BATCH_ROWS * found.num_rows // max(values, 1)))
 
     def _spelled_out(self, batch: list[pa.Array], columns: Sequence[int]) -> list[pa.Array]:
         """Copy the distinct texts of a batch to each row, once that is known to be safe."""

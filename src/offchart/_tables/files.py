@@ -39,16 +39,22 @@ class File:
     piped: bytes | None = None
     notes: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        # A cluster's workers may stand in another folder.
+        self.location = self.path.absolute()
+
     @property
     def size(self) -> int:
         """The number of bytes as stored."""
-        return self.path.stat().st_size if self.piped is None else len(self.piped)
+        return self.location.stat().st_size if self.piped is None else len(self.piped)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Open the bytes as stored. Faults of the disk or of an archive become messages."""
         try:
-            with self.path.open("rb") if self.piped is None else io.BytesIO(self.piped) as stream:
+            with (
+                self.location.open("rb") if self.piped is None else io.BytesIO(self.piped) as stream
+            ):
                 yield stream
         except (
             OSError,

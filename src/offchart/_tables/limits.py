@@ -9,3 +9,5 @@ SHEET_CELLS = 20_000_000
 # A compressed file may unpack to this many times its size, or to UNPACKED_BYTES if that is more.
 UNPACKED_RATIO = 200
 UNPACKED_BYTES = 100_000_000
+# Of one user in an export. A table that is read in stretches holds them in memory at once.
+ROWS_OF_ONE_KEY = 20_000_000

@@ -38,6 +38,10 @@ class Part(ABC):
     def head(self, column: int, rows: int) -> pa.Array:
         """Return the first cells of a column, cheaply."""
 
+    def sections(self) -> "list[Part] | None":
+        """Return its rows as parts that can each be read alone and pickled, if the format can."""
+        return None
+
     def place(self, row: int) -> str:
         """Say where a row, counted from 0, stands, with the file's name."""
         return f"{self.name}, row {row + 1}"

@@ -20,9 +20,9 @@ class _Partition(Part):
     """A part, followed by the columns that its folders hold."""
 
     def __init__(self, part: Part, cells: dict[str, str]) -> None:
-        self._part, self._cells = part, list(cells.values())
+        self._part, self._cells = part, cells
         self.name, self.separator = part.name, part.separator
-        self.rows, self.partition = part.rows, part.partition
+        self.rows, self.partition = part.rows, dict(part.partition)
         self.header, self.width = [*(part.header or ()), *cells], part.width + len(cells)
 
     @property
@@ -39,6 +39,10 @@ class _Partition(Part):
             return self._part.head(column, rows)
         return self._repeat(column, len(self._part.head(0, rows)))
 
+    def sections(self) -> list[Part] | None:
+        sections = self._part.sections()
+        return sections and [_Partition(each, self._cells) for each in sections]
+
     def place(self, row: int) -> str:
         return self._part.place(row)
 
@@ -49,7 +53,7 @@ class _Partition(Part):
         ]
 
     def _repeat(self, column: int, rows: int) -> pa.Array:
-        return pa.repeat(self._cells[column - self._part.width], rows)
+        return pa.repeat([*self._cells.values()][column - self._part.width], rows)
 
 
 def with_partitions(parts: list[Part], source: Path, is_heading: IsHeading) -> list[Part]:

@@ -23,7 +23,7 @@ from offchart._base.progress import track
 from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import sample
-from offchart._engine.blocks import stream
+from offchart._engine.blocks import map_blocks, stream
 from offchart._tables import limits
 from offchart._tables.files import BLOCK_BYTES, File, fingerprint
 from offchart._tables.header import Header
@@ -42,13 +42,14 @@ class Table(Header):
     """An open table. Columns are numbered from 0, and all that are read line up by row.
 
     Attributes:
+        files: Those that it is read from. A data frame has none.
         notes: What was assumed or skipped so far.
         roles: The columns whose use follows from the shape that the table was unfolded from.
     """
 
     def __init__(self, name: str, parts: list[Part], files: list[File], reading: Reading) -> None:
         super().__init__(name, parts)
-        self._files, self._reading = files, reading
+        self.files, self._reading = files, reading
         self.roles: dict[str, int] = {}
         self.notes: list[str] = []
         self._read: dict[tuple[int, Kind], Any] = {}
@@ -58,9 +59,19 @@ class Table(Header):
     @property
     def source(self) -> Source:
         """The name and the hash of the input."""
-        if self._files and not self._sha256:
-            self._sha256 = fingerprint(self._files)
+        if self.files and not self._sha256:
+            self._sha256 = fingerprint(self.files)
         return Source(self.name, self._sha256, self._reading)
+
+    def hash_on_workers(self) -> None:
+        """Let a cluster work out the hash for `source`, so that the bytes do not come here."""
+        paths = [file.location for file in self.files]
+        (self._sha256,) = map_blocks(_fingerprint, self.files, [None], opens=paths)
+
+    @property
+    def parts(self) -> list[tuple[Part, list[int]]]:
+        """Each part, with where it has each column."""
+        return list(zip(self._parts, self._orders, strict=True))
 
     def text(self, column: int, *, any_length: bool = False) -> Coded:
         """Return a column's distinct trimmed texts, and each row's code: -1 for an empty cell."""
@@ -85,6 +96,10 @@ class Table(Header):
     def times(self, column: int, *, advice: str = "") -> NDArray[np.float64]:
         """Return each row's Unix seconds, or NaN for an empty cell."""
         return self._interpret(column, "times", f"{advice}.")
+
+    def origins(self) -> NDArray[np.int64]:
+        """Return numbers that order the rows as they stand in the input, once they are read."""
+        return np.arange(sum(self._sizes))
 
     def where(self, row: int) -> str:
         """Return the file and line of a row that has been read, or is among the first."""
@@ -143,7 +158,7 @@ class Table(Header):
             return job[0], cells, [coded_piece(p) if k == "text" else p for p, (_, k) in coded]
 
         steps = sum(-(-part.rows // BATCH_ROWS) for part in self._parts)
-        steps = steps or sum(-(-file.size // BLOCK_BYTES) for file in self._files)
+        steps = steps or sum(-(-file.size // BLOCK_BYTES) for file in self.files)
         for at, cells, pieces in track(stream(convert, self._jobs(columns)), label, steps):
             rows_above = sum(self._sizes)
             self._sizes[at] += len(cells[columns[0]])
@@ -180,16 +195,29 @@ class Table(Header):
 
     def unfolded(self, unfolding: Unfolding) -> "Table":
         """Return the table that has a row for each entry of this one's lists."""
-        table = Table(self.name, [Unfolded(self, unfolding)], self._files, self._reading)
+        table = Table(self.name, [Unfolded(self, unfolding)], self.files, self._reading)
         table.roles, table.notes = unfolding.roles, [Note(unfolding.note, self.name)]
         return table
 
     def partitions(self) -> Iterator[tuple[str, Coded]]:
         """Yield each key of the `key=value` folders with each row's value, once rows are read."""
+        for key, folders in self.folders():
+            yield key, folders._replace(codes=np.repeat(folders.codes, self._sizes))
+
+    def folders(self) -> Iterator[tuple[str, Coded]]:
+        """Yield each key of the `key=value` folders with each part's value."""
         for key in dict.fromkeys(key for part in self._parts for key in part.partition):
             values = [part.partition.get(key, "") for part in self._parts]
             labels, codes = np.unique(np.array(values, object), return_inverse=True)
-            yield key, Coded(labels, np.repeat(codes.astype(np.int32), self._sizes))
+            yield key, Coded(labels, codes.astype(np.int32))
+
+    def end_pass(self, *, is_empty: bool, notes: Sequence[str] = ()) -> None:
+        """Refuse a table that turned out to have no rows, and take the notes of its parts."""
+        if is_empty:
+            raise InputError(f"{self.name} has a header and no rows. Export the table again.")
+        for part in self._parts:
+            self._note(*part.notes)
+        self._note(*dict.fromkeys(notes))
 
     def _meanings(self, column: int, kind: Kind) -> tuple[pa.Array, NDArray[np.float64]]:
         """Return a column's distinct cells and what each means, then NaN for an empty one."""
@@ -203,7 +231,7 @@ class Table(Header):
             raise
 
     def _jobs(self, columns: Sequence[int]) -> Iterator[tuple[int, Batch]]:
-        for at, (part, order) in enumerate(zip(self._parts, self._orders, strict=True)):
+        for at, (part, order) in enumerate(self.parts):
             for batch in part.batches([order[column] for column in columns]):
                 yield at, batch
 
@@ -236,11 +264,7 @@ class Table(Header):
         check_memory(8 * cells, f"Reading {self.name}", "Use fewer rows or a larger machine.")
 
     def _check_rows(self) -> None:
-        """End a pass over the table: refuse one with no rows, and take the notes of its parts."""
-        if not sum(self._sizes):
-            raise InputError(f"{self.name} has a header and no rows. Export the table again.")
-        for part in self._parts:
-            self._note(*part.notes)
+        self.end_pass(is_empty=not sum(self._sizes))
 
     def _check_length(self, column: int, found: Coded, rows_above: int = 0) -> None:
         labels, codes, _ = found
@@ -272,6 +296,10 @@ class Table(Header):
 
     def _note(self, *notes: str) -> None:
         self.notes += [note for note in notes if note not in self.notes]
+
+
+def _fingerprint(files: list[File], _: None) -> str:
+    return fingerprint(files)
 
 
 def _finish(gathered: Any) -> Any:

@@ -21,6 +21,7 @@ from offchart._fix.policy.profile import (
 from offchart._fix.policy.result import PolicyCheck, Signal
 from offchart._fix.policy.rules.price import PriceRule
 from offchart._fix.policy.signals import SIGNALS
+from offchart._ranking.blocks import lists_with_each_item
 from offchart._ranking.ranker import Ranker
 from offchart._rerankers.protocol import Top
 
@@ -65,8 +66,8 @@ def profile_of(contents: Contents, ranker: Ranker) -> Profile | None:
 def _as_if_unseen(contents: Contents, ranker: Ranker) -> Ranked:
     """Count as new each item that an export has for one user alone: without them it would be."""
     ranked = _ranked(contents, requests_of(contents, ranker))
-    if export := ranker.scorer.export:
-        rare = np.bincount(export.matrix.indices, minlength=len(contents.ids)) == 1
+    if ranker.scorer.export:
+        rare = lists_with_each_item(ranker.scorer) == 1
         return ranked._replace(new=rare[ranked.candidates.items])
     return ranked
 

@@ -6,8 +6,9 @@ from offchart._base.notes import Note
 from offchart._base.numerals import percent
 from offchart._base.words import counted, sample
 from offchart._core.interactions import Interactions
-from offchart._core.sparse import column_sums, pattern, reindex, shared_entries
+from offchart._core.sparse import column_sums, pattern, reindex
 from offchart._inputs.log import LogRows
+from offchart._ranking.blocks import listed_pairs, lists_with_each_item
 from offchart._scorers.fitted import FittedModel
 
 _ADVICE = "Train each export on what offchart split --at DATE writes to train."
@@ -62,11 +63,11 @@ def _leaves_out_what_followed(
     if model.export is None:
         return False
     picked, had = (_in_ids_of(model, log) for log in (following, past))
-    new, lists = picked > had, model.export.matrix
-    share_of_lists = column_sums(lists, binary=True) / lists.shape[0]
+    new = picked > had
+    share_of_lists = lists_with_each_item(model) / len(model.user_ids)
     by_chance = column_sums(new, binary=True) @ share_of_lists
     return bool(
-        by_chance >= _FEWEST_BY_CHANCE and shared_entries(new, lists) < _FAR_FEWER * by_chance
+        by_chance >= _FEWEST_BY_CHANCE and listed_pairs(model, new) < _FAR_FEWER * by_chance
     )
 
 

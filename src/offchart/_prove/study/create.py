@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import urlsplit
 
+import numpy as np
+from scipy.sparse import csr_array
+
 from offchart._base.errors import InputError, check_count, check_extra, option
 from offchart._base.files import PathLike
 from offchart._base.reading import Reading
@@ -143,7 +146,7 @@ def _read_lists(recs: ExportsLike | None, reading: Reading) -> Iterator[tuple[st
                     f'Arm "{own_name}" is a model, and a study plays lists. Make them with '
                     "recommend first."
                 )
-            lists = model.export.matrix
+            lists = csr_array(model.scores(np.arange(len(model.user_ids))))
             parts = model.user_ids, model.item_ids, lists.indptr, lists.indices, model.notes
             yield own_name, UserLists(*parts)
 
