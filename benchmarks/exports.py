@@ -1,6 +1,6 @@
 """The commands on a large export, against DuckDB picking each user's top 10 from the same file.
 
-python -m benchmarks.exports [THOUSANDS OF USERS]
+python -m benchmarks.exports [THOUSANDS OF USERS] [text|numbers]
 python -m benchmarks.exports 1000 cluster    # the same bytes from small workers, one of them killed
 
 The simulated export is a Parquet folder with each user's top 200 of 100,000 items, in the columns
@@ -20,6 +20,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import parquet
 
 from benchmarks.harness import DATA, Timing, isolated, print_heading, print_row, timed
@@ -39,14 +40,17 @@ COMMANDS = {
 WORKER_BYTES = 900_000_000
 
 
-def prepare(thousands: int) -> Path:
+def prepare(thousands: int, ids: str) -> Path:
     """Write the export and its logs once, and return their folder."""
-    folder = DATA / f"export-{thousands}k"
+    folder = DATA / f"export-{thousands}k-{ids}"
     if not (folder / "done").exists():
         for first in range(0, 1000 * thousands, USERS_IN_A_FILE):
             users = np.arange(first, min(first + USERS_IN_A_FILE, 1000 * thousands))
             for name, columns in simulate(users).items():
                 (folder / name).mkdir(parents=True, exist_ok=True)
+                for key in ("user", "item") if ids == "text" else ():
+                    numbers = pa.array(columns[key]).cast(pa.string())
+                    columns[key] = pc.binary_join_element_wise(f"{key}-", numbers, "")
                 parquet.write_table(pa.table(columns), folder / name / f"{first:09}.parquet")
         (folder / "done").touch()
     return folder
@@ -102,13 +106,13 @@ def run_commands(folder: Path, out: Path, *flags: str):
         yield name, *isolated(with_offchart, folder, " ".join([command.format(out=out), *flags]))
 
 
-def main(thousands: int = 100) -> None:
-    folder = prepare(thousands)
+def main(thousands: int = 100, ids: str = "text") -> None:
+    folder = prepare(thousands, ids)
     with tempfile.TemporaryDirectory() as out:
-        list(run_commands(prepare(2), Path(out)))  # compiles
+        list(run_commands(prepare(2, ids), Path(out)))  # compiles
         peer, peer_peak = isolated(with_duckdb, folder)
         assert peer.result == 10_000 * thousands
-        rows = f"{thousands * DEPTH // 1000} million rows"
+        rows = f"{thousands * DEPTH // 1000} million rows, ids as {ids}"
         print_heading(rows, "CPU s", "Clock s", "Peak GB", "Times DuckDB's CPU", "Target")
         print_row("DuckDB", f"{peer.cpu:.1f}", f"{peer.wall:.1f}", f"{peer_peak / 1e9:.2f}", "", "")
         for name, ours, peak in run_commands(folder, Path(out)):
@@ -120,7 +124,7 @@ def on_a_cluster(thousands: int) -> None:
     """Run the commands on threads and on two small workers, and kill one in each command."""
     from distributed import Client, LocalCluster
 
-    folder = prepare(thousands)
+    folder = prepare(thousands, "text")
     with (
         tempfile.TemporaryDirectory() as out,
         LocalCluster(
@@ -174,4 +178,5 @@ def kill_a_busy_worker(client) -> None:
 
 
 if __name__ == "__main__":
-    (on_a_cluster if "cluster" in sys.argv else main)(*map(int, sys.argv[1:2]))
+    size, mode = [*sys.argv[1:], None, None][:2]
+    on_a_cluster(int(size)) if mode == "cluster" else main(int(size or 100), mode or "text")

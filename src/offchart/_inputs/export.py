@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -91,13 +92,11 @@ def _read_rows(table: Table, named: dict[str, Column]) -> list[Export]:
     )
     _choose(choice)
     size = sum(file.size for file in table.files)
-    found: list[tuple[Sequence[Piece], Sequence[str], _Join]]
+    found: list[tuple[Sequence[Piece], pa.Array, _Join]]
     if size > _LARGE_BYTES or sum(part.rows for part, _ in table.parts) > _LARGE_ROWS:
-        found = [
-            ([*each.pieces.values()], [*each.items], each.lists) for each in read_large(choice)
-        ]
+        found = [([*each.pieces.values()], each.items(), each.lists) for each in read_large(choice)]
     else:
-        found = [([p], [*p.items.labels], partial(_in_memory, p)) for p in read_pieces(choice)]
+        found = [([each], each.items, partial(_in_memory, each)) for each in read_pieces(choice)]
     found.sort(key=lambda each: min(piece.origin for piece in each[0]))
     is_named = any(pieces[0].algorithm is not None for pieces, _, _ in found)
     exports = (_export(choice, *each, is_alone=len(found) == 1) for each in found)
@@ -138,19 +137,19 @@ def _choose(choice: Choice) -> None:
 
 
 def _export(
-    choice: Choice, pieces: Sequence[Piece], items: Sequence[str], join: _Join, *, is_alone: bool
+    choice: Choice, pieces: Sequence[Piece], items: pa.Array, join: _Join, *, is_alone: bool
 ) -> Export:
     """Return one algorithm's pieces as an export, with its ids in the standard order."""
-    source, notes, first = choice.table.source, choice.notes(), pieces[0]
+    source, notes = choice.table.source, choice.notes()
     own_name = Path(_COMPRESSED.sub("", Path(source.name).name)).stem if source.sha256 else "export"
-    name = first.algorithm or own_name
+    name = pieces[0].algorithm or own_name
     counts = Counts(*np.sum([astuple(piece.counts) for piece in pieces], axis=0).tolist())
     if not counts.entries:
         raise InputError(f'No row of "{name}" has both a user and an item. {notes[0]}')
-    user_ids, user_places = Ids.sort(np.concatenate([piece.users.labels for piece in pieces]))
-    item_ids, item_places = Ids.sort(items)
-    user_ids.original_type = first.users.original_type
-    item_ids.original_type = first.items.original_type
+    user_ids, user_places = Ids.sort(np.concatenate([piece.users for piece in pieces]))
+    item_ids, item_places = Ids.sort(items.to_pylist())
+    user_ids.original_type = choice.table.number_type(choice.taken["user"])
+    item_ids.original_type = choice.table.number_type(choice.taken["item"])
     has_scores = counts.unscored < counts.entries
     lowest = np.nanmin([each.lowest for each in pieces]) if has_scores and counts.unscored else None
     place = source.name if is_alone else f"{source.name}, {name}"

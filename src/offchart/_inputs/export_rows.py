@@ -1,7 +1,7 @@
 """From the rows of an export, or of a stretch of one, to each algorithm's tidy lists."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ from offchart._base.errors import InputError
 from offchart._inputs.columns import Choice, check_finite
 from offchart._inputs.ranked import best_first, is_tidy, pads, run_starts, take_unnamed_measures
 from offchart._inputs.several import check_one_list_each
-from offchart._tables.output import Coded
+from offchart._tables.labels import Labelled
 
 ADVICE = (
     'Head the right one "{role}". An export has the columns user and item, and may have rank, '
@@ -23,13 +23,6 @@ _LOWEST_SCORE = -3e38
 
 class ScatteredError(Exception):
     """A user's rows do not stand together, so a stretch may hold only a part of a list."""
-
-
-class Labels(NamedTuple):
-    """Distinct ids in no set order, and the type of number that they came in, if any."""
-
-    labels: NDArray[np.object_]
-    original_type: pa.DataType | None
 
 
 @dataclass(frozen=True)
@@ -66,9 +59,9 @@ class Piece:
 
     algorithm: str | None
     origin: int
-    users: Labels
+    users: NDArray[np.object_]
     sizes: NDArray[np.int64]
-    items: Labels
+    items: pa.Array
     entries: NDArray[np.int32]
     scores: NDArray[np.float64]
     lowest: float
@@ -84,7 +77,7 @@ def read_pieces(choice: Choice, *, must_be_grouped: bool = False) -> list[Piece]
             *((taken.get(role), "numbers") for role in ("rank", "score")),
         ]
     )
-    users, items = table.text(taken["user"]), table.text(taken["item"])
+    users, items = table.labelled(taken["user"]), table.labelled(taken["item"])
     names = table.text(taken["algorithm"]) if "algorithm" in taken else None
     owners = users.codes
     if names is not None:
@@ -125,8 +118,8 @@ def _is_grouped(owners: NDArray[Any]) -> bool:
 
 @dataclass(frozen=True)
 class _Rows:
-    users: Coded
-    items: Coded
+    users: Labelled
+    items: Labelled
     ranks: NDArray[np.float64] | None
     scores: NDArray[np.float64] | None
     padding: NDArray[np.bool_]
@@ -150,8 +143,8 @@ class _Rows:
         unlisted = np.setdiff1d(named.users.codes[named.padding], listed)
         sizes = np.r_[np.diff(starts, append=len(tidy)), np.zeros(len(unlisted), np.int64)]
         scores = np.full(len(tidy), np.nan) if tidy.scores is None else tidy.scores
-        users = Labels(self.users.labels[np.r_[listed, unlisted]], self.users.original_type)
-        items, entries = _in_use(tidy.items)
+        users = self.users.coded().labels[np.r_[listed, unlisted]]
+        items, entries = tidy.items.in_use()
         skipped = len(self) - len(named), len(named) - len(kept), len(kept) - len(tidy)
         return Piece(
             algorithm,
@@ -167,16 +160,6 @@ class _Rows:
 
     def __len__(self) -> int:
         return len(self.padding)
-
-
-def _in_use(items: Coded) -> tuple[Labels, NDArray[np.int32]]:
-    """Return only the labels that some row has, and each row's position among them."""
-    labels, codes, _ = items
-    used = np.zeros(len(labels), bool)
-    used[codes] = True
-    if not used.all():
-        labels, codes = labels[used], (np.cumsum(used, dtype=np.int32) - 1)[codes]
-    return Labels(labels, items.original_type), codes
 
 
 def _count_scores(starts: NDArray[np.intp], scores: NDArray[np.float64]) -> tuple[int, int, int]:

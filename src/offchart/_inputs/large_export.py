@@ -6,13 +6,13 @@ and a few counts come back.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
@@ -31,7 +31,7 @@ from offchart._inputs.several import key_columns
 from offchart._tables.regroup import Regrouping
 from offchart._tables.stretches import Stretch
 
-_NO_IDS = np.empty(0, object)
+_NO_IDS = pa.array([], pa.string())
 
 
 class _Read(NamedTuple):
@@ -42,30 +42,40 @@ class _Read(NamedTuple):
     notes: list[str]
 
 
-@dataclass
 class Stored:
     """One algorithm's pieces, whose entries and scores are on disk.
 
     Attributes:
-        pieces: By the names of their files. Their ids of items are merged into `items`.
-        items: A number for each id, in the order in which they came.
+        pieces: By the names of their files.
     """
 
-    scratch: Scratch
-    pieces: dict[str, Piece] = field(default_factory=dict)
-    items: dict[str, int] = field(default_factory=lambda: defaultdict(count().__next__))
-    _users: set[str] = field(default_factory=set)
+    def __init__(self, scratch: Scratch) -> None:
+        self.scratch, self.pieces = scratch, dict[str, Piece]()
+        self._users: set[str] = set()
+        self._items = _NO_IDS
+        self._waiting: dict[str, pa.Array] = {}
 
     def add(self, stem: str, piece: Piece) -> None:
         """Take the next piece, unless an earlier one has some of its users."""
         known = len(self._users)
-        self._users.update(piece.users.labels)
-        if len(self._users) < known + len(piece.sizes):
+        self._users.update(piece.users)
+        if len(self._users) < known + len(piece.users):
             raise ScatteredError
-        labels = piece.items.labels
-        numbers = np.fromiter(map(self.items.__getitem__, labels), np.int32, len(labels))
-        _write(self.scratch.path / f"{stem}.numbers", numbers)
-        self.pieces[stem] = replace(piece, items=piece.items._replace(labels=_NO_IDS))
+        self.pieces[stem] = replace(piece, items=_NO_IDS)
+        if len(piece.items):
+            self._waiting[stem] = piece.items
+        # Each round hashes the known ids again, so it waits for several times as many.
+        if sum(map(len, self._waiting.values())) > 4 * len(self._items):
+            self.items()
+
+    def items(self) -> pa.Array:
+        """Return the distinct items so far. Each piece gets a file of its own items' numbers."""
+        chunks = pa.chunked_array([self._items, *self._waiting.values()]).dictionary_encode().chunks
+        for stem, chunk in zip(reversed(self._waiting), reversed(chunks), strict=False):
+            _write(self.scratch.path / f"{stem}.numbers", np.asarray(chunk.indices))
+            self._items = chunk.dictionary
+        self._waiting = {}
+        return self._items
 
     def lists(
         self, user_places: NDArray[np.int32], item_places: NDArray[np.int32], lowest: float | None
@@ -149,11 +159,12 @@ def _saved(pieces: list[Piece], folder: Path) -> Iterator[tuple[str, Piece]]:
 def _renumber(shared: tuple[Path, NDArray[np.int32]], stem: str) -> None:
     """Write a piece's entries again, as positions among the items of the whole export."""
     folder, places = shared
-    numbers = np.fromfile(folder / f"{stem}.numbers", np.int32)
     entries = np.fromfile(folder / f"{stem}.entries", np.int32)
-    _write(folder / f"{stem}.items", places[numbers].take(entries))
+    if len(entries):
+        entries = places[np.fromfile(folder / f"{stem}.numbers", np.int32)].take(entries)
+    _write(folder / f"{stem}.items", entries)
 
 
 def _write(path: Path, values: NDArray[Any]) -> None:
-    with scratch_file(path) as file:
+    with scratch_errors(), scratch_file(path) as file:
         file.write(np.ascontiguousarray(values).data)

@@ -3,23 +3,23 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from offchart._core.sparse import stable_order
 from offchart._inputs.columns import Choice
 from offchart._inputs.headings import TIME, is_fact
-from offchart._tables.output import Coded
+from offchart._tables.labels import Labelled
 from offchart._tables.table import plain_name
 
 Numbers = NDArray[np.float64]
 
 
-def pads(targets: Coded) -> NDArray[np.bool_]:
+def pads(targets: Labelled) -> NDArray[np.bool_]:
     """Return the rows that only fill a short list up: with no target, or with -1 for one."""
-    is_pad = (targets.labels == "-1") | (targets.labels == "-1.0")
-    if not is_pad.any():
-        return targets.codes < 0
-    return np.asarray(np.append(is_pad, True)[targets.codes])
+    is_pad = np.asarray(pc.is_in(targets.labels, pa.array(["-1", "-1.0"])))
+    return np.append(is_pad, True)[targets.codes] if is_pad.any() else targets.codes < 0
 
 
 def take_unnamed_measures(

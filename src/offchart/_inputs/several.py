@@ -11,7 +11,7 @@ from offchart._base.errors import InputError
 from offchart._base.words import sample
 from offchart._inputs.columns import Choice
 from offchart._inputs.headings import RANK, TIME
-from offchart._tables.output import Coded
+from offchart._tables.labels import Labelled
 from offchart._tables.table import plain_name
 
 _LIST_KEYS = ("requestid", "listid", "slateid", "impressionid", "dt", "ds", "day", "week", "fold")
@@ -21,7 +21,7 @@ _SECONDS_TO_WRITE = 3600
 
 def check_one_list_each(
     choice: Choice,
-    users: Coded,
+    users: Labelled,
     lists: NDArray[Any],
     items: NDArray[Any],
     measures: tuple[NDArray[np.float64] | None, NDArray[np.float64] | None],
@@ -37,7 +37,7 @@ def check_one_list_each(
     if not len(rows):
         return
     if ranks is not None and RANK.candidates(table, [choice.taken["rank"]]):
-        if _rise(lists[rows], ranks[rows]):
+        if _rise(lists, ranks) if len(rows) == len(lists) else _rise(lists[rows], ranks[rows]):
             return
         rows = rows[np.lexsort((items[rows], ranks[rows], lists[rows]))]
         if _rise(lists[rows], ranks[rows]):
@@ -49,8 +49,9 @@ def check_one_list_each(
             cause, row = f"its rows differ in {name}", int(rows[found])
             break
     if row is not None:
+        user = users.labels[users.codes[row]].as_py()
         raise InputError(
-            f"{table.name} has several lists for user {sample([users.labels[users.codes[row]]])}: "
+            f"{table.name} has several lists for user {sample([user])}: "
             f"{cause}. Give one list for each user, such as one day's, or name each list's model "
             'in a column "algorithm". To measure all that was served, use `offchart monitor`.'
         )

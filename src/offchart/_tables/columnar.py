@@ -29,6 +29,7 @@ class Parquet(Part):
             file.check_unpacked(sum(group.total_byte_size for group in groups))
         self.rows = self._metadata.num_rows
         self._groups = range(self._metadata.num_row_groups)
+        self._keeps_dictionaries = False
 
     def batches(self, columns: Sequence[int]) -> Iterator[Batch]:
         for cells in self._read(columns, BATCH_ROWS):
@@ -43,7 +44,7 @@ class Parquet(Part):
 
     def _section(self, group: int) -> Part:
         section = copy(self)
-        section._groups = range(group, group + 1)  # noqa: SLF001
+        section._groups, section._keeps_dictionaries = range(group, group + 1), True  # noqa: SLF001
         section.rows = self._metadata.row_group(group).num_rows
         return section
 
@@ -77,7 +78,7 @@ class Parquet(Part):
                 lengths = pc.binary_length(cells.dictionary)
                 if (pc.max(lengths).as_py() or 0) > limits.ID_CHARACTERS:
                     self._file.check_unpacked(pc.sum(lengths.take(cells.indices)).as_py() or 0)
-                if _is_text(kind):
+                if _is_text(kind) and not self._keeps_dictionaries:
                     cells = cells.dictionary.cast(kind).take(cells.indices)
             found.append(cells)
         return found

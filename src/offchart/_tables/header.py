@@ -103,7 +103,7 @@ class Header:
         """Return what most of a column's first cells are: "number", "date", "text" or "empty"."""
         return main_kind(self.head(column))
 
-    def _number_type(self, column: int) -> pa.DataType | None:
+    def number_type(self, column: int) -> pa.DataType | None:
         """Return a column's type if it holds numbers as such, and not as text."""
         kind = self.first_cells(column).type
         kind = kind.value_type if pa.types.is_dictionary(kind) else kind

@@ -4,7 +4,7 @@ Most logs have small whole numbers for ids. Those index a table directly, which 
 faster than hashing their text.
 """
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,39 @@ from offchart._tables.output import Coded
 _LARGEST_INDEX = 1 << 26
 _LEAST_WAITING = 1 << 19
 
-Piece: TypeAlias = NDArray[np.int32] | pa.Array
+
+class Labelled(NamedTuple):
+    """A column's distinct labels, and each row's position among them or -1 for none.
+
+    Unlike `Coded`, it has no Python string for each label, which takes longer than all the rest.
+    """
+
+    labels: pa.Array
+    codes: NDArray[np.int32]
+
+    def coded(self, original_type: pa.DataType | None = None) -> Coded:
+        """Return the same with Python's strings."""
+        return Coded(self.labels.to_numpy(zero_copy_only=False), self.codes, original_type)
+
+    def in_use(self) -> "Labelled":
+        """Return the same without the labels that no row has."""
+        used = np.zeros(len(self.labels) + 1, bool)
+        used[self.codes] = True
+        if used[:-1].all():
+            return self
+        positions = np.append(np.cumsum(used[:-1], dtype=np.int32) - 1, np.int32(-1))
+        return Labelled(self.labels.filter(used[:-1]), positions.take(self.codes))
+
+
+class Piece(NamedTuple):
+    """A batch, as small whole numbers with -1 for none, or else as text.
+
+    Attributes:
+        rows: Where `cells` are only the distinct ones, each row's position among them or -1.
+    """
+
+    cells: NDArray[np.int32] | pa.Array
+    rows: NDArray[np.int32] | None = None
 
 
 def as_text(cells: pa.Array) -> pa.Array:
@@ -36,7 +68,15 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 
 def label_piece(cells: pa.Array) -> Piece:
-    """Return a batch as small whole numbers, with -1 for none, or else as text."""
+    """Return a batch in the form that is quickest to label."""
+    if not pa.types.is_dictionary(cells.type):
+        return Piece(_numbers_or_text(cells))
+    rows = np.asarray(cells.indices.cast(pa.int32()).fill_null(-1))
+    distinct, rows = Labelled(as_text(cells.dictionary), rows).in_use()
+    return Piece(_numbers_or_text(distinct), rows)
+
+
+def _numbers_or_text(cells: pa.Array) -> NDArray[np.int32] | pa.Array:
     if not pa.types.is_integer(cells.type):
         cells = as_text(cells)
         if not _plain_digits(cells):
@@ -59,21 +99,23 @@ class Labeller:
     def __init__(self) -> None:
         self._known = pa.array([], pa.string())
         self._pieces: list[Any] = []
+        self._rows: list[NDArray[np.int32] | None] = []
         self._numbered: list[int] = []
         self._waiting: list[int] = []
         self._waiting_rows = 0
 
     def add(self, piece: Piece) -> None:
         """Take the next batch."""
-        numbered = isinstance(piece, np.ndarray)
+        numbered = isinstance(piece.cells, np.ndarray)
         (self._numbered if numbered else self._waiting).append(len(self._pieces))
-        self._pieces.append(piece)
-        self._waiting_rows += 0 if numbered else len(piece)
+        self._pieces.append(piece.cells)
+        self._rows.append(piece.rows)
+        self._waiting_rows += 0 if numbered else len(piece.cells)
         # Each round hashes the known labels again, so it waits for several times as many rows.
         if self._waiting_rows > max(_LEAST_WAITING, 4 * len(self._known)):
             self._encode_waiting()
 
-    def finish(self) -> tuple[Coded, bool]:
+    def finish(self) -> tuple[Labelled, bool]:
         """Return the column, with empty cells coded -1, and whether any label was trimmed."""
         self._encode_waiting()
         largest = max((self._pieces[at].max(initial=0) for at in self._numbered), default=0)
@@ -81,20 +123,31 @@ class Labeller:
         for at in self._numbered:
             present[self._pieces[at]] = True
         numbers = np.flatnonzero(present[:-1])
-        raw = pa.concat_arrays([self._known, pa.array(numbers).cast(pa.string())])
-        trimmed = pc.utf8_trim_whitespace(raw)
-        merged = _written_out(pc.if_else(pc.equal(trimmed, ""), None, trimmed)).dictionary_encode()
-        final = np.asarray(merged.indices.fill_null(-1))
+        labels = raw = pa.concat_arrays([self._known, pa.array(numbers).cast(pa.string())])
+        final, trimmed = np.arange(len(raw), dtype=np.int32), raw
+        if len(self._known):
+            trimmed = pc.utf8_trim_whitespace(raw)
+            filled = _written_out(pc.if_else(pc.equal(trimmed, ""), None, trimmed))
+            if filled.null_count or len(numbers) or not filled.equals(raw):
+                merged = filled.dictionary_encode()
+                labels, final = merged.dictionary, np.asarray(merged.indices.fill_null(-1))
         of_text = np.append(final[: len(self._known)], np.int32(-1))
         of_number = np.zeros(len(present), np.int32)
         of_number[numbers], of_number[-1] = final[len(self._known) :], -1
-        codes, end = np.empty(sum(map(len, self._pieces)), np.int32), 0
-        numbered = set(self._numbered)
-        for at, piece in enumerate(self._pieces):
-            self._pieces[at], start, end = None, end, end + len(piece)
-            codes[start:end] = (of_number if at in numbered else of_text).take(piece)
-        labels = np.array(merged.dictionary.to_pylist(), object)
-        return Coded(labels, codes), not trimmed.equals(raw)
+        return Labelled(labels, self._codes(of_text, of_number)), not trimmed.equals(raw)
+
+    def _codes(self, of_text: NDArray[np.int32], of_number: NDArray[np.int32]) -> NDArray[np.int32]:
+        """Return every row's code, and free each piece as soon as it is done."""
+        pairs = zip(self._pieces, self._rows, strict=True)
+        sizes = [len(cells if rows is None else rows) for cells, rows in pairs]
+        codes, numbered, end = np.empty(sum(sizes), np.int32), set(self._numbered), 0
+        for at, size in enumerate(sizes):
+            found, rows = (of_number if at in numbered else of_text), self._rows[at]
+            found = found.take(np.asarray(self._pieces[at], np.int32))
+            codes[end : end + size] = found if rows is None else np.append(found, -1).take(rows)
+            self._pieces[at] = self._rows[at] = None
+            end += size
+        return codes
 
     def _encode_waiting(self) -> None:
         waiting = [at for at in self._waiting if len(self._pieces[at])]
@@ -110,7 +163,7 @@ def take(cells: pa.Array, rows: Any) -> pa.Array:
     return (cells.cast(pa.string()) if cells.type == pa.string_view() else cells).take(rows)
 
 
-def coded_piece(piece: Piece) -> Coded:
+def labelled_piece(piece: Piece) -> Labelled:
     """Return one batch as a column of its own."""
     labeller = Labeller()
     labeller.add(piece)

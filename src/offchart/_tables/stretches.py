@@ -23,6 +23,7 @@ Cells: TypeAlias = pa.Table
 ROWS = 1 << 19
 _ROWS_IN_A_PART = 1 << 40
 _ORIGIN = "origin"
+_DISTINCT_TEXTS = pa.dictionary(pa.int32(), pa.string())
 
 
 class Section(NamedTuple):
@@ -94,15 +95,18 @@ def read_in_order(table: Table, columns: Sequence[int]) -> Iterator[Cells]:
 def joined(batches: Sequence[Cells]) -> Cells:
     """Return batches end to end. A column whose type differs between files becomes text."""
     names = batches[0].column_names
-    mixed = {name for name in names if len({each[name].type for each in batches}) > 1}
+    return pa.table([_joined([each[name] for each in batches]) for name in names], names)
 
-    def cells_of(name: str) -> pa.ChunkedArray:
-        chunks = [chunk for each in batches for chunk in each[name].chunks]
-        if name in mixed:
-            return pa.chunked_array(map(as_text, chunks), pa.string())
-        return pa.chunked_array(chunks, batches[0][name].type)
 
-    return pa.table([*map(cells_of, names)], names)
+def _joined(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    chunks = [chunk for column in columns for chunk in column.chunks]
+    if len({chunk.type for chunk in chunks}) > 1:
+        chunks = [*map(_as_distinct_texts, chunks)]
+    return pa.chunked_array(chunks, None if chunks else columns[0].type)
+
+
+def _as_distinct_texts(cells: pa.Array) -> pa.Array:
+    return cells if cells.type == _DISTINCT_TEXTS else as_text(cells).dictionary_encode()
 
 
 def _call(batch: Batch) -> list[pa.Array]:

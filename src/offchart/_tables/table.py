@@ -28,7 +28,7 @@ from offchart._tables import limits
 from offchart._tables.files import BLOCK_BYTES, File, fingerprint
 from offchart._tables.header import Header
 from offchart._tables.header import plain_name as plain_name
-from offchart._tables.labels import Labeller, coded_piece, label_piece, trimmed_text
+from offchart._tables.labels import Labelled, Labeller, label_piece, labelled_piece, trimmed_text
 from offchart._tables.numbers import CellError, number_piece, parse_numbers
 from offchart._tables.output import Coded
 from offchart._tables.part import BATCH_ROWS, Batch, Part
@@ -75,7 +75,11 @@ class Table(Header):
 
     def text(self, column: int, *, any_length: bool = False) -> Coded:
         """Return a column's distinct trimmed texts, and each row's code: -1 for an empty cell."""
-        found: Coded = self._take(column, "text")
+        return self.labelled(column, any_length=any_length).coded(self.number_type(column))
+
+    def labelled(self, column: int, *, any_length: bool = False) -> Labelled:
+        """Return `text`, with the labels as an Arrow array."""
+        found: Labelled = self._take(column, "text")
         if not any_length:
             self._check_length(column, found)
         return found
@@ -155,7 +159,7 @@ class Table(Header):
             cells = dict(zip(columns, job[1](), strict=True))
             pieces = [self._piece(job[0], column, kind, cells[column]) for column, kind in wanted]
             coded = zip(pieces, wanted, strict=True)
-            return job[0], cells, [coded_piece(p) if k == "text" else p for p, (_, k) in coded]
+            return job[0], cells, [labelled_piece(p) if k == "text" else p for p, (_, k) in coded]
 
         steps = sum(-(-part.rows // BATCH_ROWS) for part in self._parts)
         steps = steps or sum(-(-file.size // BLOCK_BYTES) for file in self.files)
@@ -165,6 +169,7 @@ class Table(Header):
             for place, (column, kind) in enumerate(wanted):
                 if kind == "text":
                     self._check_length(column, pieces[place], rows_above)
+                    pieces[place] = pieces[place].coded()
                 elif kind != "cells" and pieces[place] is None:
                     texts, numbers = meanings(column, kind)
                     found = pc.index_in(trimmed_text(cells[column]), texts).fill_null(-1)
@@ -258,7 +263,7 @@ class Table(Header):
             return found
         if found[1]:
             self._note(Note(f"ignored spaces around values in {self.heading(column)}.", self.name))
-        return Coded(found[0].labels, found[0].codes, self._number_type(column))
+        return found[0]
 
     def _check_memory(self, cells: int) -> None:
         check_memory(8 * cells, f"Reading {self.name}", "Use fewer rows or a larger machine.")
@@ -266,14 +271,13 @@ class Table(Header):
     def _check_rows(self) -> None:
         self.end_pass(is_empty=not sum(self._sizes))
 
-    def _check_length(self, column: int, found: Coded, rows_above: int = 0) -> None:
-        labels, codes, _ = found
-        if max(map(len, labels), default=0) > limits.ID_CHARACTERS:
-            longest = np.argmax([*map(len, labels)])
-            place = self.where(rows_above + int((codes == longest).argmax()))
+    def _check_length(self, column: int, found: Labelled, rows_above: int = 0) -> None:
+        lengths = np.asarray(pc.utf8_length(found.labels))
+        if lengths.max(initial=0) > limits.ID_CHARACTERS:
+            place = self.where(rows_above + int((found.codes == lengths.argmax()).argmax()))
             raise InputError(
-                f"{place}: {self.heading(column)} has {len(labels[longest]):,} characters, and the "
-                f"limit for an id is {limits.ID_CHARACTERS:,}. Check the column, and look for an "
+                f"{place}: {self.heading(column)} has {lengths.max():,} characters, and the limit "
+                f"for an id is {limits.ID_CHARACTERS:,}. Check the column, and look for an "
                 "unclosed quote."
             )
 

@@ -23,7 +23,7 @@ from offchart._rerankers.protocol import Evidence, Fix, Reranker, Rule, Top
 
 DEPTH = 400
 # More users would hardly tighten a confidence bound, and each takes up to 15 kB.
-MOST_USERS = 100_000
+MOST_USERS = 50_000
 _USERS_PER_BLOCK = 4096
 
 

@@ -98,6 +98,11 @@ class Tuner:
             chosen = self.search.choose(rivals, budget, self._everyone)
             folds = range(_FOLDS if chosen else 0)
             others = [self.search.choose(rivals, budget, self._folds != each) for each in folds]
+            # A smaller budget takes its fine steps elsewhere, and may find a higher peak.
+            if chosen and (smaller := [each for each in BUDGETS if each < budget.max_loss]):
+                below = self.choice(live=live, max_loss=smaller[-1])
+                if below.chosen and below.chosen.aim > chosen.aim:
+                    chosen, others = below
             self._choices[live, budget.max_loss] = Choice(chosen, others)
         return self._choices[live, budget.max_loss]
 
