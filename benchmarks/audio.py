@@ -12,7 +12,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import offchart as oc
-from benchmarks.harness import isolated, print_heading, print_row, timed
+from benchmarks.harness import Timing, isolated, print_heading, print_row, timed
+from offchart._fix.audio.approximate import FEWEST_VECTORS
 from offchart._fix.audio.features import FEATURES
 
 PAPER_TRACKS = 1_300_000
@@ -59,19 +60,35 @@ def seconds_each(work, inputs) -> float:
     return timed(lambda: [work(each) for each in inputs]).cpu / len(inputs)
 
 
-def search(count: int, of: str) -> tuple[float, float]:
-    """Return the CPU and clock seconds of a network of simulated vectors, clustered by artist."""
+def search(count: int, of: str, exact: bool) -> Timing:
+    """Time a network of simulated vectors, clustered by artist. The result is its links."""
     random = np.random.default_rng(0)
     artists = random.integers(count // TRACKS_AN_ARTIST, size=count)
     vectors = random.standard_normal((count, FEATURES), np.float32)
     vectors += random.standard_normal((count // TRACKS_AN_ARTIST, FEATURES), np.float32)[artists]
     vectors /= np.sqrt(np.arange(1, FEATURES + 1))  # Real features are far from isotropic.
     tracks = {"track": np.arange(count), "artist": artists}
-    return timed(lambda: oc.audio_similar(tracks, of=of, embeddings=vectors), runs=1)[:2]
+    oc.audio_similar(embeddings=vectors[:FEWEST_VECTORS], k=1)  # The first run may compile.
+    return timed(
+        lambda: oc.audio_similar(tracks, of=of, embeddings=vectors, exact=exact).matrix, runs=1
+    )
+
+
+def compare_searches(count: int) -> None:
+    """Print the cost of the default search beside the exact one, and the share that it finds."""
+    columns = "CPU s", "Exact, CPU s", "Ratio", "Found", "Target", "Peak GB, default / exact"
+    print_heading(f"20 neighbours, {count:,} vectors", *columns)
+    for of, target in ("tracks", "10, finding 95%"), ("artists", ""):
+        (quick, peak), (exact, exact_peak) = (
+            isolated(search, count, of, each) for each in (False, True)
+        )
+        found = quick.result.multiply(exact.result).nnz / exact.result.nnz
+        times = f"{quick.cpu:.1f}", f"{exact.cpu:.1f}", f"{exact.cpu / quick.cpu:.1f}"
+        print_row(of, *times, f"{found:.1%}", target, f"{peak / 1e9:.2f} / {exact_peak / 1e9:.2f}")
 
 
 def main(*arguments: str) -> None:
-    """Print the measurements, then their extrapolation to the paper's library."""
+    """Print the cost of the features and of the search."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clips", type=Path, help="a folder of MP3s; by default, synthesised")
     parser.add_argument("--files", type=int, default=40)
@@ -81,20 +98,9 @@ def main(*arguments: str) -> None:
         real = flags.clips and sorted(map(str, flags.clips.rglob("*.mp3")))[: flags.files]
         clip_seconds = compare_features(real or synthesized_clips(Path(folder), flags.files))
 
-    growth = PAPER_TRACKS / flags.vectors
-    estimates = [("features", clip_seconds * PAPER_TRACKS, "")]
-    print_heading(f"20 neighbours, {flags.vectors:,} vectors", "CPU s", "Clock s", "Peak GB")
-    for of in ("tracks", "artists"):
-        (cpu, wall), peak = isolated(search, flags.vectors, of)
-        print_row(of, f"{cpu:.1f}", f"{wall:.1f}", f"{peak / 1e9:.2f}")
-        estimates.append((f"neighbours of {of}", cpu * growth**2, f"{peak * growth / 1e9:.1f}"))
-
-    print_heading(f"Extrapolated to {PAPER_TRACKS:,} tracks", "CPU hours", "Peak GB")
-    for name, seconds, memory in estimates:
-        print_row(name, f"{seconds / 3600:.1f}", memory)
-    print(
-        "\nFeatures and memory are scaled by the number of tracks, and search time by its square."
-    )
+    hours = clip_seconds * PAPER_TRACKS / 3600
+    print(f"\nAt that rate, the features of {PAPER_TRACKS:,} tracks take {hours:.0f} CPU hours.")
+    compare_searches(flags.vectors)
 
 
 if __name__ == "__main__":

@@ -41,6 +41,9 @@ def similar(
     cosine: Annotated[
         bool, Option("--no-mutual-proximity", help="Rank by plain cosine, hubs and all.")
     ] = False,
+    exact: Annotated[
+        bool, Option("--exact", help="Compare all pairs, even in a large library.")
+    ] = False,
     cache: Annotated[
         Path | None, Option(metavar="DIR", help="The feature cache. Default: the user's cache.")
     ] = None,
@@ -59,6 +62,7 @@ def similar(
         "embeddings": embeddings,
         "other_artists": other_artists,
         "mutual_proximity": not cosine,
+        "exact": exact,
     }
     with running.workers():
         network = oc.audio_similar(clips, cache=cache, **settings)

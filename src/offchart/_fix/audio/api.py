@@ -33,6 +33,7 @@ def audio_similar(
     other_artists: bool = False,
     mutual_proximity: bool = True,
     cache: PathLike | None = None,
+    exact: bool = False,
 ) -> Neighbors:
     """Link each track or artist to those that sound most like it, whatever their popularity.
 
@@ -50,6 +51,8 @@ def audio_similar(
         mutual_proximity: Correct for hubs, the few tracks that lie near to nearly all others.
             Without it, tracks are ranked by plain cosine.
         cache: The folder of the feature cache. By default, `offchart` in the user's cache.
+        exact: Compare all pairs, however many. Otherwise, with the `audio` extra, a library of
+            30,000 tracks or more gets a faster, approximate search, and a note says so.
 
     Returns:
         The network: each track's or artist's neighbours, best first.
@@ -84,10 +87,12 @@ def audio_similar(
         notes += _check_artists(library, points.source.name)
     links, more = (None, []) if graph is None else related_artists(library, graph)
     if of == "artists":
-        network = similar_artists(library, k=k, related=links)
+        network = similar_artists(library, k=k, related=links, exact=exact)
     else:
-        network = similar_tracks(library, k=k, other_artists=other_artists, related=links)
-    return replace(network, notes=(*notes, *more), source=points.source)
+        network = similar_tracks(
+            library, k=k, other_artists=other_artists, related=links, exact=exact
+        )
+    return replace(network, notes=(*notes, *more, *network.notes), source=points.source)
 
 
 def _listen(tracks: Tracks, cache: PathLike | None) -> Embeddings:

@@ -4,6 +4,7 @@ Raw votes favour artists with many tracks. Votes per track favour those with few
 more. So votes are divided by a power of the number of tracks, fitted to favour neither.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from offchart._base.memory import check_memory
 from offchart._core.neighbors import Neighbors, from_top
 from offchart._engine.blocks import map_blocks
+from offchart._fix.audio.approximate import Index, approximate_note, index_if_it_pays
 from offchart._fix.audio.library import Library
 from offchart._fix.audio.search import SEEDS, nearest
 from offchart._fix.audio.space import Positions, Values
@@ -21,6 +23,7 @@ _MOST_VOTES = 2000
 _SHORTLIST = 10  # times k
 _POWERS = np.linspace(1, 0.5, 21)
 _FEWEST_TO_FIT = 10
+_RECALL = 0.93
 
 
 class _Job(NamedTuple):
@@ -31,9 +34,12 @@ class _Job(NamedTuple):
     related: list[Positions] | None
     votes: int
     shortlist: int
+    index: Index | None
 
 
-def similar_artists(library: Library, *, k: int, related: list[Positions] | None) -> Neighbors:
+def similar_artists(
+    library: Library, *, k: int, related: list[Positions] | None, exact: bool
+) -> Neighbors:
     """Return each artist's `k` most similar artists: of all, or of its `related` ones."""
     voters = [representatives(library, tracks) for tracks in library.tracks_of]
     sizes = np.array([len(tracks) for tracks in voters])
@@ -42,7 +48,12 @@ def similar_artists(library: Library, *, k: int, related: list[Positions] | None
     check_memory(48 * len(sizes) * shortlist, "Counting the votes", "Choose a smaller -k.")
     # Enough to reach k artists, even past the largest.
     votes = min(int(k * sizes.mean() + sizes.max()), max(_MOST_VOTES, k))
-    job = _Job(library, voters, sizes, library.in_tie_order(voters), related, votes, shortlist)
+    everyone, index = library.in_tie_order(voters), None
+    notes: list[str] = []
+    if related is None and not exact:
+        index, notes = index_if_it_pays(library.space, everyone, library.artist_of, votes, _RECALL)
+        notes += [approximate_note(index.sampled_recall)] if index else []
+    job = _Job(library, voters, sizes, everyone, related, votes, shortlist, index)
 
     artists = np.arange(len(sizes))
     if related is None:
@@ -55,7 +66,8 @@ def similar_artists(library: Library, *, k: int, related: list[Positions] | None
     for counts in map_blocks(_count_votes, job, blocks, label="Finding similar artists"):
         for artist, voted, tally in counts:
             targets[artist, : len(voted)], tallies[artist, : len(voted)] = voted, tally
-    return from_top(library.artists, *_fair_top(targets, tallies / sizes[:, None], sizes, k))
+    network = from_top(library.artists, *_fair_top(targets, tallies / sizes[:, None], sizes, k))
+    return replace(network, notes=tuple(notes))
 
 
 def representatives(library: Library, tracks: Positions) -> Positions:
@@ -74,7 +86,10 @@ def _count_votes(job: _Job, artists: Positions) -> list[tuple[int, Positions, Va
     if job.related is not None:
         candidates = library.in_tie_order([job.voters[each] for each in job.related[artists[0]]])
     seeds = np.concatenate([job.voters[artist] for artist in artists])
-    found = nearest(library.space, seeds, candidates, library.artist_of, job.votes)
+    if job.index:
+        found = job.index.nearest(seeds)
+    else:
+        found = nearest(library.space, seeds, candidates, library.artist_of, job.votes)
     # Votes fade down each list, so that where the list is cut matters little.
     weights = library.space.similarity(found.nearness) * (1 - found.places / job.votes)
     ends = np.searchsorted(found.seeds, np.cumsum(job.sizes[artists])[:-1])
