@@ -1,8 +1,9 @@
 """The K best of a stream of positive float32 scores, at a constant cost for each.
 
 A score and its place in a tie pack into one integer key, since positive floats order as their
-bits do. Keys pile up in a pool with room for 2K. A full pool is cut to its best K, and the K-th
-becomes the floor that later keys must pass. Callers test whole vectors against that floor.
+bits do. Keys pile up in a pool with room for 2K. A full pool is cut to its best K or a few more,
+and the lowest of them becomes the floor that later keys must pass. Callers test whole vectors
+against that floor.
 """
 
 import numpy as np
@@ -14,6 +15,8 @@ from offchart._kernels.jit import kernel, step
 Keys = NDArray[np.int64]
 
 _LAST = 2**31 - 1
+_HIGHEST_KEY = 2**63 - 1
+_LARGE_PRIME = 2_654_435_761
 # The floor of an empty pool is the smallest normal float32, which keeps out zero.
 NO_FLOOR = 1 << 55
 
@@ -36,31 +39,40 @@ def offer(pool: Keys, size: int, floor: int, key: int) -> tuple[int, int]:
     pool[uint64(size)] = key
     size += key > floor
     if size == len(pool):
-        return size // 2, _keep_better_half(pool)
+        floor = _new_floor(pool)
+        size = _keep_from(pool, floor)
     return size, floor
 
 
 @step
-def _keep_better_half(pool: Keys) -> int:
-    """Move the better half to the front by quickselect, and return its lowest key."""
-    wanted = len(pool) // 2 - 1
-    low, high = 0, len(pool) - 1
-    while low < high:
-        middle = uint64((low + high) >> 1)
-        pivot = pool[middle]
-        pool[middle] = pool[uint64(high)]
-        split = low
-        # Swapping every key costs less than a branch that the processor cannot predict.
-        for at in range(uint64(low), uint64(high)):
-            key = pool[at]
-            pool[at] = pool[uint64(split)]
-            pool[uint64(split)] = key
-            split += key > pivot
-        pool[uint64(high)] = pool[uint64(split)]
-        pool[uint64(split)] = pivot
-        low = split + 1 if split <= wanted else low
-        high = split - 1 if split >= wanted else high
-    return int(pool[uint64(wanted)])
+def _new_floor(pool: Keys) -> int:
+    """Return a key of a full pool that half of its keys reach, or a few more.
+
+    Each try only counts, which the processor does a vector at a time. The keys are tried out of
+    order, or a sorted pool would need a try for each.
+    """
+    half, too_low, too_high = len(pool) // 2, 0, _HIGHEST_KEY
+    for turn in range(len(pool)):
+        key = pool[uint64(turn * _LARGE_PRIME) % uint64(len(pool))]
+        if (too_low < key) & (key < too_high):
+            reaching = 0
+            for at in range(uint64(len(pool))):
+                reaching += pool[at] >= key
+            if half <= reaching <= half + half // 8:
+                return int(key)
+            too_low = key if reaching > half else too_low
+            too_high = key if reaching < half else too_high
+    return too_low
+
+
+@step
+def _keep_from(pool: Keys, floor: int) -> int:
+    """Move the keys that reach the floor to the front, and count them."""
+    size = 0
+    for at in range(uint64(len(pool))):
+        key = pool[uint64(size)] = pool[at]
+        size += key >= floor
+    return size
 
 
 @step

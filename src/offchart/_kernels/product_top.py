@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 
 from offchart._kernels.heap import Scores, TieRanks, push, sort_heap
 from offchart._kernels.jit import kernel, step
+from offchart._kernels.lines import LANES, Lined
 from offchart._kernels.pool import NO_FLOOR, Keys, close, offer, pack, score_of
 from offchart._kernels.rows import Rows
 from offchart._kernels.simd import (
     LINE,
     aligned_zeros,
     at_least,
+    count_ones,
     largest,
     load,
     lowest_bit,
@@ -30,9 +32,7 @@ from offchart._kernels.simd import (
     store,
 )
 
-LANES = 16
 _SLACK = 1e-6
-_STEPS_PER_LINE = 2
 _TINY = np.finfo(np.float32).smallest_normal
 
 Floats = NDArray[np.float32]
@@ -42,7 +42,7 @@ class Product(NamedTuple):
     """Scores `left @ right`. Item i is column `places[i]` of `right`; `tie_rank` is by column."""
 
     left: Rows
-    right: Rows
+    right: Lined
     places: NDArray[np.int32]
     tie_rank: TieRanks
 
@@ -64,7 +64,6 @@ class Scratch(NamedTuple):
     scores: Floats
     touched: NDArray[np.uint8]
     lines: NDArray[np.uint32]
-    every_line: NDArray[np.uint32]
     peaks: Floats
     floors: Floats
     champions: Floats
@@ -92,7 +91,6 @@ def scratch(columns: int, n: int) -> Scratch:
         aligned_zeros(lines * LANES, np.float32),
         aligned_zeros(lines, np.uint8),
         np.zeros(lines, np.uint32),
-        np.arange(-(-columns // LANES), dtype=np.uint32),
         np.zeros(lines, np.float32),
         aligned_zeros(LANES, np.float32),
         aligned_zeros(n * LANES, np.float32),
@@ -117,13 +115,8 @@ def top_of_product(
         best: Shape (users, weightings, n), as is `best_ties`.
     """
     for row, user in enumerate(users):
-        # Flags cost a store for each step, which a user who reaches most lines would not repay.
-        if _steps(product, user) > _STEPS_PER_LINE * len(work.lines):
-            _accumulate(product, user, work.scores, None)
-            lines = work.every_line
-        else:
-            _accumulate(product, user, work.scores, work.touched)
-            lines = work.lines[: _list_touched(work)]
+        _accumulate(product, user, work)
+        lines = work.lines[: _list_touched(work)]
         for entry in range(uint64(seen.starts[user]), uint64(seen.starts[user + 1])):
             work.scores[uint64(product.places[seen.columns[entry]])] = 0
         for group in range(len(weights.highest)):
@@ -135,46 +128,50 @@ def top_of_product(
 
 
 @step
-def _steps(product: Product, user: int) -> int:
-    left, starts, steps = product.left, product.right.starts, 0
-    for entry in range(uint64(left.starts[user]), uint64(left.starts[user + 1])):
-        steps += starts[uint64(left.columns[entry] + 1)] - starts[left.columns[entry]]
-    return steps
-
-
-@step
-def _accumulate(
-    product: Product, user: int, scores: Floats, touched: NDArray[np.uint8] | None
-) -> None:
-    left, right = product.left, product.right
+def _accumulate(product: Product, user: int, work: Scratch) -> None:
+    """Add up a user's scores in the order of the user's entries, and flag the lines touched."""
+    left, (lines, rest) = product.left, product.right
     last = len(left.columns) - 1
     for entry in range(left.starts[user], left.starts[user + 1]):
-        _prefetch_row(right, left.columns[uint64(min(entry + 4, last))])
+        far = left.columns[uint64(min(entry + 12, last))]
+        prefetch(lines.starts, far)
+        prefetch(rest.starts, far)
+        _prefetch_row(product.right, left.columns[uint64(min(entry + 4, last))])
         middle = left.columns[uint64(entry)]
         value = left.values[uint64(entry)] if len(left.values) else np.float32(1)
-        start, stop = uint64(right.starts[middle]), uint64(right.starts[uint64(middle + 1)])
-        if len(right.values):
-            for at in range(start, stop):
-                _add(scores, touched, right.columns[at], value * right.values[at])
-        else:
-            for at in range(start, stop):
-                _add(scores, touched, right.columns[at], value)
+        _add_lines(lines, middle, value, work)
+        _add_entries(rest, middle, value, work)
 
 
 @step
-def _add(scores: Floats, touched: NDArray[np.uint8] | None, column: int, value: Any) -> None:
-    scores[column] += value
-    if touched is not None:
-        touched[uint64(column >> 4)] = 1
+def _add_lines(lines: Rows, row: int, value: Any, work: Scratch) -> None:
+    factor = splat(work.scores, value)
+    for at in range(uint64(lines.starts[row]), uint64(lines.starts[uint64(row + 1)])):
+        line = lines.columns[at]
+        added = factor * load(lines.values, at * uint64(LANES))
+        store(work.scores, line * LANES, load(work.scores, line * LANES) + added)
+        work.touched[line] = 1
 
 
 @step
-def _prefetch_row(rows: Rows, row: int) -> None:
+def _add_entries(rows: Rows, row: int, value: Any, work: Scratch) -> None:
+    for at in range(uint64(rows.starts[row]), uint64(rows.starts[uint64(row + 1)])):
+        column = rows.columns[at]
+        work.scores[column] += value * rows.values[at] if len(rows.values) else value
+        work.touched[uint64(column >> 4)] = 1
+
+
+@step
+def _prefetch_row(right: Lined, row: int) -> None:
     """Fetch the start of a row. In a long one, the processor's own prefetcher takes over."""
-    for ahead in range(0, 7 * LANES, LANES):
-        prefetch(rows.columns, rows.starts[row] + ahead)
-        if len(rows.values):
-            prefetch(rows.values, rows.starts[row] + ahead)
+    lines, rest = right
+    line, entry = lines.starts[row], rest.starts[row]
+    prefetch(lines.columns, line)
+    for ahead in range(8):
+        prefetch(lines.values, (line + ahead) * LANES)
+    for ahead in range(3):
+        prefetch(rest.columns, entry + ahead * (LINE // rest.columns.itemsize))
+        prefetch(rest.values, entry + ahead * LANES)
 
 
 @step
@@ -196,7 +193,7 @@ def _drain(work: Scratch, lines: NDArray[np.uint32], tie_rank: TieRanks, pool: K
     """Offer the plain scores to a pool, unless it has no room, and clear them."""
     scores, taken, zero = work.scores, work.floors, splat(work.scores, 0)
     size, floor = 0, NO_FLOOR
-    least = score_of(floor) if len(pool) else np.float32(np.nan)
+    least = _sure_score(work, lines, len(pool) // 2)
     for at in range(len(lines)):
         first = uint64(lines[at] * LANES)
         line = load(scores, first)
@@ -208,8 +205,24 @@ def _drain(work: Scratch, lines: NDArray[np.uint32], tie_rank: TieRanks, pool: K
                 lane = uint64(lowest_bit(passing))
                 passing &= passing - 1
                 size, floor = offer(pool, size, floor, pack(taken[lane], tie_rank[first + lane]))
-            least = score_of(floor)
+            least = max(least, score_of(floor))
     close(pool, size)
+
+
+@step
+def _sure_score(work: Scratch, lines: NDArray[np.uint32], depth: int) -> np.float32:
+    """Return a score that `depth` items reach, judged by the best of each lane. None reach NaN."""
+    if not 0 < depth <= LANES:
+        return _TINY if depth else np.float32(np.nan)
+    best, sure = splat(work.scores, 0), _TINY
+    for line in lines:
+        best = maximum(best, load(work.scores, line * LANES))
+    store(work.floors, 0, best)
+    for lane in range(LANES):
+        score = work.floors[lane]
+        reached = count_ones(at_least(best, splat(work.scores, score))) >= depth
+        sure = max(sure, score if reached else _TINY)
+    return sure
 
 
 @step

@@ -171,6 +171,16 @@ def count_bits(_: Any, vector: Any) -> Any:
 
 
 @_instruction
+def count_ones(_: Any, mask: Any) -> Any:
+    """Return the number of set bits in a mask."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), emit
+
+
+@_instruction
 def lowest_bit(_: Any, mask: Any) -> Any:
     """Return the position of the lowest set bit of a mask that is not zero."""
 

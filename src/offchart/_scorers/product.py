@@ -9,8 +9,9 @@ from scipy.sparse import csr_array
 
 from offchart._core.ids import Ids, inverse
 from offchart._core.sparse import csr
+from offchart._kernels.lines import lined, main_rows
 from offchart._kernels.product_top import Product
-from offchart._kernels.rows import Rows, index_type, renumber, vector_times
+from offchart._kernels.rows import Rows, vector_times
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,19 +34,26 @@ class SparseProduct:
         return _to_scipy(self.left, middle), _to_scipy(self.right, len(self.item_ids))
 
     @cached_property
+    def _use(self) -> NDArray[np.float64]:
+        """The weight of each row of `right`, summed over all users."""
+        return vector_times(np.ones(len(self.user_ids)), self.left, len(self.right.starts) - 1)
+
+    @cached_property
     def mass(self) -> NDArray[np.float64]:
         """Each item's scores, summed over all users."""
-        through = vector_times(np.ones(len(self.user_ids)), self.left, len(self.right.starts) - 1)
-        return vector_times(through, self.right, len(self.item_ids))
+        return vector_times(self._use, self.right, len(self.item_ids))
 
     def by_mass(self) -> Product:
-        """Return the factors as the kernel takes them, with the items in order of falling mass."""
+        """Return the factors as the kernel takes them, with the items in order of falling mass.
+
+        Where `right` has weights, that order holds within each group that shares a main row.
+        """
         order = np.argsort(-self.mass, kind="stable")
+        if len(self.right.values):
+            main = main_rows(self.right, self._use, len(order))[order]
+            order = order[np.lexsort((main, -self._use[main]))]
         places = inverse(order)
-        columns = np.empty(len(self.right.columns), index_type(len(order)))
-        renumber(self.right.columns, places, columns)
-        right = self.right._replace(columns=columns)
-        return Product(self.left, right, places, self.item_ids.tie_rank[order])
+        return Product(self.left, lined(self.right, places), places, self.item_ids.tie_rank[order])
 
 
 def _to_scipy(rows: Rows, width: int) -> csr_array:
