@@ -42,5 +42,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.benchmarks: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet -e ".[audio]" --group benchmarks
+	$(BIN)/pip install --quiet -e ".[als,audio,cluster]" --group benchmarks
 	touch $@

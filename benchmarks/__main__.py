@@ -1,7 +1,7 @@
 """Every table of docs/performance.md, one benchmark after another.
 
 python -m benchmarks          # a tenth of the papers' size
-python -m benchmarks --full   # and their full size
+python -m benchmarks --full   # and their full size, and an export of 200 million rows
 """
 
 import argparse
@@ -9,7 +9,18 @@ import os
 import platform
 from importlib.metadata import version
 
-from benchmarks import audio, paths, peers, prices, quotas, reading, served, whole_job
+from benchmarks import (
+    audio,
+    exports,
+    first_run,
+    paths,
+    peers,
+    prices,
+    quotas,
+    reading,
+    served,
+    whole_job,
+)
 
 PEERS = "similaripy", "sparse_dot_topn", "scipy", "duckdb", "igraph", "librosa"
 
@@ -22,7 +33,12 @@ def main() -> None:
     print(f"{os.cpu_count()} {platform.machine()} cores; {versions}")
     peers.main(*peers.TENTH, *full)
     whole_job.main("nf", "msd", *full)
-    for benchmark in reading, paths, prices, quotas, served, audio:
+    exports.main(100, "text")
+    exports.main(100, "numbers")
+    if full:
+        exports.main(1000)
+        exports.on_a_cluster(1000)
+    for benchmark in first_run, reading, paths, prices, quotas, served, audio:
         benchmark.main()
 
 

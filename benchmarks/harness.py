@@ -1,8 +1,10 @@
 """How every benchmark measures and prints."""
 
 import multiprocessing
+import os
 import resource
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -50,6 +52,28 @@ def isolated(function: Callable[..., Any], *arguments: Any) -> tuple[Any, int]:
     """Call a module-level function in a new process. Return its result and its peak bytes."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_with_peak, function, arguments).result()
+
+
+class Usage(NamedTuple):
+    """Seconds of CPU, seconds on the clock, and the most bytes that a process held."""
+
+    cpu: float
+    wall: float
+    peak: int
+
+
+def run_offchart(arguments: Sequence[Any], folder: Path, **environment: str) -> Usage:
+    """Run a command in a folder, and keep what it prints in printed.txt there."""
+    command, started = [sys.executable, "-m", "offchart", *arguments], time.perf_counter()
+    with (folder / "printed.txt").open("w") as printed:
+        process = subprocess.Popen(
+            command, cwd=folder, env=os.environ | environment, stdout=printed, stderr=printed
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{arguments[0]} failed:\n{(folder / 'printed.txt').read_text()}")
+    peak = usage.ru_maxrss * (1024 if sys.platform == "linux" else 1)
+    return Usage(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, peak)
 
 
 def print_heading(*columns: str) -> None:
