@@ -54,12 +54,13 @@ def read_edges(source: Any, reading: Reading | None = None) -> Neighbors:
         )
     measures = choice.taken.get("rank"), choice.taken.get("similarity")
     table.load([*((at, "text") for at in ends), *((at, "numbers") for at in measures)])
-    starts, stops = table.text(ends[0]), table.labelled(ends[1])
+    starts, labelled = table.text(ends[0]), table.labelled(ends[1])
+    stops = labelled.coded(table.number_type(ends[1]))
     ranks, weights = take_unnamed_measures(choice, starts.codes, "similarity")
-    whole = (starts.codes >= 0) & ~pads(stops)
+    whole = (starts.codes >= 0) & ~pads(labelled)
     if weights is not None:
         check_finite(table, choice.taken["similarity"], np.where(whole, weights, 0))
-    ids, sources, targets = _nodes(starts, stops.coded(table.number_type(ends[1])), whole)
+    ids, sources, targets = _nodes(starts, stops, whole)
     rows = np.flatnonzero(whole)[sources != targets]
     sources, targets = sources[sources != targets], targets[sources != targets]
     if not len(rows):

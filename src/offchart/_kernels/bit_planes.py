@@ -53,7 +53,7 @@ def parts_of(rows: Rows, width: int, bits: int, slabs: int) -> Parts:
 
 @kernel
 def _fill_parts(rows: Rows, width: int, bits: int, parts: Parts) -> None:
-    part = size = 0
+    part, size = 0, np.int64(0)
     for row in range(len(rows.starts) - 1):
         stop = rows.starts[row]
         for slab in range(parts.slabs):

@@ -53,7 +53,7 @@ class Stretch(Table):
         return np.asarray(self._origins)
 
     def where(self, row: int) -> str:
-        part, place = divmod(self._origins[row].as_py(), _ROWS_IN_A_PART)
+        part, place = divmod(int(self._origins[row].as_py()), _ROWS_IN_A_PART)
         return self._whole.parts[part][0].place(place)
 
     def partitions(self) -> Iterator[tuple[str, Coded]]:

@@ -66,7 +66,7 @@ class Index:
             for at in range(invlists.nlist)
             if invlists.list_size(at)
         ]
-        return self.candidates[np.concatenate(members)]
+        return self.candidates.take(np.concatenate(members))
 
     def nearest(self, seeds: Positions, most: int | None = None) -> Found:
         """Do as the exact `nearest` does. With `most`, keep up to so many of each shortlist."""

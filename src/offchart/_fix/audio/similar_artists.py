@@ -34,7 +34,7 @@ class _Job(NamedTuple):
     related: list[Positions] | None
     votes: int
     shortlist: int
-    index: Index | None
+    approximate: Index | None
 
 
 def similar_artists(
@@ -86,8 +86,8 @@ def _count_votes(job: _Job, artists: Positions) -> list[tuple[int, Positions, Va
     if job.related is not None:
         candidates = library.in_tie_order([job.voters[each] for each in job.related[artists[0]]])
     seeds = np.concatenate([job.voters[artist] for artist in artists])
-    if job.index:
-        found = job.index.nearest(seeds)
+    if job.approximate:
+        found = job.approximate.nearest(seeds)
     else:
         found = nearest(library.space, seeds, candidates, library.artist_of, job.votes)
     # Votes fade down each list, so that where the list is cut matters little.
