@@ -15,13 +15,15 @@ from numpy.typing import NDArray
 
 from offchart._kernels.heap import empty_heaps
 from offchart._kernels.prices import top_of_priced
-from offchart._rerankers.candidates import MOST_FITTED_USERS, note_once, winners
+from offchart._rerankers.candidates import note_once, winners
 from offchart._rerankers.chance_model import ChanceModel, chance_model, chances_of
 from offchart._rerankers.chance_weights import USUAL_WEIGHTS
 from offchart._rerankers.payers import EvensOut, payers_of
 from offchart._rerankers.protocol import Evidence, LiveRule, Reranker, Top
 from offchart._rerankers.settling import Schedule, settle
 
+# To fit on, and to tune on. More would hardly tighten a confidence bound, and each takes 25 kB.
+MOST_USERS = 50_000
 # At strength 1, in chances of the items that would be listed without it.
 _LARGEST_BONUS = 12.0
 # Prices start at the whole bonus and come down slowly, so that no item is ever cheap enough for a
@@ -62,7 +64,7 @@ class Chance(EvensOut):
 
     def _chances(self, evidence: Evidence) -> tuple[ChanceModel, Top]:
         # In the order of a hash, so that the order of the users changes no digit.
-        rows = np.argsort(evidence.user_ids.tie_rank)[:MOST_FITTED_USERS]
+        rows = np.argsort(evidence.user_ids.tie_rank)[:MOST_USERS]
         candidates = evidence.candidates(max(self.depth, evidence.n), rows)
         model = chance_model(candidates, evidence.listeners, self._weights(evidence))
         return model, chances_of(model, candidates)

@@ -19,11 +19,10 @@ from offchart._kernels.rows import rows_of, vector_times
 from offchart._ranking.blocks import Blocks, survey
 from offchart._ranking.pickers import first
 from offchart._ranking.ranker import Ranker
+from offchart._rerankers.chance import MOST_USERS
 from offchart._rerankers.protocol import Evidence, Fix, Reranker, Rule, Top
 
 DEPTH = 400
-# More users would hardly tighten a confidence bound, and each takes up to 15 kB.
-MOST_USERS = 50_000
 _USERS_PER_BLOCK = 4096
 
 
