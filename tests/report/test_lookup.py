@@ -8,8 +8,10 @@ import pytest
 
 import offchart as oc
 from offchart._core.ids import Ids
+from offchart._core.simulate import Shape, simulate
 from offchart._report.details import Details, Field, ItemLists, Listing
 from offchart._report.lookup import pack
+from offchart._report.outcomes import _every_cosine
 from offchart._report.result import with_details
 from offchart._report.terms import Glossary
 from tests.report.pages import SAMPLES, write_page
@@ -88,3 +90,9 @@ def test_a_term_is_explained_once_a_section_and_never_in_a_name():
     glossary.start_section()
     assert explained("A hub.") == ["hub"]
     assert [term for term, _ in glossary.used()] == ["Head", "Hub", "Slot"]
+
+
+def test_a_tiny_log_gets_the_neighbours_that_the_search_finds():
+    log = simulate(Shape(200, 80, 2000))
+    found, searched = _every_cosine(log).top(10).matrix, oc.neighbors(log, k=10).matrix
+    np.testing.assert_allclose(found.toarray(), searched.toarray(), rtol=1e-6)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from offchart._base.words import counted
 from offchart._engine.blocks import spans
 from offchart._evaluate.judge import Judge
-from offchart._kernels.tally import tally_lists
+from offchart._kernels.tally import nothing_found, tally_lists
 from offchart._ranking.ranker import Ranker
 from offchart._rerankers.protocol import Fix
 
@@ -126,18 +126,20 @@ class Tally:
     ) -> None:
         """Add the lists, of shape (users, n), of some judged users who have those test spans."""
         lists = np.ascontiguousarray(lists, np.int32)
-        lengths, entries, ranks = tally_lists(
+        found = nothing_found(*lists.shape)
+        hits = tally_lists(
             lists,
             test_spans,
             self._judge.test_items(),
             self._positions,
             self._slots,
             self._extra_shares,
+            found,
         )
-        self._served += int(np.count_nonzero(lengths))
-        self._full += int(np.count_nonzero(lengths == self._judge.n))
-        self._entries.append(entries)
-        self._ranks.append(ranks)
+        self._served += int(np.count_nonzero(found.lengths))
+        self._full += int(np.count_nonzero(found.lengths == self._judge.n))
+        self._entries.append(found.entries[:hits].copy())
+        self._ranks.append(found.ranks[:hits].copy())
         if len(self._lists):
             self._lists[users] = np.where(lists < 0, NO_ITEM, self._positions[lists, 0])
 

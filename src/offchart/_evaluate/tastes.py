@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._core.interactions import activity, popularity
+from offchart._core.sparse import pattern
+from offchart._engine.blocks import spans
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.long_tail import HEAD, MID, TAIL
 from offchart._evaluate.outcome import Outcome
 from offchart._evaluate.records import Mix, UserGroup
-from offchart._kernels.tally import sum_rows
 
 GROUPS = "niche", "middle", "mainstream"
+_USERS_PER_BLOCK = 8192
 
 
 class Tastes:
@@ -29,8 +31,8 @@ class Tastes:
     def __init__(self, judge: Judge) -> None:
         train = judge.train
         traits = np.column_stack([np.eye(3)[judge.history_parts], popularity(train)])
-        starts, items = train.matrix.indptr, train.matrix.indices
-        sums = sum_rows(starts.astype(np.int64), items.astype(np.int32, copy=False), traits)
+        blocks = spans(len(train.user_ids), _USERS_PER_BLOCK)
+        sums = np.concatenate([pattern(train.matrix[users]) @ traits for users in blocks])
         means = sums / activity(train)[:, None]
         low, high = np.quantile(means[:, 3], [0.2, 0.8])
         self.mixes = means[:, :3]

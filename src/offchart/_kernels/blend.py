@@ -16,11 +16,15 @@ def top_of_blend(
     scores: Scores,
     novelty: NDArray[np.float64],
     weight: float,
+    novelties: Scores,
     best: Scores,
     places: TieRanks,
 ) -> None:
-    """Fill a sorted heap for each row, with the candidates' places as their tie ranks."""
-    novelties = np.empty(items.shape[1])
+    """Fill a sorted heap for each row, with the candidates' places as their tie ranks.
+
+    Args:
+        novelties: Room for the novelty of one row's candidates.
+    """
     for row in range(len(items)):
         size = 0
         while size < items.shape[1] and items[row, size] >= 0:

@@ -27,6 +27,7 @@ def top_of_block(
     tie_rank: TieRanks,
     by_position: bool,
     weights: NDArray[np.float64],
+    is_seen: NDArray[np.bool_],
     best: Scores,
     best_ties: TieRanks,
 ) -> None:
@@ -36,8 +37,8 @@ def top_of_block(
         users: The row of `seen` for each row of the block.
         by_position: Let the earlier entry win a tie, and keep its place in the row as its tie rank.
         weights: Shape (items,), or empty. They multiply positive scores; others keep their order.
+        is_seen: Shape (items,). Room to work in, all False.
     """
-    is_seen = np.zeros(len(tie_rank), np.bool_)
     for row, user in enumerate(users):
         _mark(seen, user, is_seen, True)
         heap, ties, start = best[row], best_ties[row], block.starts[row]
@@ -53,10 +54,14 @@ def top_of_block(
 
 @kernel
 def survey_block(
-    block: Scored, seen: Rows, users: NDArray[np.intp], n: int, mass: NDArray[np.float64]
+    block: Scored,
+    seen: Rows,
+    users: NDArray[np.intp],
+    n: int,
+    is_seen: NDArray[np.bool_],
+    mass: NDArray[np.float64],
 ) -> tuple[int, int]:
     """Add the positive scores to `mass`. Return the negative slots, and all slots, of the top n."""
-    is_seen = np.zeros(len(mass), np.bool_)
     negative_slots = slots = 0
     for row, user in enumerate(users):
         _mark(seen, user, is_seen, True)

@@ -40,8 +40,12 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function on first use, and keep the machine code on disk."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    """Compile a function on first use, and keep the machine code on disk.
+
+    Each kind of array that it allocates adds about 0.1 s of compiling, so the kernels that an
+    audit of an export needs are given theirs.
+    """
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     # With neither the install nor the home folder writable, each run compiles afresh.
     with suppress(RuntimeError):
         compiled._cache = _Cache(function)  # noqa: SLF001 (numba has no other way)
@@ -54,7 +58,7 @@ def step(function: Function) -> Function:
     A step owns no arrays: it cannot allocate or return one. In exchange it does no reference
     counting, whose atomic operations would dominate an inner loop.
     """
-    options = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+    options = {"_nrt": False, "forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     return cast(Function, register_jitable(**options)(function))
 
 

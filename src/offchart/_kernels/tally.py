@@ -5,7 +5,7 @@ Arrays over the catalogue have one more entry at the end, which position -1 reac
 for every item outside the catalogue.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,27 @@ from numpy.typing import NDArray
 from offchart._kernels.jit import kernel, step
 
 _IN_CATALOGUE, _IN_TEST = 0, 1
+
+
+class Found(NamedTuple):
+    """What `tally_lists` finds in a block of lists.
+
+    Attributes:
+        lengths: Shape (users,). The length of each list.
+        listed: Shape (users, n, 2). The `positions` of its items.
+        entries: For each hit, its position in `test_items`. `ranks` has its rank from 0.
+    """
+
+    lengths: NDArray[np.int32]
+    listed: NDArray[np.int32]
+    entries: NDArray[np.int64]
+    ranks: NDArray[np.int32]
+
+
+def nothing_found(users: int, n: int) -> Found:
+    """Return room for what a block of lists may hold."""
+    hits = np.empty(users * n, np.int64), np.empty(users * n, np.int32)
+    return Found(np.zeros(users, np.int32), np.empty((users, n, 2), np.int32), *hits)
 
 
 @step
@@ -53,8 +74,9 @@ def tally_lists(
     positions: NDArray[np.int32],
     slots: NDArray[np.int64],
     extra_shares: NDArray[np.float64],
-) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int32]]:
-    """Add a block of lists to `slots` and `extra_shares`, and find their hits.
+    found: Found,
+) -> int:
+    """Add a block of lists to `slots` and `extra_shares`, fill `found`, and count the hits.
 
     Args:
         lists: Shape (users, n). The scorer's items, padded with -1.
@@ -63,13 +85,8 @@ def tally_lists(
         slots: Shape (catalogue + 1,).
         extra_shares: The same shape. A slot is 1 / n of a full list and more of a short one; this
             sums the difference.
-
-    Returns:
-        The length of each list; and for each hit, its position in `test_items` and its rank from 0.
     """
-    users, n = lists.shape
-    lengths, listed = np.zeros(users, np.int32), np.empty((users, n, 2), np.int32)
-    entries, ranks, hits = np.empty(users * n, np.int64), np.empty(users * n, np.int32), 0
+    (users, n), (lengths, listed, entries, ranks), hits = lists.shape, found, 0
     _look_up(lists, positions, listed, lengths)
     for user in range(users):
         for rank in range(lengths[user]):
@@ -81,17 +98,4 @@ def tally_lists(
             entry = _find(test_items, spans[user, 0], spans[user, 1], listed[user, rank, _IN_TEST])
             entries[hits], ranks[hits] = entry, rank
             hits += entry >= 0
-    return lengths, entries[:hits].copy(), ranks[:hits].copy()
-
-
-@kernel
-def sum_rows(
-    starts: NDArray[np.int64], items: NDArray[np.int32], traits: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    """Return the summed traits, of shape (items, traits), of each row's items."""
-    sums = np.zeros((len(starts) - 1, traits.shape[1]))
-    for row in range(len(sums)):
-        for at in range(starts[row], starts[row + 1]):
-            for trait in range(traits.shape[1]):
-                sums[row, trait] += traits[items[at], trait]
-    return sums
+    return hits

@@ -109,9 +109,9 @@ class Survey(NamedTuple):
 
 def survey(seen: Rows, n: int, transform: str | None, rows: Users, block: Block) -> Survey:
     """Return the survey of one block."""
-    mass = np.zeros(block.shape[1])
+    mass, is_seen = np.zeros(block.shape[1]), np.zeros(block.shape[1], bool)
     block = transformed(entries(block), transform) if transform else block
-    return Survey(mass, *survey_block(scored(block), seen, rows, n, mass))
+    return Survey(mass, *survey_block(scored(block), seen, rows, n, is_seen, mass))
 
 
 def lists_with_each_item(export: FittedModel) -> NDArray[np.int64]:

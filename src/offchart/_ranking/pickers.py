@@ -122,9 +122,9 @@ class _BlockPicker:
     def _select(self, block: Any, rows: Users, weights: NDArray[Any], n: int) -> Top:
         by_position = self._blocks.scorer.export is not None
         scores, ties = empty_heaps(len(rows), n)
-        top_of_block(
-            scored(block), self._seen, rows, self._tie_rank, by_position, weights, scores, ties
-        )
+        order = self._tie_rank, by_position, weights
+        is_seen = np.zeros(len(self._tie_rank), bool)
+        top_of_block(scored(block), self._seen, rows, *order, is_seen, scores, ties)
         if by_position:
             at = np.where(ties < 0, -1, block.indptr[: len(rows), None] + ties)
             items = np.append(block.indices.astype(np.int32, copy=False), _PAD)[at]

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from offchart._core.ids import Ids
 from offchart._core.interactions import Interactions, activity
-from offchart._core.neighbors import Neighbors
+from offchart._core.neighbors import Neighbors, from_edges
+from offchart._core.sparse import pattern
 from offchart._evaluate.groups import slots_over_log
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.outcome import Outcome
@@ -29,6 +30,8 @@ from offchart._tables.columns import Coded
 
 _SAMPLED_USERS = 100
 _MOST_PICKS, _MOST_PAIRS_OF_PICKS = 2_000_000, 1_000_000_000
+# Up to here, SciPy is done long before the search kernel could have been compiled.
+_FEW_PAIRS_OF_PICKS = 5_000_000
 _POPULARITY = "Its users in the log, or its summed value where that was asked for."
 _SLOTS = "How many of the judged users have it in their list."
 _PART = "The head is the few most popular items, the tail the many least, and the mid is between."
@@ -92,13 +95,28 @@ def _slots(outcome: Outcome) -> NDArray[np.int64]:
 
 def _is_small(log: Interactions) -> bool:
     """Return whether the neighbours of a log's items are quick to find."""
-    pairs_of_picks = np.square(activity(log), dtype=np.float64).sum()
-    return bool(log.matrix.nnz <= _MOST_PICKS and pairs_of_picks <= _MOST_PAIRS_OF_PICKS)
+    return log.matrix.nnz <= _MOST_PICKS and _pairs_of_picks(log) <= _MOST_PAIRS_OF_PICKS
+
+
+def _pairs_of_picks(log: Interactions) -> float:
+    return float(np.square(activity(log), dtype=np.float64).sum())
 
 
 def _picked_together(log: Interactions, ids: Ids) -> ItemLists:
-    graph = cosine_neighbors(log, k=MOST_NEIGHBORS)
+    if _pairs_of_picks(log) <= _FEW_PAIRS_OF_PICKS:
+        graph = _every_cosine(log).top(MOST_NEIGHBORS)
+    else:
+        graph = cosine_neighbors(log, k=MOST_NEIGHBORS)
     return neighbor_lists("Neighbours: picked by the same users", graph, ids)
+
+
+def _every_cosine(log: Interactions) -> Neighbors:
+    picks = pattern(log.matrix).astype(np.float64)
+    shared, listeners = (picks.T @ picks).tocoo(), picks.sum(axis=0)
+    apart = shared.row != shared.col
+    items, others = shared.row[apart], shared.col[apart]
+    cosines = shared.data[apart] / np.sqrt(listeners[items] * listeners[others])
+    return from_edges(log.item_ids, items, others, cosines)
 
 
 def _group_field(grouping: Grouping | None) -> list[Field]:

@@ -38,5 +38,6 @@ class _Blend(Reranker):
 
     def rerank(self, rows: NDArray[np.intp], candidates: Top, n: int) -> Top:
         scores, places = empty_heaps(len(rows), n)
-        top_of_blend(*candidates, self.novelty, self.weight, scores, places)
+        room = np.empty(candidates.items.shape[1])
+        top_of_blend(*candidates, self.novelty, self.weight, room, scores, places)
         return winners(candidates, places, scores)
