@@ -22,8 +22,8 @@ from offchart._rerankers.payers import EvensOut, payers_of
 from offchart._rerankers.protocol import Evidence, LiveRule, Reranker, Top
 from offchart._rerankers.settling import Schedule, settle
 
-# To fit on, and to tune on. More would hardly tighten a confidence bound, and each takes 25 kB.
-MOST_USERS = 50_000
+# To fit on, and to tune on. Each takes up to 25 kB, and time grows with their number.
+MOST_USERS = 30_000
 # At strength 1, in chances of the items that would be listed without it.
 _LARGEST_BONUS = 12.0
 # Prices start at the whole bonus and come down slowly, so that no item is ever cheap enough for a

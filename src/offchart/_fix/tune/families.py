@@ -169,8 +169,10 @@ class Chances:
         def learnt_without(each: int) -> tuple[float, ...]:
             return learn_weights(examples.only(fold[examples.users] != each), start=weights)
 
-        chances, numbers = np.empty_like(pool.top.scores), np.unique(fold).tolist()
-        for each, others in zip(numbers, [*map_threads(learnt_without, numbers)], strict=True):
+        chances = np.empty_like(pool.top.scores)
+        for each in np.unique(fold).tolist():
+            # One fold at a time, since each takes several copies of the examples.
+            (others,) = map_threads(learnt_without, [each])
             own = pool.candidates(max(DEPTH, pool.n), np.flatnonzero(fold == each))
             chances[fold == each] = chances_of(
                 replace(model, weights=others), own, as_new=True
