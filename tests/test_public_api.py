@@ -38,7 +38,7 @@ def signatures(name):
 @pytest.mark.parametrize("name", oc.__all__)
 def test_no_public_signature_says_any(name):
     # NumPy's own aliases, such as ArrayLike and NDArray, spell a shape or a dtype with Any.
-    numpy_own = r"tuple\[(typing\.)?Any, \.\.\.\]|numpy\.\w+\[(typing\.)?Any\]"
+    numpy_own = r"tuple\[(typing\.)?Any, \.\.\.\]|numpy\.\w+\[(typing\.)?Any[\],]"
     texts = [re.sub(numpy_own, "", str(each)) for each in signatures(name)]
     assert [text for text in texts if re.search(r"\bAny\b", text)] == []
 

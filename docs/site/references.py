@@ -17,12 +17,11 @@ def command_reference() -> Iterator[str]:
 
     for name, command in _commands("offchart", get_command(app)):
         arguments = [each for each in command.params if each.param_type_name == "argument"]
-        context = command.context_class(command)
-        usage = " ".join([name, *(_spelling(each, context) for each in arguments), "[OPTIONS]"])
+        usage = " ".join([name, *map(_spelling, arguments), "[OPTIONS]"])
         yield from (f"## {name}", "", _escaped(command.help), "", "```text", usage, "```", "")
         yield from ("| Argument or flag | Meaning |", "|---|---|")
         for each in command.params:
-            spelling = _spelling(each, context).replace("|", r"\|")
+            spelling = _spelling(each).replace("|", r"\|")
             yield f"| `{spelling}` | {_escaped(each.help or '')} {_default(each)} |"
         yield ""
 
@@ -34,11 +33,11 @@ def _commands(name: str, command: Any) -> Iterator[tuple[str, Any]]:
         yield from _commands(f"{name} {word}", child)
 
 
-def _spelling(parameter: Any, context: Any) -> str:
+def _spelling(parameter: Any) -> str:
     """Return what a user types, such as `-o, --output FILE`."""
     value = "" if getattr(parameter, "is_flag", False) else parameter.metavar
-    if value is None:  # one of a few words, which Typer shows as <users|value>
-        value = parameter.display_type(context).strip("<>")
+    if value is None:  # one of a few words
+        value = "|".join(parameter.type.choices)
     if parameter.param_type_name == "argument":
         value += "..." * (parameter.nargs == -1 and not value.endswith("..."))
         return value if parameter.required else f"[{value}]"
