@@ -36,8 +36,8 @@ def _commands(name: str, command: Any) -> Iterator[tuple[str, Any]]:
 def _spelling(parameter: Any) -> str:
     """Return what a user types, such as `-o, --output FILE`."""
     value = "" if getattr(parameter, "is_flag", False) else parameter.metavar
-    if value is None:  # one of a few words
-        value = "|".join(parameter.type.choices)
+    if value is None:  # one of a few words, which older versions of Typer keep under `type`
+        value = "|".join((getattr(parameter, "type_descriptor", None) or parameter.type).choices)
     if parameter.param_type_name == "argument":
         value += "..." * (parameter.nargs == -1 and not value.endswith("..."))
         return value if parameter.required else f"[{value}]"
