@@ -44,8 +44,18 @@ def simulated(users: int) -> tuple[oc.Interactions, oc.Scorer]:
         scores[rows] = np.take_along_axis(values, order, axis=1)
     played = np.ones(users, np.float32), np.arange(users) % ITEMS, np.arange(users + 1)
     log = log_of(csr_array(played, shape=(users, ITEMS)))
-    lists = np.arange(users + 1) * CANDIDATES, items.ravel(), scores.ravel()
-    export = Export("export", log.user_ids, Ids(range(ITEMS)), *lists, (), Source("the export"))
+    starts = np.arange(users + 1) * CANDIDATES
+    export = Export(
+        name="export",
+        user_ids=log.user_ids,
+        item_ids=Ids(range(ITEMS)),
+        lists=csr_array((scores.ravel(), items.ravel(), starts), shape=(users, ITEMS)),
+        sizes=np.diff(starts),
+        has_scores=True,
+        has_rising_scores=False,
+        notes=(),
+        source=Source("the export"),
+    )
     return log, exported(export)
 
 
