@@ -109,7 +109,8 @@ def run_commands(folder: Path, out: Path, *flags: str):
 def main(thousands: int = 100, ids: str = "text") -> None:
     folder = prepare(thousands, ids)
     with tempfile.TemporaryDirectory() as out:
-        list(run_commands(prepare(2, ids), Path(out)))  # compiles
+        # This compiles the kernels, on the smallest export that is read in pieces.
+        list(run_commands(prepare(11, ids), Path(out)))
         peer, peer_peak = isolated(with_duckdb, folder)
         assert peer.result == 10_000 * thousands
         rows = f"{thousands * DEPTH // 1000} million rows, ids as {ids}"
