@@ -109,7 +109,7 @@ def run_commands(folder: Path, out: Path, *flags: str):
 def main(thousands: int = 100, ids: str = "text") -> None:
     folder = prepare(thousands, ids)
     with tempfile.TemporaryDirectory() as out:
-        # This compiles the kernels, on the smallest export that is read in pieces.
+        # This compiles the kernels. An export of up to 2 million rows would use other ones.
         list(run_commands(prepare(11, ids), Path(out)))
         peer, peer_peak = isolated(with_duckdb, folder)
         assert peer.result == 10_000 * thousands
