@@ -236,6 +236,40 @@ def test_a_narrow_matrix_is_named_and_a_layout_settles_it(put):
     assert list(oc.read_interactions(path, layout="rows").item_ids) == ["1"]
 
 
+PIVOT = {("u1", "a"): 2, ("u1", "c"): 1, ("u2", "b"): 4, ("u2", "c"): 4}
+
+
+@pytest.mark.parametrize(
+    ("content", "layout", "skipped"),
+    [
+        ("user,a,b,c,All\nu1,2,,1,3\nu2,,4,4,8\nAll,2,4,5,11\n", None, 2),
+        ("user,a,b,c,All\nu1,2,,1,1.5\nu2,,4,4,4\nAll,2,4,2.5,2.75\n", None, 2),
+        ("user,a,b,c\nu1,2,,1\nu2,,4,4\nTOTAL,2,4,5\n", None, 1),
+        (
+            "Sum of plays,Column Labels,,,\nRow Labels,a,b,c,Grand Total\n"
+            "u1,2,,1,3\nu2,,4,4,8\nGrand Total,2,4,5,11\n",
+            "matrix",
+            2,
+        ),
+    ],
+)
+def test_the_totals_of_a_pivot_table_are_no_user_and_no_item(put, content, layout, skipped):
+    log = oc.read_interactions(put(content), layout=layout)
+    assert pairs(log) == PIVOT
+    assert sum("skipped the row" in n or "skipped the column" in n for n in log.notes) == skipped
+
+
+def test_a_pivot_table_from_excel_is_not_read_as_pairs(put):
+    path = put("Sum of plays,Column Labels,,\nRow Labels,a,b,c\nu1,2,,1\nu2,,4,4\n")
+    with pytest.raises(oc.InputError, match='layout="matrix"'):
+        oc.read_interactions(path)
+
+
+def test_an_item_or_a_user_that_is_called_all_stays_in_a_matrix(put):
+    log = oc.read_interactions(put("user,a,b,All\nu1,2,,\nall,,4,4\n"), layout="matrix")
+    assert pairs(log) == {("u1", "a"): 2, ("all", "b"): 4, ("all", "All"): 4}
+
+
 def test_a_matrix_with_no_ids_is_numbered(put):
     log = oc.read_interactions(put("0 5 0\n1 0 0\n"), layout="matrix")
     assert pairs(log) == {("0", "1"): 5, ("1", "0"): 1}

@@ -16,7 +16,7 @@ from offchart._base.words import counted
 from offchart._core.ids import Ids
 from offchart._core.interactions import Interactions, PopularityBy, popularity
 from offchart._inputs.columns import Choice, check_finite, read_table, sorted_ids
-from offchart._inputs.headings import COUNT, ITEM, KEY, USER, is_fact
+from offchart._inputs.headings import COUNT, ITEM, KEY, TOTALS, USER, is_fact
 from offchart._inputs.items import id_column
 from offchart._inputs.log import open_source, read_rows
 from offchart._inputs.shapes.ends import LOG
@@ -25,7 +25,6 @@ from offchart._inputs.when import seems_unix_time, time_columns
 from offchart._tables.output import Coded
 from offchart._tables.table import Table, plain_name
 
-_TOTALS = ("total", "totals", "grandtotal", "sum", "all")
 _LEAST_DISTINCT = 0.98  # A table of counts may name a few items twice.
 
 
@@ -220,5 +219,5 @@ def _count_rows(choice: Choice) -> Counts:
 
 def _ends_in_total(items: Coded, values: NDArray[np.float64], keep: NDArray[np.bool_]) -> bool:
     """Whether the last row is the total that a spreadsheet adds, which would be the biggest hit."""
-    called = keep[-1] and plain_name(items.labels[items.codes[-1]]) in _TOTALS
+    called = keep[-1] and plain_name(items.labels[items.codes[-1]]) in TOTALS
     return bool(called and np.isclose(np.nansum(values[:-1]), values[-1]))

@@ -112,6 +112,8 @@ TIME = Role(
     ("", "ms", "utc"),
 )
 COUNT = Role("value", (*VALUE.tiers[:2], "listeners users followers popularity sales total"))
+# What spreadsheets and pandas call a row or a column that adds up the others.
+TOTALS = ("total", "totals", "grandtotal", "sum", "all")
 RANK = Role("rank", ("rank ranking rnk position pos",))
 SCORE = Role(
     "score",

@@ -2,8 +2,8 @@
 
 Three rules decide, in this order:
 
-1. A row with two known headings, or with one and no number, is the header. What stands above it
-   is a title.
+1. A row with two known headings, or with one and no number, is the header, and so is one that
+   starts as a pivot table's does in Excel. What stands above it is a title.
 2. Without one, leading rows that hold a single cell are a title.
 3. The next row is then a header only if it has words where the rows below have numbers or dates,
    if it alone is made of known words, as `item_a,item_b` is, or if a program numbered it, as in
@@ -22,6 +22,7 @@ IsHeading = Callable[[str], bool]
 _TITLE_ROWS = 30
 _FEW_ROWS = 5
 _HEADING_WORDS = 4
+_PIVOT_CORNER = "Row Labels"
 _NUMBER = re.compile(
     r"[-+\u2212(]?[$€£¥]? ?(\d[\d.,'\u2019\s]*|[.,]\d+)(e[-+]?\d+)?\s?[%$€£)]?|[-+]?inf(inity)?",
     re.I,
@@ -72,6 +73,8 @@ def find_layout(rows: Sequence[Row], is_heading: IsHeading) -> Layout:
     wide = sum(size > 1 for size in sizes[-_TITLE_ROWS:]) > 0 and sizes[-1] + max(sizes) > 2
     first = None
     for at, row in enumerate(rows[:_TITLE_ROWS]):
+        if row[0] == _PIVOT_CORNER:
+            return Layout(at, list(row))
         known, typed = sum(map(is_heading, row)), any(kind(cell) != "text" for cell in row)
         if known > 1 and not (typed and first is not None) and not _recurs(row, rows[at + 1 :]):
             return Layout(at, list(row))

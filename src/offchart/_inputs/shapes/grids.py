@@ -8,9 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from offchart._base.notes import Note
+from offchart._inputs.headings import TOTALS
 from offchart._inputs.shapes.ends import Ends
 from offchart._tables.labels import take, trimmed_text
-from offchart._tables.table import Table
+from offchart._tables.table import Table, plain_name
 from offchart._tables.unfolded import Unfolding
 
 Unfolded = tuple[dict[int, pa.Array], NDArray[Any]]
@@ -72,13 +74,22 @@ def unfold_lines(table: Table, ends: Ends) -> Unfolding:
 
 def unfold_matrix(table: Table, ends: Ends, owner: int | None, members: Sequence[int]) -> Unfolding:
     """Return how to read a column for each member. Rows or columns with no ids count from 0."""
+    # "Sum" and "All" may be ids, so they mark a row of totals only beside such a column.
+    totals = ["total", "grand total"]
+    if _ends_in_totals(table, members):
+        *members, last = members
+        totals.append(table.names[last].lower())
+        table.notes.append(Note(f'skipped the column "{table.names[last]}".', table.name))
     labels = pa.array(
         [table.names[at] if table.has_header else str(place) for place, at in enumerate(members)]
     )
 
     def unfold(cells: dict[int, pa.Array], first: int) -> Unfolded:
         numbers = _by_row([cells[at] for at in members])
-        kept = np.flatnonzero(_filled(numbers, _NO_INTERACTION))
+        is_pair = _filled(numbers, _NO_INTERACTION)
+        if owner is not None:
+            is_pair &= np.repeat(~_rows_of_totals(table, cells[owner], totals), len(members))
+        kept = np.flatnonzero(is_pair)
         old_rows, columns = np.divmod(kept, len(members))
         owners = pa.array(first + old_rows) if owner is None else take(cells[owner], old_rows)
         return dict(enumerate([owners, labels.take(columns), numbers.take(kept)])), old_rows
@@ -87,6 +98,23 @@ def unfold_matrix(table: Table, ends: Ends, owner: int | None, members: Sequence
     origins = [[*members, *([] if owner is None else [owner])]] * len(header)
     note = f"read a matrix with a column for each {ends.member}, in which 0 or nothing is no pair."
     return Unfolding(header, origins, unfold, {ends.owner: 0, ends.member: 1}, note)
+
+
+def _ends_in_totals(table: Table, members: Sequence[int]) -> bool:
+    """Whether the last column of a matrix is named as a total, and is empty only in empty rows."""
+    if plain_name(table.names[members[-1]]) not in TOTALS:
+        return False
+    *others, last = (_filled(table.first_cells(at), _NO_INTERACTION) for at in members)
+    return bool(np.array_equal(np.any(others, axis=0), last))
+
+
+def _rows_of_totals(table: Table, owners: pa.Array, names: list[str]) -> NDArray[np.bool_]:
+    """Return the rows whose owner has one of some names in any letter case, and note them."""
+    owners = trimmed_text(owners)
+    found = pc.is_in(pc.utf8_lower(owners), pa.array(names))
+    for name in owners.filter(found).to_pylist():
+        table.notes.append(Note(f'skipped the row "{name}".', table.name))
+    return np.asarray(found)
 
 
 def _by_row(columns: list[pa.Array]) -> pa.Array:
