@@ -16,6 +16,10 @@ _GROUPS_SHOWN = 25
 _SPREAD = "slots", "users", "evenness", "catalog_coverage", "unknown_share", "new_items"
 _EARNINGS = "click_rate", "tail_click_rate", "value", "tail_value"
 _FEWER_SLOTS = "One period has fewer slots, so its effect can differ from that of the whole test."
+_AGAINST_THE_WHOLE = (
+    "Each period's difference, as a share of the first arm's figure over the whole test. "
+    "An early lift can wear off."
+)
 _METHOD = (
     "Evenness and coverage grow with the number of slots, so the larger of two sides is cut down, "
     "by whole users, to the slots of the smaller. Their intervals come from dealing the users to "
@@ -68,7 +72,7 @@ def _experiment(result: Monitoring) -> Iterator[str | Table | Figure]:
         if any(len(each) > 1 for each in series.values()):
             names = [arm.name for arm in result.arms]
             chart = over_time(series, axis, "+.1%", rules=[0, *limit], names=names)
-            hint = "An early lift can wear off." if is_guarded else _FEWER_SLOTS
+            hint = _AGAINST_THE_WHOLE if is_guarded else _FEWER_SLOTS
             caption = f"{hint} The band is the 95% interval.{margin}"
             title = f"The effect on {name}, {result.every} by {result.every}"
             timelines.append(Figure(f"effect-{key}-over-time", title, caption, chart))
