@@ -44,8 +44,11 @@ def top_of_block(
         heap, ties, start = best[row], best_ties[row], block.starts[row]
         for place in range(block.starts[row + 1] - start):
             item, score = _entry(block, start, place)
-            if len(weights) and score > 0:
-                score *= weights[item]
+            weighted = score * weights[item] if len(weights) else score
+            # Most entries stop here. Testing their sign first would be a branch hard to predict.
+            if (weighted < heap[0]) & (heap[0] > 0):
+                continue
+            score = weighted if score > 0 else score
             if score >= heap[0] and not is_seen[item]:
                 push(heap, ties, score, place if by_position else tie_rank[item])
         sort_heap(heap, ties)
