@@ -78,7 +78,7 @@ class _ProductPicker:
     rows = MOST_ROWS
 
     def __init__(self, scorer: SparseProduct, seen: Rows, rules: Sequence[Weights]) -> None:
-        self._product, self._seen = scorer.by_mass(), seen
+        self._product, self._seen = scorer.by_mass(grouped=not rules), seen
         self._by_tie_rank = inverse(scorer.item_ids.tie_rank)
         weights = np.empty((len(rules), len(scorer.item_ids)))
         for row, rule in zip(weights, rules, strict=True):

@@ -43,13 +43,15 @@ class SparseProduct:
         """Each item's scores, summed over all users."""
         return vector_times(self._use, self.right, len(self.item_ids))
 
-    def by_mass(self) -> Product:
+    def by_mass(self, *, grouped: bool) -> Product:
         """Return the factors as the kernel takes them, with the items in order of falling mass.
 
-        Where `right` has weights, that order holds within each group that shares a main row.
+        Args:
+            grouped: Where `right` has weights, first group the items that share a main row. Scores
+                then add up faster, but neighbouring items' masses differ, which slows a sweep.
         """
         order = np.argsort(-self.mass, kind="stable")
-        if len(self.right.values):
+        if grouped and len(self.right.values):
             main = main_rows(self.right, self._use, len(order))[order]
             order = order[np.lexsort((main, -self._use[main]))]
         places = inverse(order)
