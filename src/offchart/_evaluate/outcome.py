@@ -118,7 +118,8 @@ class Tally:
         self._slots = np.zeros(len(judge.item_ids) + 1, np.int64)
         self._extra_shares = np.zeros(len(self._slots))
         self._served = self._full = 0
-        self._entries, self._ranks = [np.empty(0, np.int64)], [np.empty(0, np.int32)]
+        # These grow in place. Joining small arrays at the end would double their memory.
+        self._entries, self._ranks = bytearray(), bytearray()
         self._lists = np.full((len(judge.rows) * keep_lists, judge.n), NO_ITEM, np.int32)
 
     def add(
@@ -138,14 +139,14 @@ class Tally:
         )
         self._served += int(np.count_nonzero(found.lengths))
         self._full += int(np.count_nonzero(found.lengths == self._judge.n))
-        self._entries.append(found.entries[:hits].copy())
-        self._ranks.append(found.ranks[:hits].copy())
+        self._entries += found.entries[:hits].tobytes()
+        self._ranks += found.ranks[:hits].tobytes()
         if len(self._lists):
             self._lists[users] = np.where(lists < 0, NO_ITEM, self._positions[lists, 0])
 
     def outcome(self) -> Outcome:
-        """Return the outcome of the lists that were added."""
-        entries, starts = np.concatenate(self._entries), self._judge.test_spans()[:, 0]
+        """Return the outcome of the lists that were added. No more can be added after that."""
+        entries, starts = np.frombuffer(self._entries, np.int64), self._judge.test_spans()[:, 0]
         return Outcome(
             self._judge,
             slots=self._slots[:-1],
@@ -154,7 +155,7 @@ class Tally:
             served=self._served,
             full=self._full,
             hit_users=(starts.searchsorted(entries, "right") - 1).astype(np.int32),
-            hit_ranks=np.concatenate(self._ranks),
+            hit_ranks=np.frombuffer(self._ranks, np.int32),
             hit_entries=entries,
             lists=self._lists,
         )
@@ -178,7 +179,7 @@ def evaluate(
         own_spans = test_spans[users]
         for tally, top in zip(tallies, tops, strict=True):
             tally.add(users, own_spans, top.items)
-    return [tallies.pop(0).outcome() for _ in fixes]
+    return [tally.outcome() for tally in tallies]
 
 
 def evaluate_lists(
