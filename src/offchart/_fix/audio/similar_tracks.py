@@ -17,7 +17,7 @@ from offchart._fix.audio.space import Positions
 from offchart._kernels.both_ends import best_from_both_ends
 from offchart._kernels.heap import empty_heaps
 
-_RECALL_FROM_ONE_END = 0.89  # With the links found from their other end, that is over 0.95.
+_RECALL_FROM_ONE_END = 0.91  # With the links found from their other end, that is about 0.95.
 _INDEXED_SEEDS = 2048
 
 
