@@ -78,7 +78,7 @@ def put_in_tiles(monkeypatch, tiles):
 
     def plan(vectors, order, steps, k, bit_sliced):
         bits = layouts.bits_of(vectors.matrix)
-        return search_plan._plan(vectors.sizes[order], steps, k, bits, tiles)
+        return search_plan._plan(vectors.sizes[order], steps, k, bits, 2e-9, tiles)
 
     monkeypatch.setattr(search, "cheapest_plan", plan)
 

@@ -7,6 +7,7 @@ The rows are searched in bands, the longest first. A band meets itself and the l
 by then have floors. What it finds for those is handed back, so they need not search it in turn.
 """
 
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from offchart._kernels.bit_planes import GROUP, TILE
 from offchart._kernels.posting_search import SCAN_PER_STEP
 from offchart._kernels.rows import ONES, times_vector, vector_times
+from offchart._kernels.simd import LINE
 from offchart._scorers.layouts import Vectors, bits_of, tile_bytes
 
 # The first band has about so many rows for each neighbour wanted, so that its floors are high.
@@ -51,13 +53,14 @@ def cheapest_plan(
     """Return the fastest plan whose tiles fit, for vectors and their operations in that order."""
     sizes, bits = vectors.sizes[order], bits_of(vectors.matrix)
     all_tiles = -(-len(order) // TILE)
+    plan_with = partial(_plan, sizes, steps, k, bits, _word_seconds(vectors))
     if bit_sliced and bits:
-        return _plan(sizes, steps, k, bits, all_tiles)
-    plans = [_plan(sizes, steps, k, bits, 0)]
+        return plan_with(all_tiles)
+    plans = [plan_with(0)]
     if bit_sliced is None and bits and plans[0].seconds.sum() > _SHORT_SEARCH:
         affordable = _TILE_BYTES_PER_ENTRY * sizes.sum() // tile_bytes(vectors)
         choices = [*_band_tiles(all_tiles, k), all_tiles]
-        plans += [_plan(sizes, steps, k, bits, tiles) for tiles in choices if tiles <= affordable]
+        plans += [plan_with(tiles) for tiles in choices if tiles <= affordable]
     return min(plans, key=lambda plan: float(plan.seconds.sum()))
 
 
@@ -68,7 +71,12 @@ def _band_tiles(tiles: int, k: int) -> list[int]:
 
 
 def _plan(
-    sizes: NDArray[np.int64], steps: NDArray[np.float64], k: int, bits: int, tiles: int
+    sizes: NDArray[np.int64],
+    steps: NDArray[np.float64],
+    k: int,
+    bits: int,
+    word_seconds: float,
+    tiles: int,
 ) -> Plan:
     count = len(sizes)
     first_tiled = max(count - tiles * TILE, 0)
@@ -78,7 +86,7 @@ def _plan(
     seconds = np.full(count, _SECONDS_PER_NEIGHBOR * k)
     for band in bands:
         tiles_met = min(tiles, -(-(count - band.start) // TILE))
-        seconds[band] += tiles_met * _tile_seconds(sizes[band], bits)
+        seconds[band] += tiles_met * _tile_seconds(sizes[band], bits, word_seconds)
     seconds[:first_tiled] += _posting_seconds(short_steps(steps, first_tiled), bits)
     return Plan(first_tiled, bands, seconds)
 
@@ -88,9 +96,10 @@ def short_steps(steps: NDArray[np.float64], count: int) -> NDArray[np.float64]:
     return np.asarray(steps[:count] * (steps[:count].sum() / steps.sum()))
 
 
-# These were fitted to the times of a dozen searches on one core with AVX-512. Only the choice of
+# These were fitted to the times of a dozen searches on one core of a server. Only the choice of
 # kernel, the size of blocks and the announced time rest on them.
 _SECONDS_PER_NEIGHBOR = 1e-7
+_CACHE_BYTES = 32 << 20
 
 
 def _posting_seconds(steps: NDArray[np.float64], bits: int) -> NDArray[np.float64]:
@@ -98,6 +107,11 @@ def _posting_seconds(steps: NDArray[np.float64], bits: int) -> NDArray[np.float6
     return (1e-9 * steps + 4e-9 * scanning) * (1 if bits == 1 else 1.5)
 
 
-def _tile_seconds(sizes: NDArray[np.int64], bits: int) -> NDArray[np.float64]:
+def _word_seconds(vectors: Vectors) -> float:
+    """Return the time to read one word of a tile, which is far longer past the cache."""
+    return 2e-9 if len(vectors.sharers) * LINE <= _CACHE_BYTES else 16e-9
+
+
+def _tile_seconds(sizes: NDArray[np.int64], bits: int, word_seconds: float) -> NDArray[np.float64]:
     words = bits * (sizes * (bits + 1) / 2 + bits * GROUP / 2)
-    return np.asarray(2e-9 * words + 1e-7)
+    return np.asarray(word_seconds * words + 1e-7)
