@@ -46,7 +46,7 @@ class Tastes:
     def served(self, outcome: Outcome) -> tuple[UserGroup, ...]:
         """Return what each group gets, from an outcome that has kept its lists."""
         judge, records = outcome.judge, []
-        parts = np.append(judge.parts, [-1, -1])[outcome.lists]
+        parts = np.append(judge.parts, [-1, -1]).astype(np.int8)[outcome.lists]
         by_part = np.column_stack([(parts == part).sum(axis=1) for part in (HEAD, MID, TAIL)])
         for name, members in self.members(judge).items():
             own, slots = self.mixes[judge.train_rows[members]], by_part[members]
