@@ -55,7 +55,7 @@ def audio_similar(
             30,000 tracks or more gets a faster, approximate search, and a note says so.
 
     Returns:
-        The network: each track's or artist's neighbours, best first.
+        The network of each track's or artist's neighbours, best first.
 
     Example:
         >>> vectors = {"track": ["a", "b", "c"], "x": [1, 0.9, 0], "y": [0, 0.1, 1]}

@@ -60,7 +60,7 @@ def simulate(
         seed: The seed that those of the runs are made from.
 
     Returns:
-        Each arm's rounds: no recommender first, then the plain model, then each fix.
+        Each arm's rounds, with no recommender first, then the plain model, then each fix.
 
     Example:
         >>> result = oc.simulate("train.csv", "popular", rounds=3, runs=1)
