@@ -4,7 +4,7 @@ import errno
 import io
 import os
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from traceback import clear_frames
@@ -50,6 +50,8 @@ def check_file(path: PathLike) -> None:
     file = Path(path)
     check_folder(file.parent)
     with write_errors(path):
+        with suppress(FileNotFoundError):
+            file.lstat()  # raises for a name that is too long, which `is_dir` may hide
         if file.is_dir():
             raise InputError(f"Cannot write {path}: it is a folder. Name a file in it.")
         if file.is_symlink() and file.is_file():

@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from selenium.common.exceptions import JavascriptException
+from selenium.common.exceptions import JavascriptException, NoSuchFrameException
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
@@ -19,7 +19,8 @@ def test_a_participant_listens_blind_moves_device_and_finishes(browser, tunes, t
 
         def wait_for(script):
             loaded = f"return document.readyState == 'complete' && ({script})"
-            waiting = WebDriverWait(driver, 60, 0.1, [JavascriptException])
+            # Either may be raised while one page gives way to the next.
+            waiting = WebDriverWait(driver, 60, 0.1, [JavascriptException, NoSuchFrameException])
             waiting.until(lambda _: driver.execute_script(loaded), script)
 
         def find(selector):
