@@ -109,6 +109,7 @@ def _posting_seconds(steps: NDArray[np.float64], bits: int) -> NDArray[np.float6
 
 def _word_seconds(vectors: Vectors) -> float:
     """Return the time to read one word of a tile, which is far longer past the cache."""
+    # The longer time rests on one search, of a log with 1.1 million users.
     return 2e-9 if len(vectors.sharers) * LINE <= _CACHE_BYTES else 16e-9
 
 
