@@ -13,8 +13,11 @@ import pytest
 from playwright.sync_api import sync_playwright
 from selenium import webdriver
 from selenium.webdriver.common.proxy import Proxy
+from selenium.webdriver.remote.client_config import ClientConfig
+from urllib3.exceptions import ReadTimeoutError
 
 PHONE = {"width": 375, "height": 667}
+ANSWER_SECONDS = 60
 
 
 @contextmanager
@@ -41,18 +44,43 @@ def firefox():
     options.set_preference("network.proxy.allow_bypass", False)
     options.set_preference("network.proxy.failover_direct", False)
     service = webdriver.FirefoxService(_installed("geckodriver"))
-    with _dead_proxy() as options.proxy, webdriver.Firefox(options, service) as driver:
-        yield driver
+    with _dead_proxy() as proxy:
+        options.proxy = Proxy({"httpProxy": proxy, "sslProxy": proxy, "noProxy": ["127.0.0.1"]})
+        with webdriver.Firefox(options, service) as driver:
+            yield driver
 
 
 @contextmanager
 def webkit():
     """Yield a Selenium driver of WebKitGTK, which has Safari's engine."""
     program, options = _installed("WebKitWebDriver"), webdriver.WebKitGTKOptions()
-    with _display() as display, _dead_proxy() as options.proxy:
-        service = webdriver.WebKitGTKService(program, env=os.environ | {"DISPLAY": display})
-        with webdriver.WebKitGTK(options, service) as driver:
-            yield driver
+    with _display() as display, _dead_proxy() as proxy:
+        # Given Selenium's `noProxy`, WebKitGTK 2.50 reads past the end of that list. It then
+        # crashes on some launches. So the proxy is set in its environment.
+        settings = dict.fromkeys(["http_proxy", "https_proxy"], f"http://{proxy}")
+        settings |= {"no_proxy": "127.0.0.1", "DISPLAY": display}
+        service = webdriver.WebKitGTKService(program, env=os.environ | settings)
+        try:
+            session = _session(service, options)
+        except ReadTimeoutError:
+            # The driver picks a port for the browser, which another program may take first.
+            session = _session(service, options)
+        try:
+            with session as driver:
+                yield driver
+        finally:
+            service.stop()
+
+
+def _session(service, options):
+    """Start a driver and its browser. `webdriver.WebKitGTK` would wait for them with no limit."""
+    service.start()
+    client = ClientConfig(service.service_url, timeout=ANSWER_SECONDS)
+    try:
+        return webdriver.Remote(service.service_url, options=options, client_config=client)
+    except Exception:
+        service.stop()
+        raise
 
 
 def _installed(*programs):
@@ -66,14 +94,14 @@ def _dead_proxy():
     """Yield a proxy for all outside requests: a port of ours that refuses every connection."""
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{unused.getsockname()[1]}"
-        yield Proxy({"httpProxy": address, "sslProxy": address, "noProxy": ["127.0.0.1"]})
+        yield f"127.0.0.1:{unused.getsockname()[1]}"
 
 
 @contextmanager
 def _display():
     """Yield the name of a virtual screen, since WebKitGTK cannot run without one."""
-    command = [_installed("Xvfb"), "-displayfd", "1", "-nolisten", "tcp"]
+    # Without -noreset, the screen refuses programs for a moment each time its last one leaves.
+    command = [_installed("Xvfb"), "-displayfd", "1", "-nolisten", "tcp", "-noreset"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as screen:
         try:
             yield f":{screen.stdout.readline().strip()}"
