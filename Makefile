@@ -1,6 +1,8 @@
 # Each target installs what it needs into .venv first.
 PYTHON ?= python3
 BIN := .venv/bin
+# A hung test ends its worker. A new worker would only hang on the same test.
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --max-worker-restart 0
 # Without bytecode, each process that a test starts would compile SciPy and numba again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -10,10 +12,10 @@ demo: .venv/.core
 	$(BIN)/offchart demo
 
 test: .venv/.test
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
 
 test-quick: .venv/.test
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not slow"
+	$(PYTEST) -m "not slow"
 
 lint: .venv/.test
 	$(BIN)/ruff check
