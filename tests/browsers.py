@@ -7,7 +7,7 @@ import os
 import shutil
 import socket
 import subprocess
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -54,33 +54,30 @@ def firefox():
 def webkit():
     """Yield a Selenium driver of WebKitGTK, which has Safari's engine."""
     program, options = _installed("WebKitWebDriver"), webdriver.WebKitGTKOptions()
-    with _display() as display, _dead_proxy() as proxy:
+    with _display() as display, _dead_proxy() as proxy, ExitStack() as opened:
         # Given Selenium's `noProxy`, WebKitGTK 2.50 reads past the end of that list. It then
         # crashes on some launches. So the proxy is set in its environment.
         settings = dict.fromkeys(["http_proxy", "https_proxy"], f"http://{proxy}")
         settings |= {"no_proxy": "127.0.0.1", "DISPLAY": display}
         service = webdriver.WebKitGTKService(program, env=os.environ | settings)
         try:
-            session = _session(service, options)
+            driver = opened.enter_context(_session(service, options))
         except ReadTimeoutError:
             # The driver picks a port for the browser, which another program may take first.
-            session = _session(service, options)
-        try:
-            with session as driver:
-                yield driver
-        finally:
-            service.stop()
+            driver = opened.enter_context(_session(service, options))
+        yield driver
 
 
+@contextmanager
 def _session(service, options):
     """Start a driver and its browser. `webdriver.WebKitGTK` would wait for them with no limit."""
     service.start()
     client = ClientConfig(service.service_url, timeout=ANSWER_SECONDS)
     try:
-        return webdriver.Remote(service.service_url, options=options, client_config=client)
-    except Exception:
+        with webdriver.Remote(service.service_url, options=options, client_config=client) as driver:
+            yield driver
+    finally:
         service.stop()
-        raise
 
 
 def _installed(*programs):
