@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 
 import offchart as oc
 from benchmarks.harness import Timing, isolated, print_heading, print_row, timed
-from offchart._fix.audio.approximate import FEWEST_VECTORS
-from offchart._fix.audio.features import FEATURES
+from offchart._audio.approximate import FEWEST_VECTORS
+from offchart._audio.features import FEATURES
 
 PAPER_TRACKS = 1_300_000
 TRACKS_AN_ARTIST = 22  # as in the paper
@@ -22,8 +22,8 @@ TRACKS_AN_ARTIST = 22  # as in the paper
 
 def synthesized_clips(folder: Path, count: int) -> list[str]:
     """Write MP3s of 30 seconds at the rate of the analysis, so that neither side resamples."""
-    from offchart._audio.encode import write_audio
-    from offchart._audio.synthesis import RATE, synthesize
+    from offchart._sound.encode import write_audio
+    from offchart._sound.synthesis import RATE, synthesize
 
     for seed in range(count):
         write_audio(folder / f"{seed}.mp3", synthesize(seed), RATE)
@@ -34,8 +34,8 @@ def compare_features(paths: list[str]) -> float:
     """Print the cost of a clip on one thread, and return ours in CPU seconds."""
     import librosa
 
-    from offchart._fix.audio.extraction import analyze
-    from offchart._fix.audio.features import describe
+    from offchart._audio.extraction import analyze
+    from offchart._audio.features import describe
 
     def theirs(samples: np.ndarray) -> None:
         librosa.feature.mfcc(y=samples)

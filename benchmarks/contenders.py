@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix, diags
 
 import offchart as oc
-from offchart._core.neighbors import links_of
+from offchart._data.neighbors import links_of
 from offchart._engine.blocks import map_threads, spans, thread_count
+from offchart._models.knn import knn_scorer
+from offchart._models.similarity import cosine_neighbors
 from offchart._ranking.ranker import Ranker
-from offchart._scorers.knn import knn_scorer
-from offchart._scorers.similarity import cosine_neighbors
 
 K, N = 100, 10
 ALPHAS = np.arange(11) / 10

@@ -21,22 +21,22 @@ from scipy.sparse import csr_array, vstack
 import offchart as oc
 from benchmarks.harness import print_heading, print_row
 from benchmarks.real_data import split_of
-from offchart._core.records import provenance
-from offchart._core.simulate import Shape, simulate
+from offchart._data.records import provenance
+from offchart._data.simulate import Shape, simulate
 from offchart._evaluate.exposure import evenness
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.outcome import evaluate_lists
-from offchart._fix.policy.api import as_policy, live_top
-from offchart._fix.tune.families import Family, line_up
-from offchart._fix.tune.pool import DEPTH, Bench
-from offchart._fix.tune.search import Budget
-from offchart._fix.tune.tuner import Tuner, fix_of
+from offchart._fixes.chance_model import TERMS, chance_model
+from offchart._fixes.chance_weights import examples_of, learn_weights
+from offchart._fixes.protocol import Top, families_of
+from offchart._fixes.spec import FIXES
+from offchart._models.api import as_scorer
 from offchart._ranking.ranker import Ranker
-from offchart._rerankers.chance_model import TERMS, chance_model
-from offchart._rerankers.chance_weights import examples_of, learn_weights
-from offchart._rerankers.protocol import Top, families_of
-from offchart._rerankers.spec import FIXES
-from offchart._scorers.api import as_scorer
+from offchart._serve.api import as_policy, live_top
+from offchart._tune.families import Family, line_up
+from offchart._tune.pool import DEPTH, Bench
+from offchart._tune.search import Budget
+from offchart._tune.tuner import Tuner, fix_of
 
 BUDGET, SEEDS = 0.02, 5
 # Every constant of the chance fix and of tune was chosen on the first six pairs alone.

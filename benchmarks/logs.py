@@ -8,8 +8,8 @@ from scipy.sparse import csr_array, load_npz, save_npz
 
 import offchart as oc
 from benchmarks.harness import DATA
-from offchart._core.ids import Ids
-from offchart._core.simulate import simulate
+from offchart._data.ids import Ids
+from offchart._data.simulate import simulate
 
 REAL_DATA = os.environ.get("OFFCHART_TEST_DATA")
 

@@ -12,11 +12,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from benchmarks.harness import Timing, isolated, print_heading, print_row, timed
-from offchart._core.ids import Ids
-from offchart._core.neighbors import from_top
+from offchart._data.ids import Ids
+from offchart._data.neighbors import from_top
 from offchart._evaluate.long_tail import rank_items
-from offchart._measure.network import navigation
-from offchart._measure.network.analysis import audit_network
+from offchart._network import navigation
+from offchart._network.analysis import audit_network
 
 SMALL, LARGE = (20_000, 20), (122_801, 14)
 COMMUNITY, LOCAL_SHARE = 200, 0.7

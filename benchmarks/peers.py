@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from benchmarks import contenders as c
 from benchmarks.harness import isolated, print_heading, print_row, timed
 from benchmarks.logs import REAL_DATA, load_matrix, log_of, prepare
-from offchart._scorers.similarity import cosine_neighbors
+from offchart._models.similarity import cosine_neighbors
 
 TENTH = ["nf", "msd", *["gowalla"] * bool(REAL_DATA)]
 CHECKED_ROWS = 300

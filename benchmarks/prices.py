@@ -8,11 +8,11 @@ import pandas as pd
 import offchart as oc
 from benchmarks.harness import print_heading, print_row, timed
 from benchmarks.quotas import GROUPS, QUOTA
-from offchart._core.records import provenance
-from offchart._core.simulate import Shape, simulate
-from offchart._fix.policy.api import as_policy
+from offchart._data.records import provenance
+from offchart._data.simulate import Shape, simulate
+from offchart._fixes.chance import Chance
 from offchart._ranking.ranker import Ranker
-from offchart._rerankers.chance import Chance
+from offchart._serve.api import as_policy
 
 ALPHAS = [oc.Bayes(alpha=at / 10) for at in range(11)]
 STRENGTHS = [oc.Prices(strength=at / 10) for at in range(1, 11)]

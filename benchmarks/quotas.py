@@ -15,13 +15,13 @@ import offchart as oc
 from benchmarks.harness import print_heading, print_row, timed
 from benchmarks.logs import log_of
 from offchart._base.source import Source
-from offchart._core.ids import Ids
-from offchart._core.records import provenance
+from offchart._data.ids import Ids
+from offchart._data.inputs.export import Export
+from offchart._data.records import provenance
 from offchart._engine.blocks import spans
-from offchart._fix.policy.api import as_policy
-from offchart._inputs.export import Export
+from offchart._models.exported import exported
 from offchart._ranking.ranker import Ranker
-from offchart._scorers.exported import exported
+from offchart._serve.api import as_policy
 
 ITEMS, CANDIDATES, GROUPS = 20_000, 200, 1000
 # Each group is held to within a tenth of an even share.

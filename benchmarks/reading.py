@@ -9,10 +9,10 @@ import numpy as np
 import offchart as oc
 from benchmarks.harness import DATA, print_heading, print_row, timed
 from benchmarks.logs import load_matrix
-from offchart._core.sparse import entry_rows
+from offchart._data.sparse import entry_rows
+from offchart._data.tables.output import Coded
+from offchart._data.tables.writing import write_table
 from offchart._engine.blocks import thread_count
-from offchart._tables.output import Coded
-from offchart._tables.writing import write_table
 
 SPELLINGS = {"numbers": ("{}", "{}"), "text": ("user-{:08x}", "SO{:016X}")}
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import offchart as oc
-from offchart._core.holdout import split_log
+from offchart._data.holdout import split_log
 
 RETAIL = {
     "user_col": "CustomerID",

@@ -14,7 +14,7 @@ from pyarrow import parquet
 
 from benchmarks.harness import DATA, isolated, print_heading, print_row, run_offchart
 from benchmarks.logs import load_matrix
-from offchart._core.sparse import entry_rows
+from offchart._data.sparse import entry_rows
 
 JOBS = {"audit": ["audit"], "tune": ["tune", "--model", "item-knn:k=100"]}
 

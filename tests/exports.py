@@ -4,8 +4,8 @@ import random
 
 from pyarrow import parquet
 
-from offchart._inputs import export
-from offchart._tables import stretches
+from offchart._data.inputs import export
+from offchart._data.tables import stretches
 
 
 def in_stretches(monkeypatch, rows):

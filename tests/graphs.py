@@ -4,8 +4,8 @@ import networkx as nx
 import numpy as np
 from hypothesis import strategies as st
 
-from offchart._core.ids import Ids
-from offchart._core.neighbors import from_edges
+from offchart._data.ids import Ids
+from offchart._data.neighbors import from_edges
 
 
 def graph_of(edges):

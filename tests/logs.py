@@ -6,9 +6,9 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from offchart._core.ids import Ids
-from offchart._core.interactions import Interactions, select
-from offchart._core.neighbors import links_of
+from offchart._data.ids import Ids
+from offchart._data.interactions import Interactions, select
+from offchart._data.neighbors import links_of
 
 
 def log_of(matrix):

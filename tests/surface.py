@@ -8,11 +8,11 @@ from typer.main import get_command
 
 import offchart as oc
 from offchart._cli.app import app
-from offchart._core.written import Written
-from offchart._prove.study.web import admin, joining, listening
+from offchart._data.written import Written
+from offchart._fixes.protocol import Fix
 from offchart._report.result import Result
-from offchart._rerankers.protocol import Fix
 from offchart._stored import KINDS
+from offchart._study.web import admin, joining, listening
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 

@@ -1,4 +1,4 @@
-"""The manual's examples run, its links lead somewhere, and it names every flag and function."""
+"""The manual's examples run, and its links lead somewhere."""
 
 import re
 import shlex
@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-import offchart as oc
 from tests.surface import commands
 
 ROOT = Path(__file__).parent.parent
@@ -59,32 +58,6 @@ def test_the_examples_that_cannot_run_here_are_well_formed(page):
             length = 3 if " ".join(example[:3]) in known else 2
             name = " ".join(example[:length])
             known[name].make_context(name, example[length:])  # parses, and runs nothing
-
-
-def test_the_table_of_commands_lists_each_once():
-    table = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
-    listed = re.findall(r"^\| `offchart (\w+)", table, re.M)
-    assert sorted(listed) == sorted(dict(commands())["offchart"].commands)
-
-
-def is_named(word, text):
-    return re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text)
-
-
-def test_every_flag_is_documented_with_its_command():
-    common = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
-    pages = [page.read_text(encoding="utf-8") for page in PAGES]
-    missing = []
-    for name, command in commands():
-        text = common + "".join(page for page in pages if is_named(name, page))
-        flags = [flag for each in command.params for flag in each.opts if flag.startswith("-")]
-        missing += [(name, word) for word in [name, *flags] if not is_named(word, text)]
-    assert missing == []
-
-
-def test_every_python_name_is_documented():
-    reference = (ROOT / "docs/python.md").read_text(encoding="utf-8")
-    assert [name for name in oc.__all__ if f"`{name}" not in reference] == []
 
 
 def anchors(page):

@@ -8,7 +8,6 @@ import shutil
 import pytest
 
 import offchart as oc
-from tests.logs import skewed_log
 
 FUNCTIONS = [name for name in oc.__all__ if not inspect.isclass(getattr(oc, name))]
 CLASSES = [name for name in oc.__all__ if name not in FUNCTIONS]
@@ -69,12 +68,5 @@ def test_the_example_runs_on_the_files_of_the_demo(name, demo_files, tmp_path, m
 
 
 @pytest.mark.parametrize("name", TAKE_A_LOG)
-def test_the_log_has_both_names(name):
-    with pytest.raises(TypeError, match="got the log twice"):
-        getattr(oc, name)(log="a.csv", train="b.csv")
-
-
-def test_either_name_gives_the_same_lists():
-    log = skewed_log(20, 15, 0.3)
-    by_log, by_train = (oc.recommend(**{name: log}, model="popular") for name in ("log", "train"))
-    assert by_log.to_pandas().equals(by_train.to_pandas())
+def test_the_log_has_one_name(name):
+    assert next(iter(inspect.signature(getattr(oc, name)).parameters)) == "log"

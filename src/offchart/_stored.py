@@ -1,21 +1,21 @@
 """Results read back from JSON."""
 
+from offchart._audit.result import Audit
+from offchart._backtest.result import Backtest
 from offchart._base.errors import InputError
 from offchart._base.files import PathLike
-from offchart._core.stored_json import naming_damage, read_stored
-from offchart._fix.policy.result import PolicyCheck
-from offchart._fix.tune.result import Tuning
-from offchart._measure.audit.result import Audit
-from offchart._measure.neighbors.result import NeighborsAudit
-from offchart._measure.network.result import NetworkAudit
-from offchart._measure.sweep.result import Sweep
-from offchart._measure.tail.result import Tail
-from offchart._measure.trends.result import Trends
-from offchart._prove.backtest.result import Backtest
-from offchart._prove.monitor.result import Monitoring
-from offchart._prove.simulate.result import Simulation
-from offchart._prove.study.result import StudyResults
+from offchart._data.stored_json import naming_damage, read_stored
+from offchart._monitor.result import Monitoring
+from offchart._neighbors.result import NeighborsAudit
+from offchart._network.result import NetworkAudit
 from offchart._report.result import Result
+from offchart._serve.result import PolicyCheck
+from offchart._simulate.result import Simulation
+from offchart._study.result import StudyResults
+from offchart._sweep.result import Sweep
+from offchart._tail.result import Tail
+from offchart._trends.result import Trends
+from offchart._tune.result import Tuning
 
 KINDS: dict[str, type[Result]] = {
     "audit": Audit,

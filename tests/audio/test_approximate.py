@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import offchart as oc
-from offchart._fix.audio import approximate
+from offchart._audio import approximate
 
 TRACKS = 3000
 

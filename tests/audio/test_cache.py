@@ -12,17 +12,17 @@ import platformdirs
 import pytest
 
 import offchart as oc
-from offchart._audio.encode import write_audio
-from offchart._audio.synthesis import RATE, synthesize
-from offchart._fix.audio import extraction
-from offchart._fix.audio.cache import FILE_NAME, FileState, default_folder, open_cache
-from offchart._fix.audio.features import describe
+from offchart._audio import extraction
+from offchart._audio.cache import FILE_NAME, FileState, default_folder, open_cache
+from offchart._audio.features import describe
+from offchart._sound.encode import write_audio
+from offchart._sound.synthesis import RATE, synthesize
 
 SAMPLE = Path(__file__).parents[1] / "samples/feature-cache-1"
 
 KILLED_MIDWAY = """
 import os, signal, offchart as oc
-from offchart._fix.audio.cache import Cache
+from offchart._audio.cache import Cache
 
 put = Cache.put
 def put_then_die(cache, analyses):

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from offchart._audio.decode import UnusableAudioError, read_excerpt, read_header
-from offchart._audio.encode import write_audio
-from offchart._audio.synthesis import RATE
+from offchart._sound.decode import UnusableAudioError, read_excerpt, read_header
+from offchart._sound.encode import write_audio
+from offchart._sound.synthesis import RATE
 
 
 def tone(seconds, rate=RATE, pitch=440):

@@ -2,13 +2,13 @@ import librosa
 import numpy as np
 import pytest
 
-from offchart._audio.synthesis import synthesize
-from offchart._fix.audio import spectrum
-from offchart._fix.audio.features import FEATURES, describe, standardize
-from offchart._fix.audio.rhythm import onset_strength, tempo
-from offchart._fix.audio.spectrum import RATE, magnitudes, mel_decibels
-from offchart._fix.audio.timbre import mfcc
-from offchart._fix.audio.tonality import chroma, key_of
+from offchart._audio import spectrum
+from offchart._audio.features import FEATURES, describe, standardize
+from offchart._audio.rhythm import onset_strength, tempo
+from offchart._audio.spectrum import RATE, magnitudes, mel_decibels
+from offchart._audio.timbre import mfcc
+from offchart._audio.tonality import chroma, key_of
+from offchart._sound.synthesis import synthesize
 
 
 def tempo_of(samples):

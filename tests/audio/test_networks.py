@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import spearmanr
 
 import offchart as oc
-from offchart._fix.audio import similar_artists
+from offchart._audio import similar_artists
 
 
 def library(sizes, spread, seed=0):

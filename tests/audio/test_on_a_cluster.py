@@ -1,7 +1,7 @@
 import pytest
 
 import offchart as oc
-from offchart._fix.audio import approximate
+from offchart._audio import approximate
 from tests.audio.test_approximate import is_approximate, links, network
 from tests.audio.test_networks import library
 from tests.engine.test_cluster import local_cluster, tasks_run

@@ -3,10 +3,10 @@ import pyloudnorm
 import pytest
 import soundfile
 
-from offchart._audio.decode import UnusableAudioError
-from offchart._audio.encode import write_audio
-from offchart._audio.preview import LOUDNESS, write_preview
-from offchart._audio.synthesis import RATE, synthesize
+from offchart._sound.decode import UnusableAudioError
+from offchart._sound.encode import write_audio
+from offchart._sound.preview import LOUDNESS, write_preview
+from offchart._sound.synthesis import RATE, synthesize
 
 TUNE = synthesize(0, seconds=6)
 SOURCES = {

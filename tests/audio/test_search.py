@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import norm, skew
 
-from offchart._fix.audio.search import nearest
-from offchart._fix.audio.space import space_of
+from offchart._audio.search import nearest
+from offchart._audio.space import space_of
 
 
 def literal_nearness(vectors, mutual_proximity):

@@ -9,9 +9,9 @@ import pytest
 import soundfile
 
 import offchart as oc
-from offchart._audio.decode import read_excerpt
-from offchart._audio.encode import write_audio
-from offchart._audio.synthesis import RATE, synthesize
+from offchart._sound.decode import read_excerpt
+from offchart._sound.encode import write_audio
+from offchart._sound.synthesis import RATE, synthesize
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.prove.monitor.making import arm, two_arms
+from tests.monitor.making import arm, two_arms
 
 ROWS = [
     "time,user,item,position,click,arm",

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import offchart as oc
-from offchart._core.simulate import Shape, simulate
+from offchart._data.simulate import Shape, simulate
 from tests.surface import commands
 
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._core.holdout import split_log
-from offchart._core.simulate import Shape, simulate
+from offchart._data.holdout import split_log
+from offchart._data.simulate import Shape, simulate
 
 MODEL = "train.csv", "--model", "item-knn:k=20"
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import offchart as oc
-from offchart._core.interactions import activity, popularity
-from offchart._core.simulate import Shape, simulate, simulate_clusters
+from offchart._data.interactions import activity, popularity
+from offchart._data.simulate import Shape, simulate, simulate_clusters
 
 SHAPE = Shape(9000, 2000, 200_000, fewest=5, most=300, clusters=20, taste=0.6)
 

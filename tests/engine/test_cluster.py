@@ -12,11 +12,11 @@ import pytest
 from distributed import Client, LocalCluster
 
 import offchart as oc
-from offchart._core.stored_lists import StoredLists
+from offchart._data.stored_lists import StoredLists
+from offchart._data.tables.columnar import Parquet
 from offchart._engine import cluster as cluster_module
 from offchart._engine.blocks import map_blocks
 from offchart._ranking import pickers
-from offchart._tables.columnar import Parquet
 from tests.exports import in_stretches, write_parts
 from tests.logs import skewed_log
 

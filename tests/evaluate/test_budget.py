@@ -6,7 +6,7 @@ from scipy import stats
 
 import offchart as oc
 from offchart._evaluate.budget import caution, folds_of, holds, users_to_show
-from offchart._fix.tune.search import Budget, Search, Trial
+from offchart._tune.search import Budget, Search, Trial
 
 BUDGET = 0.02
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from offchart import InputError
-from offchart._core.records import Record
+from offchart._data.records import Record
 from offchart._evaluate.gates import RECOMMENDERS, Gates, Subject
 from offchart._evaluate.records import METRICS
 from offchart._report.gates import failure, gate_findings, move_tables, requirement_tables

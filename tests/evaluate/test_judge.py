@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import offchart as oc
-from offchart._evaluate.intervals import paired_interval, relative_interval
+from offchart._evaluate.intervals.bootstrap import paired_interval, relative_interval
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.outcome import evaluate
 from offchart._evaluate.records import measure

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import offchart as oc
-from offchart._core.ids import Ids
+from offchart._data.ids import Ids
 from offchart._evaluate.exposure import entropy, evenness
 from offchart._evaluate.long_tail import fit_long_tail, rank_items
 

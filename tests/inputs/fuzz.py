@@ -24,7 +24,7 @@ import pyarrow.parquet as pq
 from pyarrow import feather, orc
 
 import offchart as oc
-from offchart._inputs.counts import read_counts
+from offchart._data.inputs.counts import read_counts
 from tests.inputs.test_log import HEADER, RECORDS, ROWS, SPELLINGS
 from tests.inputs.test_shapes import IN_ORDER, WITH_SCORES
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._core.simulate import Shape, simulate
+from offchart._data.simulate import Shape, simulate
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from offchart import InputError
-from offchart._inputs.embeddings import read_embeddings
-from offchart._inputs.tracks import read_tracks
+from offchart._data.inputs.embeddings import read_embeddings
+from offchart._data.inputs.tracks import read_tracks
 
 IDS = ["007", "b", "nan"]
 VECTORS = np.array([[0.5, -1.25, 2], [1.5, 0, 3], [-0.25, 1, 4]], np.float32)

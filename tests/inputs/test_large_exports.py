@@ -11,10 +11,10 @@ import pytest
 from pyarrow import csv, parquet
 
 import offchart as oc
-from offchart._core.stored_lists import StoredLists
-from offchart._inputs import export as export_module
-from offchart._inputs.export import read_exports
-from offchart._tables import limits, regroup
+from offchart._data.inputs import export as export_module
+from offchart._data.inputs.export import read_exports
+from offchart._data.stored_lists import StoredLists
+from offchart._data.tables import limits, regroup
 from tests.exports import in_stretches, untidy_rows, write_parts
 
 

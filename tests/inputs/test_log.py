@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import offchart as oc
-from offchart._core.interactions import popularity
-from offchart._inputs import pairs as pairs_module
-from offchart._tables import delimited
+from offchart._data.inputs import pairs as pairs_module
+from offchart._data.interactions import popularity
+from offchart._data.tables import delimited
 
 ROWS = [("u1", "Björk", 2.5), ("u1", "007", 1), ("u2", "7", 3), ("u3", "Björk", 4), ("u3", "7", 1)]
 CLEAN = {(user, item): value for user, item, value in ROWS}
@@ -257,7 +257,7 @@ def test_bad_input_names_the_place_and_the_cause(read, content, message):
 
 
 def test_a_file_that_unpacks_far_past_its_size_is_refused(read, monkeypatch):
-    monkeypatch.setattr("offchart._tables.limits.UNPACKED_BYTES", 1_000_000)
+    monkeypatch.setattr("offchart._data.tables.limits.UNPACKED_BYTES", 1_000_000)
     with pytest.raises(oc.InputError, match="unpacks to over 200 times"):
         read(gzip.compress(b"u,a\n" * 1_000_000))
 

@@ -6,11 +6,11 @@ import pytest
 from scipy.sparse import csr_array
 
 import offchart as oc
-from offchart._core.ids import Ids, match
-from offchart._inputs.api import read_test
-from offchart._inputs.counts import read_counts
-from offchart._inputs.export import read_exports
-from offchart._scorers.api import is_spec
+from offchart._data.ids import Ids, match
+from offchart._data.inputs.api import read_test
+from offchart._data.inputs.counts import read_counts
+from offchart._data.inputs.export import read_exports
+from offchart._models.api import is_spec
 from tests.inputs.test_log import pairs
 from tests.inputs.test_ranked import lists_of
 from tests.logs import log_from

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 import offchart as oc
-from offchart._core.ids import Ids
-from offchart._inputs.counts import read_counts
-from offchart._inputs.export import read_exports
-from offchart._inputs.items import read_items
+from offchart._data.ids import Ids
+from offchart._data.inputs.counts import read_counts
+from offchart._data.inputs.export import read_exports
+from offchart._data.inputs.items import read_items
 from tests.logs import links, listed, log_from
 
 

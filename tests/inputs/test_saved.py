@@ -10,11 +10,11 @@ from typer.testing import CliRunner
 
 import offchart as oc
 from offchart._cli.app import app
-from offchart._core.ids import Ids
-from offchart._fix.recommend.dial import _read as read_dials
-from offchart._inputs.counts import read_counts
-from offchart._inputs.embeddings import read_embeddings
-from offchart._inputs.items import read_id_list, read_items
+from offchart._data.ids import Ids
+from offchart._data.inputs.counts import read_counts
+from offchart._data.inputs.embeddings import read_embeddings
+from offchart._data.inputs.items import read_id_list, read_items
+from offchart._recommend.dial import _read as read_dials
 
 PAIRS = {("7", "10"): 3, ("7", "100000"): 4, ("8", "10"): 5}
 ONES = dict.fromkeys(PAIRS, 1)

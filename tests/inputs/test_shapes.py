@@ -8,9 +8,9 @@ import pyarrow as pa
 import pytest
 
 import offchart as oc
-from offchart._inputs.counts import read_counts
-from offchart._inputs.export import read_exports
-from offchart._scorers.fitted import best_reading
+from offchart._data.inputs.counts import read_counts
+from offchart._data.inputs.export import read_exports
+from offchart._models.fitted import best_reading
 from tests.inputs.test_log import pairs
 from tests.inputs.test_ranked import lists_of
 from tests.logs import links, log_from

@@ -1,7 +1,7 @@
 import pytest
 
 from offchart import InputError
-from offchart._inputs.tracks import read_tracks
+from offchart._data.inputs.tracks import read_tracks
 
 
 def test_a_folders_tracks_are_named_by_their_paths(tmp_path):

@@ -16,9 +16,9 @@ from pyarrow import feather, orc
 from xopen import xopen
 
 import offchart as oc
-from offchart._inputs.columns import read_table
-from offchart._inputs.export import read_exports
-from offchart._tables import delimited
+from offchart._data.inputs.columns import read_table
+from offchart._data.inputs.export import read_exports
+from offchart._data.tables import delimited
 from tests.inputs.test_log import pairs
 from tests.inputs.test_ranked import lists_of
 
@@ -212,7 +212,7 @@ def test_too_many_json_keys_are_refused(put):
 
 @pytest.mark.parametrize(("length", "rows"), [(3_000_000, 1), (5000, 2000)])
 def test_a_small_parquet_file_may_not_unpack_to_a_huge_one(put, monkeypatch, length, rows):
-    monkeypatch.setattr("offchart._tables.limits.UNPACKED_BYTES", 1_000_000)
+    monkeypatch.setattr("offchart._data.tables.limits.UNPACKED_BYTES", 1_000_000)
     table = pa.table({"user": ["u1"] * rows, "item": ["a" * length] * rows})
     pq.write_table(table, stored := io.BytesIO(), compression="zstd", write_statistics=False)
     with pytest.raises(oc.InputError, match="unpacks to over"):

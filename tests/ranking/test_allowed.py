@@ -5,9 +5,9 @@ import pytest
 import offchart as oc
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.long_tail import TAIL
+from offchart._fixes.spec import parse_fix
 from offchart._ranking.allowed import read_allowed
 from offchart._ranking.ranker import Ranker
-from offchart._rerankers.spec import parse_fix
 from tests.logs import listed, log_from, skewed_log
 from tests.scores import dense_for
 

@@ -5,12 +5,12 @@ from scipy.optimize import linprog
 from scipy.sparse import csr_array, vstack
 
 import offchart as oc
-from offchart._core.ids import Ids
+from offchart._data.ids import Ids
+from offchart._fixes.protocol import Top
 from offchart._ranking import allocation
 from offchart._ranking.allocation import meet_quotas
 from offchart._ranking.live import serve_live
 from offchart._ranking.quotas import read_quotas
-from offchart._rerankers.protocol import Top
 
 ITEMS, N = Ids(range(120)), 5
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import offchart as oc
+from offchart._models.models import Models
 from offchart._ranking import pickers
 from offchart._ranking.ranker import Ranker
-from offchart._scorers.models import Models
 from tests.logs import listed, log_from, logs, skewed_log, tie
 
 SPECS = ["item-knn:k=5", "item-knn:k=3,inverted=true,values=true", "user-knn:k=8,inverted=true"]

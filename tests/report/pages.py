@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 
 import offchart as oc
-from offchart._core.ids import Ids
+from offchart._data.ids import Ids
 from offchart._report.details import Details, Field, ItemLists, Listing
 from offchart._report.document import Brief, Column, Figure, Section, Summary, Table
 from offchart._report.intervals import Estimate, Spot, interval_chart, interval_scatter

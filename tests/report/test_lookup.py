@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import offchart as oc
-from offchart._core.ids import Ids
-from offchart._core.simulate import Shape, simulate
+from offchart._data.ids import Ids
+from offchart._data.simulate import Shape, simulate
 from offchart._report.details import Details, Field, ItemLists, Listing
 from offchart._report.lookup import pack
 from offchart._report.outcomes import _every_cosine

@@ -5,15 +5,15 @@ import pyarrow as pa
 import pytest
 
 import offchart as oc
-from offchart._core.ids import Ids
+from offchart._data.ids import Ids
+from offchart._data.inputs.groups import group_items
+from offchart._data.tables.columns import Coded
+from offchart._data.tables.frames import with_original_ids
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.outcome import evaluate
-from offchart._inputs.groups import group_items
 from offchart._ranking.ranker import Ranker
 from offchart._report.outcomes import outcome_details
 from offchart._report.result import with_details
-from offchart._tables.columns import Coded
-from offchart._tables.frames import with_original_ids
 from tests.logs import log_from
 from tests.report.pages import MARKUP, NAMES, SAMPLES, details
 

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import offchart as oc
-from offchart._tables.database import connect
-from offchart._tables.writing import write_table
+from offchart._data.tables.database import connect
+from offchart._data.tables.writing import write_table
 
 
 def test_ctrl_c_stops_a_query():

@@ -1,9 +1,9 @@
 import networkx as nx
 import numpy as np
 
-from offchart._core.ids import Ids
-from offchart._core.neighbors import from_edges
-from offchart._tables import graphml
+from offchart._data.ids import Ids
+from offchart._data.neighbors import from_edges
+from offchart._data.tables import graphml
 
 
 def test_networkx_reads_back_ids_ranks_and_weights(tmp_path, monkeypatch):

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pytest
 
-from offchart._tables.times import parse_times
+from offchart._data.tables.times import parse_times
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Sound files: reading, writing, tags, previews and synthesised tunes."""
+"""`audio similar`: networks from the sound itself."""

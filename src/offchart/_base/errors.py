@@ -1,4 +1,4 @@
-"""The one error that users are meant to see, and the checks that raise it most often."""
+"""The errors that users are meant to see, and the checks that raise them most often."""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,6 +8,10 @@ from numbers import Integral, Real
 
 class InputError(ValueError):
     """Bad input. The message says what is wrong, where, and what to do."""
+
+
+class WithheldError(InputError):
+    """An output would have been unsafe to serve, so nothing was written. A command exits with 1."""
 
 
 # The flags of the running command, by keyword. It is empty in a Python program. Threads must see
@@ -50,6 +54,22 @@ def check_fraction(name: str, value: object) -> None:
     """Refuse anything but a number from 0 to 1."""
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise _refusal(name, "a number from 0 to 1", value)
+
+
+def share_of(name: str, value: float | str) -> float:
+    """Return a share that is given as 0.02, "0.02" or "2%". Text of 1 or more needs its "%"."""
+    if not isinstance(value, str):
+        check_fraction(name, value)
+        return float(value)
+    digits = value.strip().replace(",", ".")
+    in_percent = digits.endswith("%")
+    try:
+        share = float(digits.removesuffix("%")) / (100 if in_percent else 1)
+    except ValueError:
+        share = -1
+    if not (0 <= share < 1 or (share == 1 and in_percent)):
+        raise InputError(f'{_flags.get(name, name)} is "{value}". Give a share, as 2% or as 0.02.')
+    return share
 
 
 def check_positive(name: str, value: object) -> None:

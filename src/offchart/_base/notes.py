@@ -1,50 +1,40 @@
-"""Notes: what was assumed, skipped or left undefined.
+"""Notes: sentences on what was assumed, skipped or left undefined.
 
-Code asks a note for its kind and its subject, and never searches its words. A note is also a `str`,
-the sentence that users read, because `notes` holds strings in Python and in the JSON.
+What could change a headline figure, a verdict or a served list is never a note: the code does the
+right thing, or raises. That leaves two kinds. A warning is worth knowing though the result stands,
+so a command prints it and a report shows it on its first screen. Any other note is bookkeeping,
+which the result keeps and `--verbose` prints.
+
+Notes are plain text, in Python as in the JSON, and a warning is one that starts with "Warning: ".
 """
 
 from collections.abc import Iterable
-from typing import Literal, Self
 
-# A "background" note is about something that the product chose to run, and the user did not name.
-Kind = Literal["remark", "background", "unread times", "leak"]
-
-_OPENINGS = {"unread times": "Times were left out. "}
+_WARNING = "Warning: "
 
 
-class Note(str):
-    """A note with its kind, and its subject: the file, model or network that it is about."""
-
-    text: str
-    subject: str
-    kind: Kind
-
-    def __new__(cls, text: str, subject: str = "", kind: Kind = "remark") -> Self:
-        opening = f"{subject}: " if subject else _OPENINGS.get(kind, "")
-        note = super().__new__(cls, opening + text)
-        note.text, note.subject, note.kind = text, subject, kind
-        return note
-
-    def __reduce__(self) -> tuple[type[Self], tuple[str, str, Kind]]:
-        return type(self), (self.text, self.subject, self.kind)
+def remark(text: str, subject: str = "") -> str:
+    """Return a note about a file, a model or a network. A warning stays one."""
+    if is_warning(text):
+        return warning(text, subject)
+    return f"{subject}: {text}" if subject else text
 
 
-def as_note(note: str) -> Note:
-    """Return a note as it is, and a bare sentence as a remark with no subject."""
-    return note if isinstance(note, Note) else Note(note)
+def warning(text: str, subject: str = "") -> str:
+    """Return a note that the user should see without asking."""
+    return _WARNING + remark(text_of(text), subject)
 
 
-def of_kind(notes: Iterable[str], kind: Kind) -> list[Note]:
-    """Return the notes of one kind."""
-    return [note for note in map(as_note, notes) if note.kind == kind]
+def is_warning(note: str) -> bool:
+    """Return whether a note is a warning."""
+    return note.startswith(_WARNING)
 
 
-def as_background(notes: Iterable[str]) -> list[Note]:
-    """Mark notes as background, which the terminal counts and does not print."""
-    return [Note(note.text, note.subject, "background") for note in map(as_note, notes)]
+def text_of(note: str) -> str:
+    """Return a note's sentence alone, which as a note is bookkeeping."""
+    return note.removeprefix(_WARNING)
 
 
-def distinct(*notes: Iterable[str]) -> tuple[Note, ...]:
+def distinct(*notes: Iterable[str]) -> tuple[str, ...]:
     """Join lists of notes, keeping the first of any that repeat."""
-    return tuple(dict.fromkeys(as_note(note) for some in notes for note in some))
+    return tuple(dict.fromkeys(note for some in notes for note in some))

@@ -81,6 +81,18 @@ def layout_option(layout: Layout, role: str = "") -> str:
     return f"{keyword} {role}={layout}" if role else f"{keyword} {layout}"
 
 
+def for_export(reading: Reading | None) -> Reading:
+    """Return what an export shares of a log's options: the headings of its users and items."""
+    reading = reading or Reading()
+    return replace(for_side_table(reading), user_col=reading.user_col, item_col=reading.item_col)
+
+
+def for_side_table(reading: Reading | None) -> Reading:
+    """Return what any other table shares of a log's options: its encoding, unless it is Unicode."""
+    reading = reading or Reading()
+    return Reading(fallback_encoding=reading.fallback_encoding or reading.encoding)
+
+
 def with_keywords(reading: Reading | None, **keywords: Any) -> Reading:
     """Return the options with a reader's own keywords, which win where they are not None."""
     given = {name: value for name, value in keywords.items() if value is not None}

@@ -34,7 +34,7 @@ def audience(
     as_json: options.Json = False,
 ) -> None:
     """Find the best users for each item, with a cap per item and per user."""
-    from offchart._tables.writing import check_output
+    from offchart._data.tables.writing import check_output
 
     check_one(model, recs)
     check_output(output)

@@ -51,8 +51,8 @@ def similar(
     running: Running,
 ) -> None:
     """Link each track or artist to those that sound most like it."""
-    from offchart._core.records import provenance
-    from offchart._core.written import WrittenNetwork
+    from offchart._data.records import provenance
+    from offchart._data.written import WrittenNetwork
 
     check_network_output(output)
     settings: dict[str, Any] = {

@@ -13,7 +13,7 @@ from offchart._cli import options, scoring
 from offchart._cli.gates import Baseline, Require, exit_if_failed
 from offchart._cli.help import Page
 from offchart._cli.options import named_file
-from offchart._cli.output import NoUsers, announce, check_outputs, present, report_path
+from offchart._cli.output import ShowUsers, announce, check_outputs, present, report_path
 
 _ORDER = "offchart.order"
 
@@ -69,7 +69,7 @@ def audit(
     seed: options.Seed = 0,
     output: options.DefaultReportPath = None,
     charts: options.Charts = None,
-    no_users: NoUsers = False,
+    show_users: ShowUsers = False,
     as_json: options.Json = False,
 ) -> None:
     """Measure how far a log and its recommenders lean on hits, and write a report."""
@@ -106,14 +106,14 @@ def audit(
         )
     if groups:
         result.write(groups, table="groups")
-    present(result, as_json=as_json, report=report, charts=charts, users=not no_users)
+    present(result, as_json=as_json, report=report, charts=charts, users=show_users)
     if groups:
         announce(f"Wrote {groups}", as_json=as_json)
     exit_if_failed(result.requirements)
 
 
 def _check_groups(path: Path, by: str | None) -> None:
-    from offchart._tables.writing import check_output
+    from offchart._data.tables.writing import check_output
 
     if by is None:
         raise InputError("--groups needs --items and --by, which say what the groups are.")

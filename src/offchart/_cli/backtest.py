@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 import offchart as oc
-from offchart._base.errors import InputError
+from offchart._base.errors import InputError, share_of
 from offchart._cli import options
 from offchart._cli.output import check_outputs, present, report_path
 
@@ -38,8 +38,8 @@ def backtest(
     as_json: options.Json = False,
 ) -> None:
     """Tune on the past at each of several dates, and see whether the budget held afterwards."""
-    budget = options.share_of("--max-loss", max_loss)
-    certainty = options.share_of("--confidence", confidence)
+    budget = share_of("--max-loss", max_loss)
+    certainty = share_of("--confidence", confidence)
     report = report_path(output, as_json=as_json)
     check_outputs(report, charts)
     with running.workers():

@@ -16,7 +16,7 @@ from typing import Any
 
 import typer
 
-from offchart._base.errors import InputError, naming_flags
+from offchart._base.errors import InputError, WithheldError, naming_flags
 from offchart._base.files import keeping_inputs, will_read, will_write
 from offchart._cli.console import fail, watching
 
@@ -50,7 +50,7 @@ def command(function: Command) -> Command:
                 function(**flags)
         except (InputError, MemoryError) as error:
             fail(str(error) or "Out of memory. Use less data or a larger machine.")
-            raise typer.Exit(2) from error
+            raise typer.Exit(1 if isinstance(error, WithheldError) else 2) from error
 
     flat = [each for each in parameters if each.name not in groups]
     for group in groups.values():

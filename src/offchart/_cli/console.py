@@ -10,6 +10,7 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
+from offchart._base.notes import is_warning
 from offchart._base.progress import logger, tracker
 from offchart._base.words import printable
 
@@ -28,7 +29,7 @@ def say(message: str) -> None:
 def show_notes(notes: Iterable[str]) -> None:
     """Print what was assumed or skipped."""
     for note in notes:
-        _stderr.print(printable(f"Note: {note}"), style="dim")
+        _stderr.print(printable(note if is_warning(note) else f"Note: {note}"), style="dim")
 
 
 def fail(message: str) -> None:

@@ -51,8 +51,8 @@ def gather(
     as_json: Json = False,
 ) -> None:
     """Gather a "similar items" network from a web service. Run it again to continue."""
-    from offchart._core.written import WrittenNetwork
-    from offchart._measure.gather.api import popularity_file
+    from offchart._data.written import WrittenNetwork
+    from offchart._gather.api import popularity_file
 
     gathered = oc.gather(
         seeds,

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 import offchart as oc
-from offchart._base.errors import InputError
+from offchart._base.errors import InputError, share_of
 from offchart._cli import options
 from offchart._cli.gates import Baseline, Require, exit_if_failed
 from offchart._cli.output import check_outputs, present, report_path
@@ -74,7 +74,7 @@ def monitor(
             control=control,
             split=None if split is None else _shares(split),
             metric=metric,
-            max_loss=options.share_of("--max-loss", max_loss),
+            max_loss=share_of("--max-loss", max_loss),
             items=reading.items(items),
             by=by,
             popularity_by=popularity_by,

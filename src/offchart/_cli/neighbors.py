@@ -8,7 +8,7 @@ from typer import Option
 import offchart as oc
 from offchart._cli.console import say
 from offchart._cli.options import Items, Json, Log, Reading, Running, Seed
-from offchart._cli.output import NoUsers, check_network_output, check_outputs, present
+from offchart._cli.output import ShowUsers, check_network_output, check_outputs, present
 
 
 def neighbors(
@@ -31,11 +31,11 @@ def neighbors(
         ),
     ] = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Also write a report.")] = None,
-    no_users: NoUsers = False,
+    show_users: ShowUsers = False,
     as_json: Json = False,
 ) -> None:
     """Find each item's or user's nearest neighbours, and measure the bias in who is chosen."""
-    from offchart._measure.neighbors.api import as_graph_fix
+    from offchart._neighbors.api import as_graph_fix
 
     bayes = as_graph_fix(fix)
     check_outputs(report)
@@ -54,5 +54,5 @@ def neighbors(
         )
         if output:
             result.graph.write(output)
-    present(result, as_json=as_json, report=report, users=not no_users)
+    present(result, as_json=as_json, report=report, users=show_users)
     say(f"Wrote {output}" if output else "Add -o FILE to save the graph.")

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import offchart as oc
+from offchart._base.errors import share_of
 from offchart._cli.console import say
 from offchart._cli.options import (
     Charts,
@@ -16,10 +17,9 @@ from offchart._cli.options import (
     Running,
     Seed,
     named_file,
-    share_of,
 )
 from offchart._cli.output import (
-    NoUsers,
+    ShowUsers,
     check_network_output,
     check_outputs,
     is_graphml,
@@ -60,11 +60,11 @@ def network(
     seed: Seed = 0,
     output: DefaultReportPath = None,
     charts: Charts = None,
-    no_users: NoUsers = False,
+    show_users: ShowUsers = False,
     as_json: Json = False,
 ) -> None:
     """Audit a "similar items" network: can a listener get from a hit to the tail?"""
-    from offchart._measure.network.result import check_one_network
+    from offchart._network.result import check_one_network
 
     chance = share_of("--probability", probability)
     graphml = output if output and is_graphml(output) else None
@@ -92,6 +92,6 @@ def network(
         )
     if graphml:
         result.write(graphml)
-    present(result, as_json=as_json, report=report, charts=charts, users=not no_users)
+    present(result, as_json=as_json, report=report, charts=charts, users=show_users)
     if graphml:
         say(f"Wrote {graphml}")

@@ -43,19 +43,6 @@ def named_file(text: str) -> tuple[str | None, Path]:
     return name, Path(file)
 
 
-def share_of(flag: str, text: str) -> float:
-    """Read "2%" or "0.02". A bare 1 or more could mean either, and is refused."""
-    digits = text.strip().replace(",", ".")
-    in_percent = digits.endswith("%")
-    try:
-        share = float(digits.removesuffix("%")) / (100 if in_percent else 1)
-    except ValueError:
-        share = -1
-    if not (0 <= share < 1 or (share == 1 and in_percent)):
-        raise InputError(f'{flag} is "{text}". Give a share, as 2% or as 0.02.')
-    return share
-
-
 _LAYOUTS = "rows, lists, wide, adjacency or matrix. INPUT is log, recs or network."
 
 

@@ -13,11 +13,11 @@ from offchart._base.words import counted
 from offchart._cli.console import say, show_notes
 
 if TYPE_CHECKING:
-    from offchart._core.records import Record
+    from offchart._data.records import Record
     from offchart._report.result import Result
 
-NoUsers = Annotated[
-    bool, Option("--no-users", help="Leave users' ids and lists out of the report.")
+ShowUsers = Annotated[
+    bool, Option("--show-users/--no-users", help="Put some users' ids and lists in the report.")
 ]
 
 
@@ -28,7 +28,7 @@ def report_path(output: Path | None, *, as_json: bool) -> Path | None:
 
 def check_outputs(report: Path | None, charts: Path | None = None) -> None:
     """Refuse paths that `present` could not write to. Call it before long work."""
-    from offchart._tables.writing import check_file, check_folder, extension
+    from offchart._data.tables.writing import check_file, check_folder, extension
 
     if charts:
         check_folder(charts)
@@ -49,18 +49,17 @@ def present(
     as_json: bool,
     report: Path | None = None,
     charts: Path | None = None,
-    users: bool = True,
+    users: bool = False,
 ) -> None:
     """Show a result, and write it to `report` in the format of that file's extension."""
     from offchart._report.kinds import summary_of
-    from offchart._report.notes import brief_notes
     from offchart._report.terminal import print_summary
 
     # Files come first, since a reader such as `head` may close stdout and so end the program.
     if report:
         (oc.report(result, users=users) if _is_page(report) else result).write(report)
     files = oc.report(result).write_charts(charts) if charts else []
-    show_notes(brief_notes(result.notes))
+    show_notes(result.notes)
     if as_json:
         print_json(result)
     else:
@@ -84,7 +83,7 @@ def is_graphml(path: Path) -> bool:
 
 def check_network_output(path: Path) -> None:
     """Refuse a path that a network could not be written to."""
-    from offchart._tables.writing import check_file, check_output
+    from offchart._data.tables.writing import check_file, check_output
 
     if is_graphml(path):
         check_file(path)

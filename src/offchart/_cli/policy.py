@@ -60,8 +60,8 @@ def refit(
     seed: options.Seed = 0,
 ) -> None:
     """Fit a policy again to today's scores, at the same strength. It needs no test data."""
-    from offchart._fix.policy.api import POLICY_FILES
-    from offchart._tables.writing import check_folder
+    from offchart._data.tables.writing import check_folder
+    from offchart._serve.api import POLICY_FILES
 
     scoring.check_one(model, recs)
     check_folder(output, *POLICY_FILES)

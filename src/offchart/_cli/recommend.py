@@ -62,9 +62,9 @@ def recommend(
     as_json: options.Json = False,
 ) -> None:
     """Write each user's top N, from a model or your own export, under a fix or a policy."""
+    from offchart._data.tables.writing import check_output
+    from offchart._fixes.spec import parse_fix
     from offchart._ranking.lists import rule_files_of
-    from offchart._rerankers.spec import parse_fix
-    from offchart._tables.writing import check_output
 
     check_one(model, recs)
     if fix is not None and policy is not None:

@@ -36,7 +36,7 @@ NewPrice = Annotated[
 
 def open_policy(folder: Path, new_price: NewPrice = None) -> "oc.Policy":
     """Read a policy, and keep the command from writing over its files."""
-    from offchart._fix.policy.api import POLICY_FILES
+    from offchart._serve.api import POLICY_FILES
 
     will_read(*((folder.parent if folder.is_file() else folder) / name for name in POLICY_FILES))
     policy = oc.read_policy(folder)
@@ -63,10 +63,10 @@ def deliver(
     """Write lists or an audience, and say what was written."""
     import numpy as np
 
-    from offchart._core.records import provenance
-    from offchart._core.written import WrittenLists
-    from offchart._scorers.fitted import input_sources
-    from offchart._tables.output import table_of
+    from offchart._data.records import provenance
+    from offchart._data.tables.output import table_of
+    from offchart._data.written import WrittenLists
+    from offchart._models.fitted import input_sources
 
     show_notes(table.notes)
     table.write(output)

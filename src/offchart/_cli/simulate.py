@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import offchart as oc
+from offchart._base.errors import share_of
 from offchart._cli import options
 from offchart._cli.output import check_outputs, present, report_path
 
@@ -42,8 +43,8 @@ def simulate(
     threads: options.Threads = None,
 ) -> None:
     """Simulate what a recommender does to a log when it is retrained on what it recommended."""
-    rates = [options.share_of("--follow", each) for each in follow or ("50%", "20%")]
-    deserved = options.share_of("--merit", merit)
+    rates = [share_of("--follow", each) for each in follow or ("50%", "20%")]
+    deserved = share_of("--merit", merit)
     report = report_path(output, as_json=as_json)
     check_outputs(report, charts)
     fixes: list[oc.Fix | str] = [*(fix or ()), *([oc.read_policy(policy)] if policy else ())]

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 import offchart as oc
+from offchart._base.errors import share_of
 from offchart._base.words import counted
 from offchart._cli import options
 from offchart._cli.console import say, show_notes
@@ -28,7 +29,7 @@ def split(
     threads: options.Threads = None,
 ) -> None:
     """Write a log's rows to a train and a test file."""
-    share = options.share_of("--test-share", test_share)
+    share = share_of("--test-share", test_share)
     with options.Running(threads).workers():
         written = oc.write_split(
             log, output, by=by, test_share=share, at=at, seed=seed, reading=reading.options()

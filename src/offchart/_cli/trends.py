@@ -6,7 +6,7 @@ from typer import Option
 
 import offchart as oc
 from offchart._cli.options import Charts, Items, Json, Log, Reading, ReportPath, Running
-from offchart._cli.output import NoUsers, check_outputs, present
+from offchart._cli.output import ShowUsers, check_outputs, present
 
 
 def trends(
@@ -22,11 +22,11 @@ def trends(
     ] = 20,
     output: ReportPath = None,
     charts: Charts = None,
-    no_users: NoUsers = False,
+    show_users: ShowUsers = False,
     as_json: Json = False,
 ) -> None:
     """Find rising items, and the users who got to them first."""
     check_outputs(output, charts)
     with running.workers():
         result = oc.trends(reading.read(log), items=reading.items(items), periods=periods, k=k)
-    present(result, as_json=as_json, report=output, charts=charts, users=not no_users)
+    present(result, as_json=as_json, report=output, charts=charts, users=show_users)

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 from typer import Exit, Option
 
 import offchart as oc
-from offchart._base.errors import InputError, option
+from offchart._base.errors import InputError, option, share_of
 from offchart._cli import options, scoring
 from offchart._cli.console import fail, say
-from offchart._cli.output import NoUsers, check_outputs, present
+from offchart._cli.output import ShowUsers, check_outputs, present
 from offchart._cli.scoring import check_one
 
 
@@ -73,20 +73,20 @@ def tune(
         Path | None,
         Option(metavar="FILE", help="Also write every group of --by, before and after."),
     ] = None,
-    no_users: NoUsers = False,
+    show_users: ShowUsers = False,
     popularity_by: options.PopularityBy = "users",
     charts: options.Charts = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
     """Find the fix that opens up the most catalogue for a stated loss, and write its policy."""
-    from offchart._fix.policy.api import POLICY_FILES
-    from offchart._tables.writing import check_folder, check_output
+    from offchart._data.tables.writing import check_folder, check_output
+    from offchart._serve.api import POLICY_FILES
 
     check_one(model, recs)
     given = {"max_loss": max_loss, "confidence": confidence, "max_segment_loss": max_segment_loss}
     shares: dict[str, Any] = {
-        key: options.share_of(option(key), text) for key, text in given.items() if text is not None
+        key: share_of(option(key), text) for key, text in given.items() if text is not None
     }
     folder = output if output or as_json else Path("policy")
     report = folder / "report.html" if folder else None
@@ -128,7 +128,7 @@ def tune(
         tuning.write(folder / "tuning.json")
     if groups:
         tuning.write(groups, table="groups")
-    present(tuning, as_json=as_json, report=report, charts=charts, users=not no_users)
+    present(tuning, as_json=as_json, report=report, charts=charts, users=show_users)
     if folder and tuning.policy:
         flags = {**asdict(reading), "model": model, "recs": recs, "policy": folder}
         flags |= {"live": tuning.chosen is None, "catalog": catalog, "exclude": exclude}

@@ -5,21 +5,21 @@ from pathlib import Path
 
 import numpy as np
 
+from offchart._audit.api import audit
+from offchart._audit.result import Audit
 from offchart._base.errors import InputError, check_count, option
 from offchart._base.files import PathLike, atomic
 from offchart._base.source import Source
-from offchart._core.holdout import split_log
-from offchart._core.interactions import Interactions, times_of
+from offchart._data.holdout import split_log
+from offchart._data.interactions import Interactions, times_of
+from offchart._data.tables.columns import Columns
+from offchart._data.tables.output import table_of
+from offchart._data.tables.writing import check_folder, write_table
 from offchart._demo.catalogue import simulate_service
 from offchart._demo.served import simulate_served
-from offchart._measure.audit.api import audit
-from offchart._measure.audit.result import Audit
+from offchart._models.models import Models
 from offchart._ranking.ranker import Ranker
 from offchart._report.api import report
-from offchart._scorers.models import Models
-from offchart._tables.columns import Columns
-from offchart._tables.output import table_of
-from offchart._tables.writing import check_folder, write_table
 
 _NOTE = "All of this data is simulated: the listeners, the tracks, the artists and the plays."
 _LABEL = "SIMULATED.txt"

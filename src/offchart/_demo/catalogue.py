@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._core.ids import Ids
-from offchart._core.interactions import Interactions
-from offchart._core.simulate import Shape, simulate_clusters
-from offchart._core.sparse import csr, entry_rows
-from offchart._tables.output import Columns
+from offchart._data.ids import Ids
+from offchart._data.interactions import Interactions
+from offchart._data.simulate import Shape, simulate_clusters
+from offchart._data.sparse import csr, entry_rows
+from offchart._data.tables.output import Columns
 
 _GENRES = (
     *("Ambient", "Blues", "Classical", "Country", "Disco", "Folk", "Funk", "Hip hop"),

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from offchart._core.interactions import Interactions, activity
-from offchart._core.sparse import pattern, reindex
+from offchart._data.interactions import Interactions, activity
+from offchart._data.sparse import pattern, reindex
+from offchart._data.tables.columns import Coded, Columns
+from offchart._fixes.prices import Prices
 from offchart._ranking.ranker import Ranker
-from offchart._rerankers.prices import Prices
-from offchart._tables.columns import Coded, Columns
 
 _ARMS = "control", "fixed"
 _FIX = Prices(strength=0.3)

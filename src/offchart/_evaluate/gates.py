@@ -14,8 +14,8 @@ from offchart._base.errors import InputError, check_choice, option
 from offchart._base.files import PathLike
 from offchart._base.source import Source
 from offchart._base.words import sample
-from offchart._core.records import Record
-from offchart._core.stored_json import naming_damage, read_stored
+from offchart._data.records import Record
+from offchart._data.stored_json import naming_damage, read_stored
 from offchart._evaluate.records import METRICS, Recommender
 
 Row = TypeVar("Row", bound=Record)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from offchart._data.inputs.groups import Grouping
 from offchart._evaluate.exposure import evenness
 from offchart._evaluate.outcome import Outcome
-from offchart._inputs.groups import Grouping
 
 
 class GroupExposure(NamedTuple):

@@ -1,10 +1,10 @@
 """The training and test logs of an evaluation, and what there is to say about them."""
 
 from offchart._base.words import counted
-from offchart._core.holdout import ignored_times, split_log
-from offchart._core.ids import match
-from offchart._core.interactions import Interactions, clicked_only
-from offchart._core.sparse import reindex, shared_entries
+from offchart._data.holdout import ignored_times, split_log
+from offchart._data.ids import match
+from offchart._data.interactions import Interactions, clicked_only
+from offchart._data.sparse import reindex, shared_entries
 from offchart._engine.blocks import spans
 from offchart._evaluate.records import DataSize
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._core.ids import Ids, match
-from offchart._core.interactions import Interactions, PopularityBy
-from offchart._core.interactions import popularity as popularity_of
-from offchart._core.sparse import csr, entry_rows, row_pointers
+from offchart._data.ids import Ids, match
+from offchart._data.interactions import Interactions, PopularityBy
+from offchart._data.interactions import popularity as popularity_of
+from offchart._data.sparse import csr, entry_rows, row_pointers
 from offchart._evaluate.long_tail import TAIL, Popularity, parts_of, rank_items
 from offchart._ranking.allowed import EVERYTHING, Allowed
 from offchart._ranking.lists import union

@@ -11,8 +11,8 @@ from scipy.special import expit
 
 from offchart._base.errors import InputError
 from offchart._base.words import counted
-from offchart._core.ids import Ids, inverse
-from offchart._core.records import Record
+from offchart._data.ids import Ids, inverse
+from offchart._data.records import Record
 from offchart._evaluate.exposure import cumulative_shares, evenness
 
 HEAD, MID, TAIL = 0, 1, 2

@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from offchart._core.interactions import Interactions, activity, popularity
-from offchart._core.neighbors import Neighbors, links_of
-from offchart._core.records import Record
-from offchart._core.sparse import csr
+from offchart._data.interactions import Interactions, activity, popularity
+from offchart._data.neighbors import Neighbors, links_of
+from offchart._data.records import Record
+from offchart._data.sparse import csr
 from offchart._evaluate.exposure import correlation, evenness
 
 Side = Literal["items", "users"]

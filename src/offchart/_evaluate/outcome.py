@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from offchart._base.words import counted
 from offchart._engine.blocks import spans
 from offchart._evaluate.judge import Judge
+from offchart._fixes.protocol import Fix
 from offchart._kernels.tally import nothing_found, tally_lists
 from offchart._ranking.ranker import Ranker
-from offchart._rerankers.protocol import Fix
 
 # In `Outcome.lists`. An array over the catalogue reaches them once it has two more entries.
 NO_ITEM, UNKNOWN_ITEM = -2, -1

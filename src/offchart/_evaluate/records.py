@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from offchart._core.records import Record
+from offchart._data.records import Record
 from offchart._evaluate.metric import Metric
 from offchart._evaluate.outcome import Outcome
 

@@ -8,8 +8,8 @@ the rest.
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._core.interactions import activity, popularity
-from offchart._core.sparse import pattern
+from offchart._data.interactions import activity, popularity
+from offchart._data.sparse import pattern
 from offchart._engine.blocks import spans
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.long_tail import HEAD, MID, TAIL

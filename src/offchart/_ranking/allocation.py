@@ -16,13 +16,13 @@ from scipy.sparse import csr_array, vstack
 
 from offchart._base.errors import InputError
 from offchart._base.words import sample
-from offchart._core.sparse import row_pointers
+from offchart._data.sparse import row_pointers
 from offchart._engine.blocks import map_threads, spans
+from offchart._fixes.candidates import winners
+from offchart._fixes.protocol import Top
 from offchart._kernels.quotas import Members, best_places, cheapest_swaps, drop_crowded
 from offchart._ranking.quotas import Quotas, percent
 from offchart._ranking.ranker import Ranker
-from offchart._rerankers.candidates import winners
-from offchart._rerankers.protocol import Top
 
 Places = NDArray[np.int32]
 ByGroup = NDArray[np.float64]

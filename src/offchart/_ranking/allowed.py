@@ -13,18 +13,18 @@ if TYPE_CHECKING:
     from typing_extensions import TypeIs
 
 from offchart._base.errors import InputError, option
-from offchart._base.notes import Note
+from offchart._base.notes import remark
 from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import counted, sample
-from offchart._core.arguments import TableLike
-from offchart._core.ids import Ids, match
-from offchart._core.interactions import Interactions
-from offchart._inputs.columns import Choice, read_table
-from offchart._inputs.headings import ITEM, KEY, USER
-from offchart._inputs.items import id_column, read_id_list
-from offchart._tables.output import Tabular
-from offchart._tables.table import Table
+from offchart._data.arguments import TableLike
+from offchart._data.ids import Ids, match
+from offchart._data.inputs.columns import Choice, read_table
+from offchart._data.inputs.headings import ITEM, KEY, USER
+from offchart._data.inputs.items import id_column, read_id_list
+from offchart._data.interactions import Interactions
+from offchart._data.tables.output import Tabular
+from offchart._data.tables.table import Table
 
 # Ids, or a file or a table of them.
 IdsLike: TypeAlias = TableLike | Iterable[str | int]
@@ -93,7 +93,7 @@ def read_allowed(
         found, notes = match(log.item_ids, listed, noun="item", names=names)
         if new := int((found < 0).sum()):
             text = f"{counted(new, 'new item')}, with no history in {log.source.name}."
-            notes.append(Note(text, names[1]))
+            notes.append(remark(text, names[1]))
     if exclude is not None:
         excluded, sources["exclude"] = _read_exclusions(exclude, log, reading)
         notes += _describe(excluded, log, sources["exclude"].name)
@@ -186,4 +186,4 @@ def _describe(excluded: Exclusions, log: Interactions, name: str) -> list[str]:
                 f"{counted(len(unknown), noun)} that {log.source.name} lacks, such as "
                 f"{sample(unknown)}. Check that both spell ids alike."
             )
-    return [Note(text, name) for text in notes]
+    return [remark(text, name) for text in notes]

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
-from offchart._core.sparse import csr, pattern, row_pointers, shared_entries
+from offchart._data.sparse import csr, pattern, row_pointers, shared_entries
 from offchart._engine.blocks import map_blocks, spans
+from offchart._fixes.transforms import transformed
 from offchart._kernels.block_top import Scored, survey_block
 from offchart._kernels.rows import Rows
-from offchart._rerankers.transforms import transformed
-from offchart._scorers.fitted import FittedModel
-from offchart._scorers.protocol import Block
+from offchart._models.fitted import FittedModel
+from offchart._models.protocol import Block
 
 T = TypeVar("T")
 Users = NDArray[np.intp]

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from offchart._base.source import Source
-from offchart._core.ids import Ids
-from offchart._rerankers.protocol import Top
-from offchart._tables.output import Columns, Tabular
+from offchart._data.ids import Ids
+from offchart._data.tables.output import Columns, Tabular
+from offchart._fixes.protocol import Top
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from offchart._fixes.candidates import winners
+from offchart._fixes.protocol import Top
 from offchart._kernels.heap import empty_heaps
 from offchart._kernels.live import WEIGHT, Counts, GroupRules, serve
 from offchart._kernels.quotas import Members
 from offchart._ranking.quotas import Quotas
-from offchart._rerankers.candidates import winners
-from offchart._rerankers.protocol import Top
 
 _NO_LIMIT = 2**31 - 1
 

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._core.ids import Ids, inverse
+from offchart._data.ids import Ids, inverse
 from offchart._engine.blocks import map_blocks, spans
+from offchart._fixes.protocol import Reranker, Rule, Top, Weights
+from offchart._fixes.transforms import transformed
 from offchart._kernels.block_top import top_of_block
 from offchart._kernels.heap import empty_heaps
 from offchart._kernels.pool import best_of
 from offchart._kernels.product_top import scratch, top_of_product, weightings
 from offchart._kernels.rows import Rows
+from offchart._models.product import SparseProduct
 from offchart._ranking.blocks import MOST_ROWS, Blocks, Users, entries, scored
-from offchart._rerankers.protocol import Reranker, Rule, Top, Weights
-from offchart._rerankers.transforms import transformed
-from offchart._scorers.product import SparseProduct
 
 _SLOTS_PER_BLOCK = 1 << 20
 _UNWEIGHTED = np.empty(0)

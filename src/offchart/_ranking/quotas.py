@@ -12,13 +12,13 @@ from offchart._base.errors import InputError, check_count, check_fraction, optio
 from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import counted, sample
-from offchart._core.arguments import ColumnName, TableLike
-from offchart._core.ids import Ids
-from offchart._inputs.columns import Choice, read_table
-from offchart._inputs.groups import Grouping, group_items
-from offchart._inputs.items import ItemTable, read_items
+from offchart._data.arguments import ColumnName, TableLike
+from offchart._data.ids import Ids
+from offchart._data.inputs.columns import Choice, read_table
+from offchart._data.inputs.groups import Grouping, group_items
+from offchart._data.inputs.items import ItemTable, read_items
+from offchart._data.tables.table import Table
 from offchart._kernels.quotas import Members
-from offchart._tables.table import Table
 
 Bounds: TypeAlias = Mapping[str, tuple[float | None, float | None]]
 # A table with the columns GROUP, min_share and max_share, or those two shares for each group.

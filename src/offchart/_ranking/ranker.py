@@ -11,20 +11,20 @@ from scipy.sparse import csr_array
 from offchart._base.errors import InputError, check_count
 from offchart._base.memory import check_memory
 from offchart._base.words import counted
-from offchart._core.ids import match
-from offchart._core.interactions import Interactions, popularity
-from offchart._core.sparse import pattern, reindex
+from offchart._data.ids import match
+from offchart._data.interactions import Interactions, popularity
+from offchart._data.sparse import pattern, reindex
 from offchart._engine.blocks import spans
+from offchart._fixes.candidates import note_once
+from offchart._fixes.protocol import Fix, Reranker, Rule, Top, fit
 from offchart._kernels.rows import Rows, rows_of
+from offchart._models.fitted import ExportedLists, as_fitted, best_reading
+from offchart._models.protocol import Scorer
 from offchart._ranking.allowed import EVERYTHING, Allowed
 from offchart._ranking.blocks import Survey, Users, blocks_of, listed_pairs, on_entries, survey
 from offchart._ranking.lists import Lists
 from offchart._ranking.pickers import first, rank
 from offchart._ranking.restricted import restricted
-from offchart._rerankers.candidates import note_once
-from offchart._rerankers.protocol import Fix, Reranker, Rule, Top, fit
-from offchart._scorers.fitted import ExportedLists, as_fitted, best_reading
-from offchart._scorers.protocol import Scorer
 
 T = TypeVar("T")
 

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from offchart._core.sparse import csr, row_pointers
+from offchart._data.sparse import csr, row_pointers
 from offchart._kernels.rows import Rows
-from offchart._scorers.fitted import FittedModel
-from offchart._scorers.protocol import Block
+from offchart._models.fitted import FittedModel
+from offchart._models.protocol import Block
 
 Users = NDArray[np.intp]
 

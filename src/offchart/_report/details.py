@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.words import free_name
-from offchart._core.ids import Ids
-from offchart._core.neighbors import Neighbors, links_of
-from offchart._core.sparse import entry_places, entry_rows
+from offchart._data.ids import Ids
+from offchart._data.neighbors import Neighbors, links_of
+from offchart._data.sparse import entry_places, entry_rows
+from offchart._data.tables.columns import Coded, Columns
 from offchart._evaluate.outcome import NO_ITEM
-from offchart._tables.columns import Coded, Columns
 
 MOST_NEIGHBORS = 10
 

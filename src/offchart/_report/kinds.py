@@ -8,7 +8,7 @@ is needed, so that the terminal never loads the chart library.
 from importlib import import_module
 from types import ModuleType
 
-from offchart._core.records import Record
+from offchart._data.records import Record
 from offchart._report.document import Figure, Section, Summary
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.words import counted
+from offchart._data.tables.columns import Coded
 from offchart._report.details import Details, Field, ItemLists, Listing
-from offchart._tables.columns import Coded
 
 _LONGEST_LIST = 20
 _DIGITS = 6

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from offchart._report.document import Summary
-from offchart._report.notes import brief_notes
 from offchart._report.templates import template
 
 
 def summary_html(title: str, summary: Summary, notes: Sequence[str], frames: Iterable[str]) -> str:
     """Return a result's summary, and say which frames it has besides its main table."""
     return template("notebook.html").render(
-        title=title, summary=summary, notes=brief_notes(notes), frames=list(frames)
+        title=title, summary=summary, notes=notes, frames=list(frames)
     )

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._core.ids import Ids
-from offchart._core.interactions import Interactions, activity
-from offchart._core.neighbors import Neighbors, from_edges
-from offchart._core.sparse import pattern
+from offchart._data.ids import Ids
+from offchart._data.inputs.groups import Grouping
+from offchart._data.interactions import Interactions, activity
+from offchart._data.neighbors import Neighbors, from_edges
+from offchart._data.sparse import pattern
+from offchart._data.tables.columns import Coded
 from offchart._evaluate.groups import slots_over_log
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.outcome import Outcome
-from offchart._inputs.groups import Grouping
+from offchart._models.similarity import cosine_neighbors
 from offchart._report.details import (
     MOST_NEIGHBORS,
     Details,
@@ -25,8 +27,6 @@ from offchart._report.details import (
     neighbor_lists,
 )
 from offchart._report.style import PARTS
-from offchart._scorers.similarity import cosine_neighbors
-from offchart._tables.columns import Coded
 
 _SAMPLED_USERS = 100
 _MOST_PICKS, _MOST_PAIRS_OF_PICKS = 2_000_000, 1_000_000_000

@@ -4,25 +4,20 @@
 # ruff: noqa: SLF001
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from pydantic import PrivateAttr, WrapValidator
+from pydantic import PrivateAttr
 
 from offchart._base.errors import InputError
 from offchart._base.files import PathLike, atomic
-from offchart._base.notes import Note
-from offchart._core.records import SCHEMA_VERSION, Provenance, Record
+from offchart._base.notes import is_warning, text_of
+from offchart._data.records import SCHEMA_VERSION, Provenance, Record
+from offchart._data.tables.output import Columns, Tabular
 from offchart._report.details import Details
 from offchart._report.kinds import figures_of, summary_of, title_of
-from offchart._tables.output import Columns, Tabular
 
 if TYPE_CHECKING:
     import altair
-
-# Pydantic would turn a Note into a bare str, and lose its kind and subject.
-StoredNote = Annotated[
-    str, WrapValidator(lambda note, check: note if isinstance(note, Note) else check(note))
-]
 
 
 class Result(Record, Tabular):
@@ -30,7 +25,7 @@ class Result(Record, Tabular):
 
     schema_version: int = SCHEMA_VERSION
     kind: str
-    notes: tuple[StoredNote, ...]
+    notes: tuple[str, ...]
     provenance: Provenance
     _details: Details = PrivateAttr(Details())
 
@@ -45,6 +40,11 @@ class Result(Record, Tabular):
 
     __str__ = __repr__
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The notes that a command prints without being asked."""
+        return tuple(text_of(note) for note in self.notes if is_warning(note))
+
     def to_json(self) -> str:
         """Return the result as `--json` prints it."""
         return self.model_dump_json(indent=2)
@@ -56,7 +56,7 @@ class Result(Record, Tabular):
             table: "items", "groups" or "users". By default, the main table.
         """
         if table is not None:
-            from offchart._tables.writing import write_table
+            from offchart._data.tables.writing import write_table
 
             return write_table(path, self._other_table(table))
         if Path(path).suffix.lower() != ".json":

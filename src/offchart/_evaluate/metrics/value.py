@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._core.interactions import has_values
+from offchart._data.interactions import has_values
 from offchart._evaluate.metric import decimals, metric
 from offchart._evaluate.outcome import Outcome
 

@@ -1,1 +1,0 @@
-"""Ids, interactions and neighbours."""

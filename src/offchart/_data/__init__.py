@@ -1,0 +1,1 @@
+"""Ids, logs and graphs, and how they are read and written."""

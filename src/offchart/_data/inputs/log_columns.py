@@ -1,0 +1,111 @@
+"""Decide which columns of a log hold its users, items, values and times."""
+
+from offchart._base.errors import InputError, option
+from offchart._base.reading import Reading
+from offchart._data.inputs.clicks import click_column
+from offchart._data.inputs.columns import (
+    Choice,
+)
+from offchart._data.inputs.headings import ITEM, TIME, USER, VALUE, is_fact
+from offchart._data.inputs.when import is_unix_time, seems_unix_time, time_columns
+from offchart._data.tables.table import Table, plain_name
+
+
+def is_trec(table: Table, width: int) -> bool:
+    """Whether a table is TREC's judgements or run, whose second column is a fixed filler."""
+    fits = not table.has_header and len(table.names) == width
+    fillers = set(table.head(1)) if fits else set()
+    # A run may have any filler, since its last column, the run's name, marks it too.
+    marked = fillers in ({"0"}, {"Q0"}, {"q0"}) or (
+        len(fillers) == 1 and width == 6 and [table.kind(4), table.kind(5)] == ["number", "text"]
+    )
+    if not (marked and table.kind(3) == "number"):
+        return False
+    # A log that is sorted by item may start with a long run of item 0.
+    return not is_unix_time(table.head(3)) and len(table.text(1).labels) == 1
+
+
+def choose_columns(table: Table, flags: Reading) -> tuple[Choice, list[str], str]:
+    """Return the columns of a log, notes on those in doubt, and why it has no times if it might."""
+    choice = Choice(table)
+    notes: list[str] = []
+    choice.give(
+        user=flags.user_col, item=flags.item_col, value=flags.value_col, time=flags.time_col
+    )
+    if is_trec(table, 4) and not choice.taken:
+        choice.taken |= {"user": 0, "item": 2, "value": 3, "relevance": 3}
+        return choice, notes, ""
+    if _numbers_the_rows(table) and not table.roles:
+        choice.usable.remove(0)
+    choice.by_heading(USER, ITEM)
+    # A log can do without a value or a time, so a doubt about either is no reason to stop.
+    doubts, spare = {}, set()
+    for role in (VALUE, TIME):
+        found = [] if role.name in choice.taken else role.candidates(table, choice.free)
+        if len(found) == 1:
+            choice.taken[role.name] = found[0]
+        elif found:
+            doubts[role.name] = found
+            spare |= set(found)
+    if not {"user", "item"} <= set(choice.taken):
+        _take_ids_by_position(choice, spare)
+    for name, found in _unnamed_measures(choice).items():
+        if len(found) == 1 and name not in doubts:
+            choice.taken.setdefault(name, found[0])
+        elif found and name not in choice.taken:
+            doubts.setdefault(name, found)
+    if flags.min_value is not None and (click := click_column(choice)) is not None:
+        choice.taken.setdefault("value", click)
+    if "value" in doubts and "value" not in choice.taken:
+        notes.append(f"{choice.doubt('value', doubts['value'])} Until then, each row counts as 1.")
+    why_no_times = str(choice.doubt("time", doubts["time"])) if "time" in doubts else ""
+    if flags.min_value is not None and "value" not in choice.taken:
+        raise InputError(
+            f"{option('min_value')} needs a value column, and none of {table.name} is plainly one. "
+            f"It has {table.headings()}. Name one with {option('value_col')}."
+        )
+    return choice, notes, why_no_times
+
+
+def _take_ids_by_position(choice: Choice, spare: set[int]) -> None:
+    """Take the first free columns, if all that follow are measures and no heading says else."""
+    table, missing = choice.table, [role for role in ("user", "item") if role not in choice.taken]
+    spare |= set(choice.of_kind("date", "empty"))
+    if not table.has_header or len(choice.usable) <= 3:
+        spare |= {at for at in choice.of_kind("number") if not is_fact(table, at)}
+    times = time_columns(table, choice.free)
+    if len(choice.of_kind("text")) >= len(missing):  # then no number is needed as an id
+        times += [at for at in choice.free if seems_unix_time(table, at)]
+    if times and times[0] in choice.free[: len(missing)]:
+        choice.taken.setdefault("time", times[0])
+    if len(choice.free) > 1 or "time" in choice.taken:
+        ids = [at for at in choice.free if at not in times][: len(missing)]
+        choice.usable = [at for at in choice.usable if at not in times or at > max(ids or [at])]
+    choice.by_position(*missing, spare=spare)
+    if len(missing) == 2:
+        user, item = choice.taken["user"], choice.taken["item"]
+        first, second = (
+            ITEM.is_mentioned(table.names[at]) - USER.is_mentioned(table.names[at])
+            for at in (user, item)
+        )
+        if first > 0 > second:
+            choice.taken |= {"user": item, "item": user}
+
+
+def _numbers_the_rows(table: Table) -> bool:
+    """Whether the first column is an index that was saved, read back and saved again."""
+    if len(table.names) < 3 or plain_name(table.names[0]) not in ("index", "x", "level0"):
+        return False
+    cells = table.head(0)
+    return len(set(cells)) == len(cells) and all(map(str.isdecimal, cells))
+
+
+def _unnamed_measures(choice: Choice) -> dict[str, list[int]]:
+    """Return the free columns whose cells look like times and, in a narrow table, like values."""
+    table = choice.table
+    if {"value", "time"} <= set(choice.taken):
+        return {}
+    narrow = not table.has_header or len(choice.free) == 1
+    numbers = [at for at in choice.of_kind("number") if not is_fact(table, at)] if narrow else []
+    unix = [at for at in numbers if is_unix_time(table.head(at))]
+    return {"time": choice.of_kind("date") + unix, "value": [n for n in numbers if n not in unix]}

@@ -1,0 +1,54 @@
+"""Frozen data that is stored as JSON, and the provenance that says how it was made."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from offchart._base.reading import given_options
+from offchart._base.source import Source
+from offchart._base.version import __version__
+from offchart._data.tables.output import Columns
+
+SCHEMA_VERSION = 1
+
+
+class Record(BaseModel):
+    """Frozen data. Shares are fractions; an undefined value is None, never NaN."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Input(Record):
+    """One input of a result, and the options that it was read with."""
+
+    name: str
+    sha256: str | None
+    reading: dict[str, str | int | float] = Field(default_factory=dict)
+
+
+class Provenance(Record):
+    """What is needed to get the same result again."""
+
+    version: str
+    seed: int | None
+    settings: dict[str, JsonValue]
+    inputs: dict[str, Input]
+
+
+def provenance(inputs: Mapping[str, Source], *, seed: int | None, **settings: Any) -> Provenance:
+    """Record this version, the inputs by their role, and the settings."""
+    files = {
+        role: Input(name=each.name, sha256=each.sha256, reading=given_options(each.reading))
+        for role, each in inputs.items()
+    }
+    return Provenance(version=__version__, seed=seed, settings=settings, inputs=files)
+
+
+def columns_of(records: Sequence[Record]) -> Columns:
+    """Return the plain fields of records as a table with one row a record."""
+    rows = [record.model_dump() for record in records]
+    nested = {key for row in rows for key in row if isinstance(row[key], dict | list | tuple)}
+    return {
+        key: [row[key] for row in rows] for key in (rows[0] if rows else ()) if key not in nested
+    }

@@ -1,0 +1,45 @@
+"""A stored result as plain JSON, before its kind decides what it must hold."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from offchart._base.errors import InputError, check_version
+from offchart._base.files import PathLike
+from offchart._base.source import Source
+from offchart._data.records import SCHEMA_VERSION
+
+_LARGEST_RESULTS = 200_000_000
+
+
+def read_stored(path: PathLike) -> tuple[dict[str, Any], Source]:
+    """Read what `--json` printed or `write` saved, in a format version that this release knows."""
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(_LARGEST_RESULTS + 1)
+        if len(content) > _LARGEST_RESULTS:
+            raise InputError(f"{path} is over 200 MB, which is too large to be a result.")
+        stored = json.loads(content)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON as --json prints it: {error}.") from error
+    stored = stored if isinstance(stored, dict) else {}
+    check_version(str(path), stored.get("schema_version"), SCHEMA_VERSION)
+    return stored, Source(str(path), sha256(content).hexdigest())
+
+
+@contextmanager
+def naming_damage(name: object) -> Iterator[None]:
+    """Turn a failure to validate a stored result into an error that says where it is damaged."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise InputError(f"{name} is damaged at {where}: {first['msg']}.") from error

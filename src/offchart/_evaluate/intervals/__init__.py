@@ -1,0 +1,1 @@
+"""Every method of putting an interval around a figure."""

@@ -1,1 +1,0 @@
-"""Features that correct popularity bias."""

@@ -1,1 +1,0 @@
-"""`audio similar`: networks from the sound itself."""

@@ -1,0 +1,106 @@
+"""Exclusivity, which Vargas & Castells (2014) propose in section 9.
+
+Both forms sharpen the likelihood p(u|i) of eq. 14 and keep the prior. The likelihood is over the
+users who have the item among their candidates.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from offchart._base.errors import check_choice, check_count, check_fraction
+from offchart._data.sparse import csr, row_pointers
+from offchart._engine.blocks import map_threads, spans
+from offchart._fixes.bayes import check_signs, mostly_positive
+from offchart._fixes.candidates import fitting_sample, winners
+from offchart._fixes.protocol import Evidence, Fix, Reranker, Rule, Top, Weights
+from offchart._kernels.heap import empty_heaps
+from offchart._kernels.rivals import nth_largest, top_of_admitted
+
+_USERS_PER_BLOCK = 4096
+
+
+@dataclass(frozen=True)
+class Exclusivity(Fix):
+    """Keep each item for the users whom it suits best.
+
+    Attributes:
+        strength: From 0, no change, to 1.
+        form: "power" raises the likelihood to `1 + 4 * strength`. "cutoff" keeps it for each item's
+            best `users ** (1 - strength)` users alone.
+        depth: The number of candidates for each user.
+    """
+
+    _name: ClassVar[str] = "exclusivity"
+    strength: float
+    form: Literal["power", "cutoff"] = field(default="power", kw_only=True)
+    depth: int = field(default=100, kw_only=True)
+
+    def __post_init__(self) -> None:
+        check_fraction("strength", self.strength)
+        check_choice("form", self.form, ("power", "cutoff"))
+        check_count("depth", self.depth)
+
+    def _ships(self) -> bool:
+        return self.form == "power"
+
+    @classmethod
+    def _families(cls, evidence: Evidence) -> Mapping[str, Self]:
+        if not mostly_positive(evidence):
+            return {}
+        return {"exclusivity, power": cls(0.0), "exclusivity, cutoff": cls(0.0, form="cutoff")}
+
+    def _fit(self, evidence: Evidence) -> Rule:
+        if self.strength == 0:
+            return None
+        check_signs(evidence, self)
+        candidates = fitting_sample(evidence, max(self.depth, evidence.n))
+        if self.form == "power":
+            return _sharpened(candidates, len(evidence.item_ids), 1 + 4 * float(self.strength))
+        by_item = _positive(candidates, len(evidence.item_ids)).T.tocsr()
+        admitted = round(len(candidates.items) ** (1 - self.strength))
+        floors = nth_largest(by_item.indptr.astype(np.int64), by_item.data, admitted)
+        mass = by_item.sum(axis=1)
+        by_item.data[by_item.data < np.repeat(floors, np.diff(by_item.indptr))] = 0
+        kept = by_item.sum(axis=1)
+        weights = np.divide(mass, kept, out=np.ones_like(mass), where=kept > 0)
+        return _CutOff(self.depth, floors, weights)
+
+
+def _positive(candidates: Top, items: int) -> csr_array:
+    kept = (candidates.items >= 0) & (candidates.scores > 0)
+    starts = row_pointers(kept.sum(axis=1))
+    return csr(starts, candidates.items[kept], candidates.scores[kept], items)
+
+
+def _sharpened(candidates: Top, items: int, power: float) -> Weights:
+    """Return the weights that rank as `s**power / sum(s**power) * sum(s)` does: its root."""
+    unit = np.abs(candidates.scores[:, 0]).max() or 1.0
+
+    def sums(rows: slice) -> NDArray[np.float64]:
+        block = _positive(Top(candidates.items[rows], candidates.scores[rows] / unit), items)
+        return np.array([np.bincount(block.indices, block.data**p, items) for p in (1, power)])
+
+    blocks = spans(len(candidates.items), _USERS_PER_BLOCK)
+    mass, sharp = sum(map_threads(sums, blocks), np.zeros((2, items)))
+    known = sharp > 0
+    weights = (mass[known] / sharp[known]) ** (1 / power)
+    whole = np.full(items, np.median(weights) if known.any() else 1.0)
+    whole[known] = weights
+    return Weights(whole)
+
+
+@dataclass
+class _CutOff(Reranker):
+    depth: int
+    floors: NDArray[np.float64]
+    weights: NDArray[np.float64]
+
+    def rerank(self, rows: NDArray[np.intp], candidates: Top, n: int) -> Top:
+        scores, places = empty_heaps(len(rows), n)
+        top_of_admitted(*candidates, self.floors, self.weights, scores, places)
+        return winners(candidates, places, scores)

@@ -1,1 +1,0 @@
-"""Features that measure popularity bias."""

@@ -1,0 +1,106 @@
+"""The one kind of scorer that the rest of the product sees.
+
+It says what it can do, so that no caller asks for a scorer's class.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from offchart._base.errors import InputError
+from offchart._base.source import Source
+from offchart._data.ids import Ids
+from offchart._data.neighbors import Neighbors
+from offchart._models.product import SparseProduct
+from offchart._models.protocol import Block, Scorer, checked_scores, ids_of
+
+
+class ExportedLists(NamedTuple):
+    """The lists of a recommender that runs elsewhere. Its scores come in their order.
+
+    Attributes:
+        depth: The median length of a list. `longest` is the greatest.
+        assumed: A note on what was assumed to get scores that fall along each list, if anything.
+        own_scores: Returns each item's own score, where the model's were sorted to follow ranks.
+        rival: The export read another way, where a cell such as `a b` may be one item or several.
+        folder: Where the lists are, if they are on disk.
+    """
+
+    source: Source
+    depth: int
+    longest: int
+    assumed: str | None
+    own_scores: Callable[[NDArray[np.intp]], csr_array] | None = None
+    rival: "FittedModel | None" = None
+    folder: Path | None = None
+
+
+class Neighborhoods(NamedTuple):
+    """What a kNN model was made from. `graph` is the standard one, even in an inverted model."""
+
+    graph: Neighbors
+    of: Literal["items", "users"]
+    inverted: bool
+    product: SparseProduct
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedModel:
+    """A recommender's ids and scores. Each of the last four fields is None unless it applies.
+
+    Attributes:
+        name: What results call it: its SPEC, or the name of its export.
+        scores: Returns the scores of some users, seen items included.
+        export: Its lists, if it scores only exported pairs.
+        product: Its two sparse factors, if one kernel can multiply them and select.
+        first_items: Returns only the best few scores of each user, given their rows and how many.
+        knn: Its neighbourhoods, which can explain a list.
+    """
+
+    name: str
+    user_ids: Ids
+    item_ids: Ids
+    scores: Callable[[NDArray[np.intp]], Block]
+    notes: tuple[str, ...] = ()
+    export: ExportedLists | None = None
+    product: SparseProduct | None = None
+    first_items: Callable[[NDArray[np.intp], NDArray[np.int64]], csr_array] | None = None
+    knn: Neighborhoods | None = None
+
+    def __repr__(self) -> str:
+        users, items = len(self.user_ids), len(self.item_ids)
+        return f"Scorer({self.name!r}, {users:,} users, {items:,} items)"
+
+
+def as_fitted(scorer: Scorer) -> FittedModel:
+    """Return a built-in model as it is, and the user's own with checks on what it hands over."""
+    if isinstance(scorer, FittedModel):
+        return scorer
+    if not isinstance(scorer, Scorer):
+        raise InputError(
+            f"A {type(scorer).__name__} is not a recommender. Give a model, the result of "
+            "read_scores, or an object with user_ids, item_ids and scores(rows)."
+        )
+    users, items = ids_of(scorer.user_ids, "user_ids"), ids_of(scorer.item_ids, "item_ids")
+    scores = partial(checked_scores, scorer, items=len(items))
+    notes = tuple(getattr(scorer, "notes", ()))
+    return FittedModel(type(scorer).__name__.lower(), users, items, scores, notes)
+
+
+def best_reading(model: FittedModel, known_items: Ids) -> FittedModel:
+    """Return whichever reading of an ambiguous export has the larger share of known items."""
+    if model.export is None or model.export.rival is None:
+        return model
+    return max(model, model.export.rival, key=lambda m: np.mean(known_items.find(m.item_ids) >= 0))
+
+
+def input_sources(**models: object) -> dict[str, Source]:
+    """Return the file behind each of the models that is an export, by its role in provenance."""
+    fitted = {role: each for role, each in models.items() if isinstance(each, FittedModel)}
+    return {role: each.export.source for role, each in fitted.items() if each.export}

@@ -1,0 +1,135 @@
+"""Evenness, coverage and the tail's share of two sets of slots, compared at equal size.
+
+Evenness and coverage grow with the number of slots, and with the number of users who got them. So
+the larger side is cut down by whole users, in a random order, to the slots of the smaller.
+
+The interval comes from dealing the users to the two sides again at random, many times. Where the
+sides were served alike, the real deal is one more such deal, so it is called significant 5% of the
+time however unequal the users are. A bootstrap has no such promise: drawing a user twice lowers
+evenness by many times its sampling error.
+"""
+
+from dataclasses import dataclass
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from offchart._kernels.served import spread_in_blocks
+from offchart._monitor.result import Difference
+
+FIGURES = "evenness", "catalog_coverage", "tail_share"
+
+# With the real deal there are 200, of which the 5 at each end are 5%.
+_DEALS, _AT_EACH_END = 199, 5
+# The rest bound the work. The larger side gives the mean of a few blocks of the smaller's size,
+# and users are dealt in packs of equally many, where there are more users than packs.
+_MOST_BLOCKS = 4
+_PACKS = 8192
+_MOST_TIMES_THE_USERS = 20
+
+
+class Shown(NamedTuple):
+    """Slots with known items, those of a user together, and the users in a random order.
+
+    Attributes:
+        items: Each slot's position in the catalogue.
+        starts: Shape (users + 1,). Where each user's slots start.
+    """
+
+    items: NDArray[np.int32]
+    starts: NDArray[np.int64]
+
+    @property
+    def users(self) -> int:
+        """The number of users."""
+        return len(self.starts) - 1
+
+    def packed(self, users: int, size: int) -> "Shown":
+        """Return the first users, with each `size` of them made into one."""
+        starts = self.starts[: users + 1]
+        return Shown(self.items[: starts[-1]], np.append(starts[:-1:size], starts[-1]))
+
+
+def shown_to(units: NDArray[np.int64], items: NDArray[np.int32]) -> Shown:
+    """Return slots that are already in the order of their users' hashes."""
+    return Shown(items, np.append(np.flatnonzero(np.diff(units, prepend=-1)), len(units)))
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """Two sides at equal size. The last axis of each array follows `FIGURES`.
+
+    Attributes:
+        by_chance: Shape (deals, figures). The second side less the first, in each random deal.
+    """
+
+    slots: int
+    before: NDArray[np.float64]
+    after: NDArray[np.float64]
+    by_chance: NDArray[np.float64]
+
+    def difference(self, figure: str) -> Difference:
+        """Return the second side less the first, with its 95% interval."""
+        at = FIGURES.index(figure)
+        before, after, by_chance = self.before[at], self.after[at], np.sort(self.by_chance[:, at])
+        difference = after - before
+        low = max(difference - max(by_chance[-_AT_EACH_END], 0), -1)
+        high = min(difference - min(by_chance[_AT_EACH_END - 1], 0), 1)
+        change, change_low, change_high = (
+            each / before if before else None for each in (difference, low, high)
+        )
+        return Difference(
+            before=before,
+            after=after,
+            difference=difference,
+            low=low,
+            high=high,
+            change=change,
+            # No figure can fall by more than all of it.
+            change_low=None if change_low is None else max(change_low, -1),
+            change_high=change_high,
+        )
+
+
+def spread_at(shown: Shown, slots: int, in_tail: NDArray[np.bool_]) -> dict[str, float]:
+    """Return the figures of so many slots, or nothing if there are fewer."""
+    if not 0 < slots <= len(shown.items) or len(in_tail) < 2:
+        return {}
+    [figures] = _figures(shown, np.arange(shown.users)[None], np.array([slots]), in_tail)
+    return dict(zip(FIGURES, figures.tolist(), strict=True))
+
+
+def contrast(first: Shown, second: Shown, in_tail: NDArray[np.bool_], seed: int) -> Contrast | None:
+    """Compare two sides, or return None if either has under two users, or the catalogue one item.
+
+    Args:
+        in_tail: Whether each item of the catalogue is in its tail.
+    """
+    fewest = min(first.users, second.users)
+    if fewest < 2 or len(in_tail) < 2:
+        return None
+    most = min(max(first.users, second.users), _MOST_TIMES_THE_USERS * fewest)
+    first, second = (side.packed(most, ceil((fewest + most) / _PACKS)) for side in (first, second))
+    both = Shown(
+        np.concatenate([first.items, second.items]),
+        np.concatenate([first.starts[:-1], len(first.items) + second.starts]),
+    )
+    deals = np.tile(np.arange(both.users), (1 + _DEALS, 1))
+    deals[1:] = np.random.default_rng(seed).permuted(deals[1:], axis=1)
+    sides = deals[:, : first.users], deals[:, first.users :]
+    slots = np.minimum(*(np.diff(both.starts)[side].sum(axis=1) for side in sides))
+    before, after = (_figures(both, side, slots, in_tail) for side in sides)
+    return Contrast(int(slots[0]), before[0], after[0], (after - before)[1:])
+
+
+def _figures(
+    shown: Shown, orders: NDArray[np.int64], slots: NDArray[np.int64], in_tail: NDArray[np.bool_]
+) -> NDArray[np.float64]:
+    """Return shape (orders, figures), for users who are lined up in each of some orders."""
+    pair_sum, covered, tail_slots = spread_in_blocks(
+        shown.items, shown.starts, np.ascontiguousarray(orders), slots, _MOST_BLOCKS, in_tail
+    ).T
+    size = len(in_tail)
+    return np.column_stack([2 * pair_sum / slots / (size - 1), covered / size, tail_slots / slots])

@@ -1,0 +1,148 @@
+"""The graph of similar items or users, and its bias."""
+
+from dataclasses import replace
+
+from offchart._base.errors import InputError, check_choice, check_count
+from offchart._base.notes import distinct
+from offchart._base.spec import parse_spec
+from offchart._data.arguments import LogLike, TableLike
+from offchart._data.inputs.api import read_interactions
+from offchart._data.inputs.items import read_items
+from offchart._data.interactions import activity, popularity
+from offchart._data.neighbors import Neighbors
+from offchart._data.records import provenance
+from offchart._evaluate.long_tail import rank_items
+from offchart._evaluate.neighborhoods import NeighborhoodBias, Side, bias_notes, neighborhood_bias
+from offchart._fixes.bayes import Bayes
+from offchart._models.forecast import announce, search_work
+from offchart._models.rescored import bayes_neighbors
+from offchart._models.similarity import cosine_neighbors
+from offchart._neighbors.result import NeighborsAudit, with_graph
+from offchart._network.api import measure_networks, network_details
+from offchart._network.result import Network
+from offchart._report.result import with_details
+
+_FAVORING = 1.5
+
+
+def neighbors(
+    log: LogLike,
+    *,
+    of: Side = "items",
+    k: int = 20,
+    inverted: bool = False,
+    fix: Bayes | str | None = None,
+    values: bool = False,
+) -> Neighbors:
+    """Link each item, or each user, to the `k` most similar by exact cosine.
+
+    Args:
+        log: Interactions, or anything that `read_interactions` takes.
+        of: What to compare: "items" or "users".
+        k: How many neighbours each gets. Zero similarity is no link, so some may get fewer.
+        inverted: Reverse every link, so that each lists those who chose it.
+        fix: A `Bayes` or its SPEC. It chooses and ranks the neighbours; the similarity of each
+            link stays its plain cosine.
+        values: Weigh by the summed value column instead of counting each pair once.
+
+    Returns:
+        The graph. `audit_neighbors` also measures its bias.
+
+    Example:
+        >>> oc.neighbors("train.csv", k=5).write("similar.csv")
+    """
+    check_choice("of", of, ("items", "users"))
+    check_count("k", k)
+    bayes = as_graph_fix(fix)
+    log = read_interactions(log)
+    announce(f"Finding the neighbours of {of}", [search_work(log, of, k, values=values)])
+    if bayes and bayes.alpha:
+        graph = bayes_neighbors(log, of=of, k=k, alpha=bayes.alpha, values=values)
+    else:
+        graph = cosine_neighbors(log, of=of, k=k, values=values)
+    return replace(graph.inverted() if inverted else graph, notes=log.notes)
+
+
+def as_graph_fix(fix: object) -> Bayes | None:
+    """Return the fix, or refuse one that cannot apply to a graph."""
+    bayes = parse_spec(fix, {"bayes": Bayes})() if isinstance(fix, str) else fix
+    if bayes is None or (isinstance(bayes, Bayes) and bayes.transform is None):
+        return bayes
+    raise InputError(f"Neighbours take only the fix bayes:alpha=A, with no transform, not {fix}.")
+
+
+def audit_neighbors(
+    log: LogLike,
+    *,
+    of: Side = "items",
+    k: int = 20,
+    inverted: bool = False,
+    fix: Bayes | str | None = None,
+    values: bool = False,
+    items: TableLike | None = None,
+    seed: int = 0,
+) -> NeighborsAudit:
+    """Build the graph that `neighbors` returns, and measure the bias in who is chosen.
+
+    Args:
+        log: Interactions, or anything that `read_interactions` takes.
+        of: What to compare: "items" or "users".
+        k: How many neighbours each gets.
+        inverted: A remedy: reverse every link.
+        fix: A remedy: a `Bayes` or its SPEC.
+        values: Weigh by the summed value column instead of counting each pair once.
+        items: A table of ids and names.
+        seed: Chooses the sources where the paths of a large network are sampled.
+
+    Returns:
+        The bias table, the graph and, under a remedy, its network before and after.
+
+    Example:
+        >>> result = oc.audit_neighbors("train.csv", k=3)
+        >>> result.to_pandas()["name"].tolist()
+        ['standard', 'inverted']
+        >>> result.graph.write("similar.csv")
+    """
+    check_count("seed", seed, least=0)
+    bayes, log = as_graph_fix(fix), read_interactions(log)
+    table = None if items is None else read_items(items)
+    ids, counts = (
+        (log.user_ids, activity(log)) if of == "users" else (log.item_ids, popularity(log))
+    )
+    notes = [*table.notes, *table.check(ids, log.source.name)] if table else []
+
+    graph = plain = neighbors(log, of=of, k=k, values=values)
+    rows: tuple[NeighborhoodBias, ...] = neighborhood_bias(log, plain, of=of, k=k)
+    standard, spec = rows[0], None if bayes is None else str(bayes)
+    if bayes:
+        graph = neighbors(log, of=of, k=k, fix=bayes, values=values)
+        rows += neighborhood_bias(log, graph, of=of, k=k, fix=spec)
+    graph = graph.inverted() if inverted else graph
+    notes += bias_notes(rows)
+
+    ranked = rank_items(ids, counts)
+    graphs = {"standard": plain, rows[-1 if inverted else -2].name: graph}
+    networks: tuple[Network, ...] = ()
+    if bayes or inverted:
+        networks, network_notes = measure_networks(graphs, ranked, table, seed=seed)
+        notes += [*ranked.notes, *network_notes]
+
+    inputs = {"log": log.source} | ({"items": table.source} if table else {})
+    size = standard.neighbor_profile
+    result = NeighborsAudit(
+        notes=distinct(log.notes, notes),
+        provenance=provenance(
+            inputs, seed=seed, of=of, k=k, inverted=inverted, fix=spec, values=values
+        ),
+        neighborhoods=rows,
+        networks=networks,
+        similarity_given_up=_similarity_given_up(*networks) if networks else None,
+        favors_popular=None if size is None else size >= _FAVORING * standard.mean_profile,
+    )
+    return with_details(with_graph(result, graph), network_details(graphs, ranked, table, of))
+
+
+def _similarity_given_up(before: Network, after: Network) -> float | None:
+    if not (before.mean_similarity and after.mean_similarity):
+        return None
+    return max(0.0, 1 - after.mean_similarity / before.mean_similarity)

@@ -1,1 +1,0 @@
-"""Features that show whether a fix works."""

@@ -1,0 +1,111 @@
+"""The report of a simulation."""
+
+from typing import Any
+
+import altair as alt
+
+from offchart._base.numerals import percent
+from offchart._base.words import counted
+from offchart._report.charts import chart_of, series_color
+from offchart._report.document import Figure, Section
+from offchart._report.style import MUTED, SERIES
+from offchart._simulate.result import Scenario, Simulation, scenarios
+from offchart._simulate.summary import end_table
+
+# For each measure that is drawn: its title, its axis, its number format and its caption.
+_CHARTS = {
+    "evenness": (
+        "How evenly picks spread",
+        "Evenness of the log",
+        ".3~f",
+        "A falling line means that the hits take a growing share of the log.",
+    ),
+    "dead_items": (
+        "Items that nobody has picked",
+        "Items never picked",
+        ",.0f",
+        "Every item starts unpicked. Those that remain have died out.",
+    ),
+    "similarity": (
+        "How alike users become",
+        "Similarity of two users",
+        ".4~f",
+        "Histories overlap more as they grow, so compare with no recommender.",
+    ),
+    "satisfaction": (
+        "How much users like their picks",
+        "Satisfaction",
+        ".3~f",
+        "A typical item of a user's own history scores 0.5.",
+    ),
+}
+
+
+def sections(result: Simulation) -> list[Section]:
+    main = Scenario(follow=result.follow, arms=result.arms)
+    opening = (
+        f"Each line is the mean of {counted(result.runs, 'simulated run')}, and its band reaches "
+        "from the lowest run to the highest."
+    )
+    figures = [
+        Figure(key.replace("_", "-"), title, caption, _lines(main, key))
+        for key, (title, _, _, caption) in _CHARTS.items()
+    ]
+    found = [Section("Round by round", [opening, *figures, end_table(main)])]
+    if result.other_rates:
+        found.append(_rates(result))
+    return [*found, Section("What the simulation assumes", list(result.assumptions), folded=True)]
+
+
+def _rates(result: Simulation) -> Section:
+    """Return the evenness at each follow rate, all on one scale."""
+    every = scenarios(result)
+    rounds = [each for scenario in every for arm in scenario.arms for each in arm.rounds]
+    ends = [band.evenness or 0 for each in rounds for band in (each.low, each.high)]
+    figures = [
+        Figure(
+            f"evenness-follow-{each.follow * 100:g}",
+            f"At a follow rate of {percent(each.follow, 0)}",
+            "",
+            _lines(each, "evenness", domain=[min(ends), max(ends)], nice=True),
+        )
+        for each in every
+    ]
+    opening = (
+        "The log cannot tell how much people follow their lists, and the outcome depends on it."
+    )
+    tables = map(end_table, result.other_rates)
+    return Section("If people follow their lists more or less", [opening, *figures, *tables])
+
+
+def _lines(scenario: Scenario, key: str, **scale: Any) -> Any:
+    _, title, number_format, _ = _CHARTS[key]
+    rows = [
+        {"arm": arm.name, "round": each.round, "mean": getattr(each, key)}
+        | {"low": getattr(each.low, key), "high": getattr(each.high, key)}
+        for arm in scenario.arms
+        for each in arm.rounds
+    ]
+    last = len(scenario.arms[0].rounds)
+    color = series_color("arm", [arm.name for arm in scenario.arms], (MUTED, *SERIES))
+    base = chart_of(rows).encode(
+        x=alt.X(
+            "round:Q",
+            title="Simulated round",
+            axis=alt.Axis(format="d", tickMinStep=1),
+            scale=alt.Scale(domain=[1, last], nice=False),
+        ),
+        color=color.legend(symbolOpacity=1),
+        tooltip=[
+            "arm:N",
+            "round:Q",
+            *(alt.Tooltip(f"{each}:Q", format=number_format) for each in ("mean", "low", "high")),
+        ],
+    )
+    up: dict[str, Any] = {
+        "title": title,
+        "axis": alt.Axis(format=number_format),
+        "scale": alt.Scale(zero=False, **scale),
+    }
+    band = base.mark_area(opacity=0.2).encode(y=alt.Y("low:Q", **up), y2="high:Q")
+    return band + base.mark_line(point={"size": 14}).encode(y=alt.Y("mean:Q", **up))

@@ -1,0 +1,88 @@
+"""Split a log's own rows between two files, with all their columns."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from offchart._base.errors import InputError, option
+from offchart._base.files import atomic
+from offchart._base.words import counted
+from offchart._data.holdout import SplitBy, held_out, ignored_times
+from offchart._data.inputs.log import LogRows
+from offchart._data.interactions import times_of
+from offchart._data.sparse import entry_rows
+from offchart._data.tables.table import Table
+from offchart._data.tables.writing import check_folder, extension, write_batches
+
+
+def output_paths(table: Table, source: Path, folder: Path) -> tuple[Path, Path]:
+    """Return where the training rows and the test rows go, unless that would change the log."""
+    kind = extension(source) or (".tsv" if table.separator == "\t" else ".csv")
+    train, test = folder / f"train{kind}", folder / f"test{kind}"
+    check_folder(folder, train.name, test.name)
+    if source.resolve() in train.resolve().parents:
+        raise InputError(f"Writing {train} would change the log itself. Choose another folder.")
+    return train, test
+
+
+def rows_of_held_pairs(
+    read: LogRows, *, by: SplitBy, test_share: float, seed: int
+) -> tuple[NDArray[np.bool_], list[str]]:
+    """Return whether each row is of a pair that is held out, and notes."""
+    width = len(read.item_ids)
+    # Summing reorders the rows, so what is needed of them is taken first.
+    keys = read.rows.users.astype(np.int64) * width + read.rows.items
+    times = read.rows.times.copy() if by == "time" and read.rows.times is not None else None
+    log = read.summed()
+    held_pairs = held_out(log, by=by, test_share=test_share, seed=seed)
+    pairs = entry_rows(log.matrix.indptr).astype(np.int64) * width + log.matrix.indices
+    held = held_pairs[pairs.searchsorted(keys)]
+    if times is None:
+        return held, ignored_times(log)
+    late = np.count_nonzero(~held & (times >= times_of(log)[held_pairs].min()))
+    note = (
+        f"The training file has {counted(late, 'row')} from after the cut, which repeat earlier "
+        f"pairs. To keep all later rows out of it, cut at a date with {option('at')}."
+    )
+    return held, [note] if late else []
+
+
+def write_sides(
+    table: Table, kept: NDArray[np.bool_] | None, held: NDArray[np.bool_], train: Path, test: Path
+) -> None:
+    """Write both files, or neither.
+
+    Args:
+        kept: Which rows of the table were read, or None for all.
+        held: Which of those go to the test file.
+    """
+    with ExitStack() as drafts:
+        for path, side in (train, ~held), (test, held):
+            wanted = side if kept is None else kept.copy()
+            if kept is not None:
+                wanted[kept] = side
+            _write(table, wanted, drafts.enter_context(atomic(path)))
+
+
+def _write(table: Table, wanted: NDArray[np.bool_], path: Path) -> None:
+    batches = _batches(table, wanted, flatten=extension(path) != ".parquet")
+    first, rows = next(batches), int(wanted.sum())
+    cast = (batch.cast(first.schema) for batch in chain([first], batches))
+    reader = pa.RecordBatchReader.from_batches(first.schema, cast)
+    # Semicolons stay, because they say what a comma in a number means.
+    write_batches(path, reader, rows, header=table.has_header, semicolons=table.separator == ";")
+
+
+def _batches(table: Table, wanted: NDArray[np.bool_], *, flatten: bool) -> Iterator[pa.RecordBatch]:
+    done = 0
+    for columns in table.rows():
+        if flatten:  # the reader wraps the text of a nested JSON value in a list
+            columns = [each.flatten() if pa.types.is_list(each.type) else each for each in columns]
+        batch = pa.record_batch(columns, names=table.names)
+        yield batch.filter(wanted[done : done + len(batch)])
+        done += len(batch)

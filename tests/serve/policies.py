@@ -1,0 +1,27 @@
+"""Policies of every kind, fitted on a small log."""
+
+from pathlib import Path
+
+from offchart._data.records import provenance
+from offchart._fixes.spec import parse_fix
+from offchart._ranking.ranker import Ranker
+from offchart._serve.api import as_policy
+from tests.logs import skewed_log
+
+SAMPLE = Path(__file__).parents[1] / "samples/policy-1"
+LOG = skewed_log(60, 260, 0.2)
+SPECS = [
+    "prices:strength=0.4",
+    "prices:strength=0.4,depth=30",
+    "bayes:alpha=0.6",
+    "bayes:alpha=0.6,transform=softmax",
+    "bayes:alpha=0.6,transform=sigmoid",
+    "exclusivity:strength=0.5",
+    "chance:strength=0.4",
+    "chance:strength=0.4,depth=30",
+]
+
+
+def fitted(fix, scorer, log=LOG, *, live=None):
+    fix, live = (parse_fix(each) if isinstance(each, str) else each for each in (fix, live))
+    return as_policy(fix, Ranker(log, scorer), provenance({}, seed=0), live=live)
