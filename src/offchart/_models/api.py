@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offchart._base.errors import InputError
-from offchart._base.reading import Layout, Reading, with_keywords
+from offchart._base.reading import Layout, Reading, for_export, with_keywords
 from offchart._base.words import sample
 from offchart._data.arguments import LogLike, TableLike
 from offchart._data.inputs import export
 from offchart._data.inputs.api import read_interactions, read_network
 from offchart._data.interactions import Interactions
-from offchart._data.tables.output import Tabular
+from offchart._data.tables.formats import is_table
 from offchart._models import baselines
 from offchart._models.exported import exported
 from offchart._models.factors import Factors
-from offchart._models.fitted import FittedModel, as_fitted
+from offchart._models.fitted import FittedModel, as_fitted, not_a_recommender
 from offchart._models.models import MODEL_NAMES, Fallback, Models
 from offchart._models.protocol import Scorer, ids_of
 
@@ -290,6 +290,8 @@ def read_exports(
         >>> list(oc.read_exports("top200.csv"))
         ['top200']
     """
+    if not is_table(source):
+        raise not_a_recommender(source)
     named = export.named_exports(name, export.read_exports(source, reading))
     return {own_name: exported(lists, own_name) for own_name, lists in named}
 
@@ -304,15 +306,22 @@ def is_spec(model: object) -> bool:
     return not ({".", "/", "*"} & set(name) or os.path.exists(model))  # noqa: PTH110 (never raises)
 
 
-def as_model(model: Any) -> FittedModel | str:
-    """Read an export that is a path or a table. Adapt a scorer, and leave a SPEC."""
-    is_table = isinstance(model, str | os.PathLike | Tabular) or hasattr(model, "columns")
+def as_model(model: Any, reading: Reading | None = None) -> FittedModel | str:
+    """Read an export that is a path or a table. Adapt a scorer, and leave a SPEC.
+
+    Args:
+        reading: The log's options, of which an export shares some.
+    """
     if is_spec(model):
         return str(model)
-    return as_fitted(read_scores(model) if is_table and not isinstance(model, Scorer) else model)
+    if is_table(model) and not isinstance(model, Scorer):
+        model = read_scores(model, reading=for_export(reading))
+    return as_fitted(model)
 
 
-def as_scorer(train: Interactions, model: Any, *, seed: int = 0) -> FittedModel:
-    """Return a scorer as it is, read an export, or fit the model of a SPEC."""
-    scorer = as_model(model)
-    return Models(train, seed).build(scorer) if isinstance(scorer, str) else scorer
+def as_scorer(
+    log: Interactions, model: Any, *, seed: int = 0, reading: Reading | None = None
+) -> FittedModel:
+    """Return a scorer as it is, read an export as `as_model` does, or fit the model of a SPEC."""
+    scorer = as_model(model, reading)
+    return Models(log, seed).build(scorer) if isinstance(scorer, str) else scorer

@@ -83,14 +83,22 @@ def as_fitted(scorer: Scorer) -> FittedModel:
     if isinstance(scorer, FittedModel):
         return scorer
     if not isinstance(scorer, Scorer):
-        raise InputError(
-            f"A {type(scorer).__name__} is not a recommender. Give a model, the result of "
-            "read_scores, or an object with user_ids, item_ids and scores(rows)."
-        )
+        raise not_a_recommender(scorer)
     users, items = ids_of(scorer.user_ids, "user_ids"), ids_of(scorer.item_ids, "item_ids")
     scores = partial(checked_scores, scorer, items=len(items))
     notes = tuple(getattr(scorer, "notes", ()))
     return FittedModel(type(scorer).__name__.lower(), users, items, scores, notes)
+
+
+def not_a_recommender(model: object) -> InputError:
+    """Return the message for another library's model, a function or a bare matrix of scores."""
+    return InputError(
+        f"This {type(model).__name__} is no recommender that offchart can use: it does not say "
+        "which ids its scores are for. For a model with factors, such as implicit's, give "
+        "oc.factors(user_ids, item_ids, user_factors, item_factors). Wrap any other model, "
+        "function or matrix in an object with user_ids, item_ids and scores(rows), which is the "
+        "oc.Scorer protocol. An export of its lists works too, as a path or a data frame."
+    )
 
 
 def best_reading(model: FittedModel, known_items: Ids) -> FittedModel:

@@ -61,6 +61,13 @@ def open_file(file: File, is_heading: IsHeading, separators: Sequence[str]) -> P
     return Delimited(file, is_heading, separators)
 
 
+def is_table(source: object) -> bool:
+    """Whether something is a path, a data frame or a mapping of columns."""
+    marks = "collect_schema", "columns", "__arrow_c_stream__"
+    is_ours = isinstance(source, str | os.PathLike | Mapping | Tabular)
+    return is_ours or any(hasattr(source, mark) for mark in marks)
+
+
 def open_frame(frame: Any, name: str) -> Part:
     """Return the reader of a data frame, a mapping of columns or one of our own tables."""
     if isinstance(frame, Tabular):
