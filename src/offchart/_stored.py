@@ -2,9 +2,8 @@
 
 from offchart._audit.result import Audit
 from offchart._backtest.result import Backtest
-from offchart._base.errors import InputError
 from offchart._base.files import PathLike
-from offchart._data.stored_json import naming_damage, read_stored
+from offchart._data.stored_json import load_result
 from offchart._monitor.result import Monitoring
 from offchart._neighbors.result import NeighborsAudit
 from offchart._network.result import NetworkAudit
@@ -47,9 +46,4 @@ def read_results(path: PathLike) -> Result:
         >>> oc.read_results("tail.json").kind
         'tail'
     """
-    stored, _ = read_stored(path)
-    kind = str(stored.get("kind"))
-    if kind not in KINDS:
-        raise InputError(f'{path} is of kind "{kind}", and results are {", ".join(KINDS)}.')
-    with naming_damage(path):
-        return KINDS[kind].model_validate(stored)
+    return load_result(path, *KINDS.values())[0]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from offchart._report.result import Result
 
 ShowUsers = Annotated[
-    bool, Option("--show-users/--no-users", help="Put some users' ids and lists in the report.")
+    bool, Option("--show-users/--no-users", help="Let the report and the JSON hold users' ids.")
 ]
 
 
@@ -29,16 +29,17 @@ def report_path(output: Path | None, *, as_json: bool) -> Path | None:
 def check_outputs(report: Path | None, charts: Path | None = None) -> None:
     """Refuse paths that `present` could not write to. Call it before long work."""
     from offchart._data.tables.writing import check_file, check_folder, extension
+    from offchart._report.tables import TYPESET_SUFFIXES
 
     if charts:
         check_folder(charts)
         will_write(*charts.glob("*.svg"), *charts.glob("*.png"))
     if not report:
         return
-    if not (_is_page(report) or extension(report)):
+    if not (_is_page(report) or extension(report) or report.suffix.lower() in TYPESET_SUFFIXES):
         raise InputError(
             f"Cannot write {report}. Name a file that ends in .html for the report, .json for all "
-            "results, or .csv, .tsv, .parquet, .jsonl or .xlsx for the main table."
+            "results, or .csv, .tsv, .parquet, .jsonl, .xlsx, .md or .tex for the main table."
         )
     check_file(report)
 
@@ -52,18 +53,23 @@ def present(
     users: bool = False,
 ) -> None:
     """Show a result, and write it to `report` in the format of that file's extension."""
-    from offchart._report.kinds import summary_of
+    from offchart._report.first_screen import first_screen
     from offchart._report.terminal import print_summary
 
+    result = result if users else result.without_users()
     # Files come first, since a reader such as `head` may close stdout and so end the program.
-    if report:
-        (oc.report(result, users=users) if _is_page(report) else result).write(report)
-    files = oc.report(result).write_charts(charts) if charts else []
+    if report and _is_page(report):
+        oc.report(result, users=users).write(report)
+    elif report and users:
+        result.write(report, users=True)
+    elif report:
+        result.write(report)
+    files = oc.report(result, users=users).write_charts(charts) if charts else []
     show_notes(result.notes)
     if as_json:
         print_json(result)
     else:
-        print_summary(summary_of(result))
+        print_summary(first_screen(result))
     sys.stdout.flush()
     if report:
         announce(f"Wrote {report}", as_json=as_json)

@@ -1,22 +1,34 @@
 """Frozen data that is stored as JSON, and the provenance that says how it was made."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, JsonValue
+from pydantic_core import core_schema
 
 from offchart._base.reading import given_options
 from offchart._base.source import Source
 from offchart._base.version import __version__
-from offchart._data.tables.output import Columns
+from offchart._data.tables.columns import Columns
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
+
+_T = TypeVar("_T")
+# A field that is neither checked nor stored, such as an array or a policy. It needs a default.
+InMemory = Annotated[
+    _T, GetPydanticSchema(lambda *_: core_schema.any_schema()), Field(exclude=True, repr=False)
+]
 
 
 class Record(BaseModel):
     """Frozen data. Shares are fractions; an undefined value is None, never NaN."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+def stored_fields(record: type[Record]) -> dict[str, Any]:
+    """Return the type of each field that a record's JSON holds."""
+    return {key: each.annotation for key, each in record.model_fields.items() if not each.exclude}
 
 
 class Input(Record):

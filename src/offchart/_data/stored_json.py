@@ -1,20 +1,37 @@
-"""A stored result as plain JSON, before its kind decides what it must hold."""
+"""Read a stored result."""
 
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from offchart._base.errors import InputError, check_version
 from offchart._base.files import PathLike
 from offchart._base.source import Source
-from offchart._data.records import SCHEMA_VERSION
+from offchart._data.records import SCHEMA_VERSION, Record, stored_fields
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 _LARGEST_RESULTS = 200_000_000
+
+
+def load_result(path: PathLike, *classes: type[AnyRecord]) -> tuple[AnyRecord, Source]:
+    """Read a result of one of these classes, upgraded to today's version."""
+    stored, source = read_stored(path)
+    kinds = {each.model_fields["kind"].default: each for each in classes}
+    kind = str(stored.get("kind"))
+    if kind not in kinds:
+        raise InputError(
+            f'{path} is a result of "{kind}". Give a result of {" or ".join(sorted(kinds))}.'
+        )
+    in_memory = kinds[kind].model_fields.keys() - stored_fields(kinds[kind]).keys()
+    with naming_damage(path):
+        kept = {key: value for key, value in stored.items() if key not in in_memory}
+        return kinds[kind].model_validate(kept), source
 
 
 def read_stored(path: PathLike) -> tuple[dict[str, Any], Source]:
@@ -41,5 +58,5 @@ def naming_damage(name: object) -> Iterator[None]:
         yield
     except ValidationError as error:
         first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
-        raise InputError(f"{name} is damaged at {where}: {first['msg']}.") from error
+        where = f" at {'.'.join(map(str, first['loc']))}" if first["loc"] else ""
+        raise InputError(f"{name} is damaged{where}: {first['msg']}.") from error

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from offchart._base.errors import InputError
 from offchart._base.files import PathLike, atomic
-from offchart._report.kinds import figures_of
 from offchart._report.result import Result
 
 HTML_SUFFIXES = ".html", ".htm"
@@ -17,7 +16,7 @@ class Report:
     """Results as one offline HTML page. `report` makes one, and a notebook shows it inline."""
 
     _results: tuple[Result, ...]
-    _users: bool = True
+    _users: bool = False
 
     def __repr__(self) -> str:
         return f"Report({', '.join(result.kind for result in self._results)})"
@@ -31,7 +30,7 @@ class Report:
 
     def write_charts(self, folder: PathLike) -> list[Path]:
         """Write each chart to a folder as SVG and PNG, and return the paths."""
-        from offchart._report.figures import write_figures
+        from offchart._report.figures import figures_of, write_figures
 
         figures = [figure for result in self._results for figure in figures_of(result)]
         return write_figures(figures, Path(folder))
@@ -51,7 +50,7 @@ class Report:
         )
 
 
-def report(*results: Result, users: bool = True) -> Report:
+def report(*results: Result, users: bool = False) -> Report:
     """Make one offline HTML page of one or more results.
 
     Args:
@@ -62,11 +61,11 @@ def report(*results: Result, users: bool = True) -> Report:
         The report, which `write` saves and a notebook shows inline.
 
     Example:
-        >>> oc.report(oc.tail("plays.csv"), users=False).write("tail.html")
+        >>> oc.report(oc.tail("plays.csv")).write("tail.html")
     """
     if not results or not all(isinstance(result, Result) for result in results):
         given = ", ".join(type(result).__name__ for result in results) or "nothing"
         raise InputError(
             f"report takes one or more results, as audit or tune returns them, and got {given}."
         )
-    return Report(results, users)
+    return Report(tuple(each if users else each.without_users() for each in results), users)

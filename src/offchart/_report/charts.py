@@ -21,6 +21,49 @@ def series_color(field: str, names: Sequence[str], colors: Sequence[str] = SERIE
     return alt.Color(f"{field}:N", scale=scale)
 
 
+def line_chart(
+    rows: Iterable[Mapping[str, Any]],
+    names: Sequence[str],
+    x: Mapping[str, Any],
+    y: Mapping[str, Any],
+    *,
+    colors: Sequence[str] = SERIES,
+) -> Any:
+    """Return a line for each name, within a band if the rows have "low" and "high".
+
+    Args:
+        rows: Each has "name", "x" and "y".
+        x: The channel's title, axis and scale, as `axis` makes them. So is `y`.
+    """
+    rows = list(rows)
+    banded = any("low" in row for row in rows)
+    fields = [("x", x, x["title"]), ("y", y, y["title"])]
+    fields += [(end, y, end) for end in ("low", "high") if banded]
+    tooltip = [
+        {"field": key, "type": "quantitative", "title": title, "format": channel["axis"]["format"]}
+        for key, channel, title in fields
+    ]
+    base = chart_of(rows).encode(
+        x=alt.X("x:Q", **x),
+        color=series_color("name", names, colors).legend(symbolOpacity=1),
+        tooltip=["name:N", *tooltip],
+    )
+    lines = base.mark_line(point={"size": 14}).encode(y=alt.Y("y:Q", **y))
+    if not banded:
+        return lines
+    return base.mark_area(opacity=0.2).encode(y=alt.Y("low:Q", **y), y2="high:Q") + lines
+
+
+def axis(title: str, number_format: str, **scale: Any) -> dict[str, Any]:
+    """Return the title, axis and scale of a channel of numbers. The format is D3's."""
+    steps = {"tickMinStep": 1} if number_format.endswith("d") else {}
+    return {
+        "title": title,
+        "axis": {"format": number_format, **steps},
+        "scale": {"zero": False, **scale},
+    }
+
+
 def log_axis(low: float, high: float, number_format: str) -> dict[str, Any]:
     """Return the scale and axis of a channel that is marked only at powers of ten."""
     powers = range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)
@@ -44,9 +87,9 @@ def part_bars(mixes: Mapping[str, Sequence[float | None]], title: str) -> Any:
         y=alt.Y("name:N", sort=None, title=None, scale=alt.Scale(paddingInner=0.25)),
         tooltip=["name:N", "part:N", alt.Tooltip("share:Q", format=".1%")],
     )
-    axis = alt.Axis(format="%", grid=False, values=[0, 0.25, 0.5, 0.75, 1])
+    quarters = alt.Axis(format="%", grid=False, values=[0, 0.25, 0.5, 0.75, 1])
     bars = base.mark_bar().encode(
-        x=alt.X("from:Q", title=title, axis=axis, scale=alt.Scale(domain=[0, 1])),
+        x=alt.X("from:Q", title=title, axis=quarters, scale=alt.Scale(domain=[0, 1])),
         x2="to:Q",
         color=series_color("part", PARTS, PART_COLORS),
     )

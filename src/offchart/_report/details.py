@@ -90,6 +90,10 @@ class Details:
     groups: Listing | None = None
     users: Listing | None = None
 
+    def without_users(self) -> "Details":
+        """Return the listings of items and groups alone."""
+        return Details(self.items, self.groups)
+
     def listings(self) -> dict[str, Listing]:
         """Return the listings that there are, by name."""
         return {name: listing for name, listing in vars(self).items() if listing}

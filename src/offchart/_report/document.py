@@ -35,7 +35,11 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    """An Altair chart with no size or theme of its own. `name` is its file name for export."""
+    """An Altair chart with no size or theme of its own.
+
+    Attributes:
+        name: Its file name for export. Like the title, it names the model if there are several.
+    """
 
     name: str
     title: str
@@ -60,19 +64,35 @@ class Section:
 
 @dataclass(frozen=True)
 class Highlight:
-    """A figure in large type under a report's opening sentence, and the words that finish it."""
+    """A figure in large type on the first screen, and the words that finish it.
+
+    Attributes:
+        subject: The name of what the figure belongs to, such as a model, an arm or the log.
+    """
 
     value: str
     label: str
+    subject: str = ""
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """The verdict on one of several things, such as one network. `text` follows its name."""
+
+    subject: str
+    text: str
+    tone: Tone
 
 
 @dataclass(frozen=True)
 class Brief:
-    """A report's first screen, in everyday words. An answer that is empty is left out.
+    """A result's verdict in everyday words. An answer that is empty is left out.
 
     Attributes:
         verdict: The headline: one short sentence that answers the reader's question.
-        tone: Whether that is good or bad news.
+        tone: Whether that is good or bad news. A worse assessment overrules it.
+        assessments: The verdict on each thing, where there are several, and other findings that
+            must not be missed.
     """
 
     verdict: str
@@ -81,17 +101,7 @@ class Brief:
     extent: str = ""
     remedy: str = ""
     cost: str = ""
-
-    def answers(self) -> list[tuple[str, str]]:
-        """Return each question that has an answer, with that answer."""
-        is_wrong = self.tone in ("bad", "caution")
-        questions = {
-            "What is wrong" if is_wrong else "What was found": self.problem,
-            "How bad" if is_wrong else "How much": self.extent,
-            "What to do": self.remedy,
-            "What it costs": self.cost,
-        }
-        return [(question, answer) for question, answer in questions.items() if answer]
+    assessments: Sequence[Assessment] = ()
 
 
 @dataclass(frozen=True)
@@ -101,6 +111,7 @@ class Summary:
     Attributes:
         findings: The results in exact terms. With no brief, the first is the report's headline.
         terms: The feature's own terms with their meanings, beside those of `terms.py`.
+        title: What kind of report it is, such as "Long tail".
     """
 
     findings: Sequence[str]
@@ -108,3 +119,4 @@ class Summary:
     highlights: Sequence[Highlight] = ()
     brief: Brief | None = None
     terms: Mapping[str, str] = field(default_factory=dict)
+    title: str = ""

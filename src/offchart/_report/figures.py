@@ -1,8 +1,9 @@
 """Figures as Vega-Lite specifications, as Altair objects, and as SVG and PNG files."""
 
 import json
-from collections import Counter
+import re
 from collections.abc import Iterable
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from altair.utils.schemapi import debug_mode
 
 from offchart._base.files import atomic
 from offchart._base.words import printable
-from offchart._report.document import Figure
+from offchart._report.document import Figure, Section
+from offchart._report.result import Result
 from offchart._report.style import THEME
 from offchart._report.wrapping import Spec, wrap_labels
 
@@ -21,6 +23,20 @@ VEGA_LITE = ".".join(alt.SCHEMA_VERSION.split(".")[:2])
 _HEIGHT, _WIDTH = 250, 560
 _FILE_FONT = "Liberation Sans, Arial, Helvetica, sans-serif"  # the renderer carries the first
 _PNG_SCALE = 3
+_LONGEST_NAME = 60  # letters, each of up to 4 bytes, and a file's name may have 255
+
+
+def sections_of(result: Result) -> list[Section]:
+    """Return the body of a result's report."""
+    # By default Altair validates every object as it is built, which takes seconds a report.
+    with debug_mode(False):
+        return list(result.sections())
+
+
+def figures_of(result: Result) -> list[Figure]:
+    """Return the figures of a result's report."""
+    parts = [part for section in sections_of(result) for part in section.parts]
+    return [part for part in parts if isinstance(part, Figure)]
 
 
 def specification(figure: Figure, width: int = _WIDTH) -> Spec:
@@ -49,12 +65,12 @@ def svg(figure: Figure, width: int = _WIDTH) -> str:
 
 def by_name(figures: Iterable[Figure]) -> dict[str, Figure]:
     """Return figures by their names, with a number after a name that repeats."""
-    named = {}
-    seen: Counter[str] = Counter()
+    named: dict[str, Figure] = {}
     for figure in figures:
-        seen[figure.name] += 1
-        suffix = "" if seen[figure.name] == 1 else f"-{seen[figure.name]}"
-        named[figure.name + suffix] = figure
+        # A name may hold a model's, which is the user's text, and it becomes a file's.
+        stem = "-".join(re.findall(r"\w+(?:\.\d+)?", figure.name.lower()))[:_LONGEST_NAME]
+        names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        named[next(name for name in names if name not in named)] = figure
     return named
 
 

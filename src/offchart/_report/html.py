@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
+from offchart._base.notes import is_warning
 from offchart._report.document import Figure, Section, Table
-from offchart._report.figures import specification
-from offchart._report.kinds import sections_of, summary_of, title_of
+from offchart._report.figures import sections_of, specification
+from offchart._report.first_screen import first_screen
 from offchart._report.lookup import pack
-from offchart._report.result import Result, details_of
+from offchart._report.result import Result
 from offchart._report.scripts import chart_library, page_script
 from offchart._report.style import DARK
 from offchart._report.templates import template
@@ -18,9 +19,9 @@ from offchart._report.terms import Glossary
 _LOOKUP_BYTES = 3_500_000
 
 
-def page(results: Sequence[Result], *, users: bool = True) -> str:
+def page(results: Sequence[Result], *, users: bool) -> str:
     """Return the report of some results, one chapter each. `users` lets it hold users' data."""
-    searchable = sum(bool(details_of(result).listings()) for result in results)
+    searchable = sum(bool(result.details.listings()) for result in results)
     chapters = [_chapter(each, users, _LOOKUP_BYTES // max(searchable, 1)) for each in results]
     return template("report.html").render(
         chapters=chapters,
@@ -32,19 +33,20 @@ def page(results: Sequence[Result], *, users: bool = True) -> str:
 
 
 def _chapter(result: Result, users: bool, lookup_bytes: int) -> dict[str, Any]:
-    summary = summary_of(result)
+    screen = first_screen(result)
     sections = [
         {"title": each.title, "folded": each.folded, "blocks": list(_blocks(each))}
         for each in sections_of(result)
         if users or not each.names_users
     ]
     return {
-        "title": title_of(result),
+        "title": screen.summary.title,
         "result": result,
-        "summary": summary,
+        "screen": screen,
+        "notes": [note for note in result.notes if not is_warning(note)],
         "sections": sections,
-        "glossary": Glossary(summary.terms),
-        "lookup": pack(details_of(result), users=users, most_bytes=lookup_bytes),
+        "glossary": Glossary(screen.summary.terms),
+        "lookup": pack(result.details, users=users, most_bytes=lookup_bytes),
     }
 
 

@@ -1,45 +1,46 @@
-"""Find the code that shows a result.
+"""Find the code that shows a result whose class does not import it itself."""
 
-A result's class is in its feature's `result.py`. Beside it are `summary.py`, with `summary(result)`
-and `TITLE` or `title(result)`, and `sections.py`, with `sections(result)`. Each is imported when it
-is needed, so that the terminal never loads the chart library.
-"""
-
+from dataclasses import replace
 from importlib import import_module
 from types import ModuleType
+from typing import TYPE_CHECKING
 
-from offchart._data.records import Record
 from offchart._report.document import Figure, Section, Summary
 
+if TYPE_CHECKING:
+    from offchart._report.result import Result
 
-def title_of(result: Record) -> str:
-    """Return the heading of a result's report."""
+
+def summary_beside(result: "Result") -> Summary:
     module = _beside(result, "summary")
-    title: str = module.title(result) if hasattr(module, "title") else module.TITLE
-    return title
+    summary: Summary = module.summary(result)
+    if summary.title:
+        return summary
+    return replace(
+        summary, title=module.title(result) if hasattr(module, "title") else module.TITLE
+    )
 
 
-def summary_of(result: Record) -> Summary:
-    """Return a result's findings and main tables."""
-    summary: Summary = _beside(result, "summary").summary(result)
-    return summary
+def sections_beside(result: "Result") -> list[Section]:
+    return list(_beside(result, "sections").sections(result))
 
 
-def sections_of(result: Record) -> list[Section]:
-    """Return the body of a result's report."""
-    from altair.utils.schemapi import debug_mode
-
-    # By default Altair validates every object as it is built, which takes seconds a report.
-    with debug_mode(False):
-        return list(_beside(result, "sections").sections(result))
+def summary_of(result: "Result") -> Summary:
+    return result.summary()
 
 
-def figures_of(result: Record) -> list[Figure]:
-    """Return the figures of a result's report."""
-    parts = [part for section in sections_of(result) for part in section.parts]
-    return [part for part in parts if isinstance(part, Figure)]
+def sections_of(result: "Result") -> list[Section]:
+    from offchart._report.figures import sections_of
+
+    return sections_of(result)
 
 
-def _beside(result: Record, module: str) -> ModuleType:
+def figures_of(result: "Result") -> list[Figure]:
+    from offchart._report.figures import figures_of
+
+    return figures_of(result)
+
+
+def _beside(result: "Result", module: str) -> ModuleType:
     feature = type(result).__module__.rpartition(".")[0]
     return import_module(f"{feature}.{module}")

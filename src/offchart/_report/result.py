@@ -1,41 +1,75 @@
 """The whole answer of a command."""
 
-# The functions here are the declared way into the private members of the classes here.
-# ruff: noqa: SLF001
-
+from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from pydantic import PrivateAttr
+from pydantic import model_validator
 
-from offchart._base.errors import InputError
+from offchart._base.errors import InputError, check_choice
 from offchart._base.files import PathLike, atomic
 from offchart._base.notes import is_warning, text_of
-from offchart._data.records import SCHEMA_VERSION, Provenance, Record
+from offchart._data.records import SCHEMA_VERSION, InMemory, Provenance, Record, stored_fields
 from offchart._data.tables.output import Columns, Tabular
+from offchart._report import kinds
 from offchart._report.details import Details
-from offchart._report.kinds import figures_of, summary_of, title_of
+from offchart._report.document import Section, Summary
+from offchart._report.tables import TYPESET_SUFFIXES, record_tables, write_typeset
 
 if TYPE_CHECKING:
     import altair
 
 
 class Result(Record, Tabular):
-    """The whole answer of a command. Each subclass fixes `kind` to one word."""
+    """The whole answer of a command. Each subclass fixes `kind` to one word.
+
+    Attributes:
+        details: The tables of all items, groups and users. JSON does not hold them.
+    """
 
     schema_version: int = SCHEMA_VERSION
     kind: str
     notes: tuple[str, ...]
     provenance: Provenance
-    _details: Details = PrivateAttr(Details())
+    details: InMemory[Details] = Details()
+
+    def summary(self) -> Summary:
+        """Return the verdict, the findings and the main tables, as plain data."""
+        return kinds.summary_beside(self)
+
+    def sections(self) -> Sequence[Section]:
+        """Return the body of the report, as plain data."""
+        return kinds.sections_beside(self)
+
+    def without_users(self) -> Self:
+        """Return the result with no user's id in it, as pages and JSON show it by default."""
+        return self.model_copy(update={"details": self.details.without_users()})
+
+    @classmethod
+    def _upgrade(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Return the JSON of a version 1 result as version 2 has it. It may change its argument."""
+        return stored
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade_once(cls, stored: Any) -> Any:
+        if not isinstance(stored, dict) or stored.get("schema_version") != 1:
+            return stored
+        try:
+            return cls._upgrade(deepcopy(stored)) | {"schema_version": SCHEMA_VERSION}
+        except (LookupError, TypeError, AttributeError, ArithmeticError, StopIteration) as error:
+            raise ValueError(f"a value of version 1 is missing or wrong ({error})") from error
 
     def __eq__(self, other: object) -> bool:
         """Compare what is stored, so that a result equals the one read back from its JSON."""
-        return type(other) is type(self) and vars(self) == vars(other)
+        return type(other) is type(self) and all(
+            getattr(self, key) == getattr(other, key) for key in stored_fields(type(self))
+        )
 
     def __repr__(self) -> str:
         """Name the fields but not their contents, which would fill many screens."""
-        fields = (f"{name}={_outline(getattr(self, name))}" for name in type(self).model_fields)
+        fields = (f"{key}={_outline(getattr(self, key))}" for key in stored_fields(type(self)))
         return f"{type(self).__name__}({', '.join(fields)})"
 
     __str__ = __repr__
@@ -45,61 +79,88 @@ class Result(Record, Tabular):
         """The notes that a command prints without being asked."""
         return tuple(text_of(note) for note in self.notes if is_warning(note))
 
-    def to_json(self) -> str:
-        """Return the result as `--json` prints it."""
-        return self.model_dump_json(indent=2)
+    @property
+    def tables(self) -> tuple[str, ...]:
+        """The names that `to_pandas`, `to_polars` and `write` take, of the tables with rows."""
+        tables = self._tables()
+        filled = [name for name, table in tables.items() if any(map(len, table.values()))]
+        return tuple(dict.fromkeys([*filled, *self.details.listings()]))
 
-    def write(self, path: PathLike, table: str | None = None) -> None:
-        """Write the whole result as `.json`, or a table in any table format.
+    def to_json(self, *, users: bool = False) -> str:
+        """Return the result as `--json` prints it. With `users`, it may hold users' ids."""
+        return (self if users else self.without_users()).model_dump_json(indent=2)
+
+    def write(
+        self,
+        path: PathLike,
+        table: str | None = None,
+        *,
+        columns: Sequence[str] | None = None,
+        users: bool = False,
+    ) -> None:
+        """Write the whole result as `.json`, or one table as `.csv`, `.md`, `.tex` and so on.
 
         Args:
-            table: "items", "groups" or "users". By default, the main table.
+            table: One of `tables`. By default, the main table.
+            columns: The columns to write, in order. By default, all.
+            users: Whether the whole result may hold users' ids. A table of users always does.
         """
-        if table is not None:
-            from offchart._data.tables.writing import write_table
+        from offchart._data.tables.writing import write_table
 
-            return write_table(path, self._other_table(table))
-        if Path(path).suffix.lower() != ".json":
-            return super().write(path)
-        with atomic(path) as draft:
-            draft.write_text(self.to_json() + "\n", encoding="utf-8")
-        return None
+        suffix = Path(path).suffix.lower()
+        if suffix == ".json" and table is None and columns is None:
+            with atomic(path) as draft:
+                draft.write_text(self.to_json(users=users) + "\n", encoding="utf-8")
+            return
+        found = self._columns() if table is None else self._other_table(table)
+        if columns is not None:
+            names = [columns] if isinstance(columns, str) else list(columns)
+            for name in names or [None]:
+                check_choice("Each of columns=", name, found)
+            found = {name: found[name] for name in names}
+        (write_typeset if suffix in TYPESET_SUFFIXES else write_table)(path, found)
 
     def charts(self) -> "dict[str, altair.Chart | altair.LayerChart]":
         """Return the charts of the report by name, as Altair objects that can be restyled."""
-        from offchart._report.figures import by_name, styled
+        from offchart._report.figures import by_name, figures_of, styled
 
-        return {name: styled(figure) for name, figure in by_name(figures_of(self)).items()}
+        figures = figures_of(self.without_users())
+        return {name: styled(figure) for name, figure in by_name(figures).items()}
+
+    def _tables(self) -> dict[str, Columns]:
+        """Return the tables by name. A subclass adds those that its records do not make."""
+        own = stored_fields(type(self)).items()
+        return record_tables(self, {key: kind for key, kind in own if key != "provenance"})
 
     def _other_table(self, name: str) -> Columns:
-        listings = self._details.listings()
-        if name in listings:
-            return listings[name].columns()
-        if not listings:
-            raise InputError(
-                f'This result has no "{name}" table, only its main one. Tables of items, groups '
-                "and users are not stored in JSON, so a result that was read from it has none."
-            )
-        raise InputError(f'This result has no "{name}" table. It has: {", ".join(listings)}.')
+        if listing := self.details.listings().get(name):
+            return listing.columns()
+        if name in (tables := self._tables()):
+            return tables[name]
+        unstored = name in vars(self.details) and not self.details.listings()
+        why = " JSON does not store it, so a result that was read from JSON has none." * unstored
+        raise InputError(
+            f'This result has no "{name}" table.{why} It has: {", ".join(self.tables)}.'
+        )
 
     def _repr_html_(self) -> str:
-        from offchart._report.notebook import summary_html
+        from offchart._report.first_screen import first_screen
+        from offchart._report.templates import template
 
-        return summary_html(title_of(self), summary_of(self), self.notes, self._details.listings())
+        shown = self.without_users()
+        return template("notebook.html").render(
+            screen=first_screen(shown),
+            notes=[note for note in shown.notes if not is_warning(note)],
+            frames=self.tables,
+        )
 
 
 AnyResult = TypeVar("AnyResult", bound=Result)
 
 
 def with_details(result: AnyResult, details: Details) -> AnyResult:
-    """Give a new result its tables of items, groups and users, and return it."""
-    result._details = details
-    return result
-
-
-def details_of(result: Result) -> Details:
-    """Return a result's tables of items, groups and users."""
-    return result._details
+    """Return a result with its tables of items, groups and users."""
+    return result.model_copy(update={"details": details})
 
 
 def _outline(value: Any) -> str:

@@ -5,7 +5,8 @@ from rich.console import Console
 from rich.table import Table as Grid
 
 from offchart._base.words import printable
-from offchart._report.document import Summary, Table
+from offchart._report.document import Table
+from offchart._report.first_screen import FirstScreen
 
 _ROOMY = 90
 _UNLIMITED = 10_000
@@ -16,27 +17,26 @@ def print_line(text: str) -> None:
     _console().print(printable(text), soft_wrap=True)
 
 
-def print_summary(summary: Summary) -> None:
-    """Print findings and tables on stdout."""
+def print_summary(screen: FirstScreen) -> None:
+    """Print the verdict, findings and tables on stdout. Warnings go to stderr with the notes."""
     console = _console()
-    for place, finding in enumerate(_lines(summary)):
+    for place, finding in enumerate(_lines(screen)):
         style = None if place else "bold"
         console.print(printable(finding), style=style, soft_wrap=not console.is_terminal)
     if not console.is_terminal:
         console.size = _UNLIMITED, _UNLIMITED  # a pipe gets each row on one line
-    for table in summary.tables:
+    for table in screen.summary.tables:
         console.print()
         console.print(printable(table.title), style="bold")
         console.print(_grid(table, padding=int(console.width >= _ROOMY)))
     console.print()
 
 
-def _lines(summary: Summary) -> list[str]:
-    if summary.brief is None:
-        return list(summary.findings)
-    answers = [f"{question}: {answer}" for question, answer in summary.brief.answers()]
-    gap = [""] if summary.findings else []
-    return [summary.brief.verdict, *answers, *gap, *summary.findings]
+def _lines(screen: FirstScreen) -> list[str]:
+    assessments = [f"{each.subject}: {each.text}" for each in screen.assessments]
+    answers = [f"{question}: {answer}" for question, answer in screen.answers]
+    gap = [""] if answers and screen.findings else []
+    return [screen.headline, *screen.failures, *assessments, *answers, *gap, *screen.findings]
 
 
 def _console() -> Console:
