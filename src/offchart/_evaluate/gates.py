@@ -16,7 +16,8 @@ from offchart._base.source import Source
 from offchart._base.words import sample
 from offchart._data.records import Record
 from offchart._data.stored_json import naming_damage, read_stored
-from offchart._evaluate.records import METRICS, Recommender
+from offchart._evaluate.metrics import METRICS
+from offchart._evaluate.records import Recommender
 
 Row = TypeVar("Row", bound=Record)
 

@@ -1,9 +1,7 @@
 """What is measured of one set of lists. docs/metrics.md defines each metric."""
 
-from importlib import import_module
-
 from offchart._data.records import Record
-from offchart._evaluate.metric import Metric
+from offchart._evaluate.metrics import METRICS as METRICS
 from offchart._evaluate.outcome import Outcome
 
 
@@ -18,8 +16,8 @@ class DataSize(Record):
 class Recommender(Record):
     """The metrics of one recommender's lists. Those of accuracy are None without test data.
 
-    This is the list of metrics: each field after `name` is defined by the file of that name in
-    `metrics/`. A new one needs a default, so that stored results still open.
+    Each field after `name` is an entry of `METRICS`. A new one needs a default, so that stored
+    results still open.
     """
 
     name: str
@@ -43,13 +41,6 @@ class Recommender(Record):
     tail_hit_share: float | None
     unknown_share: float | None = None
     value: float | None = None
-
-
-METRICS: dict[str, Metric] = {
-    key: getattr(import_module(f"offchart._evaluate.metrics.{key}"), key)
-    for key in Recommender.model_fields
-    if key != "name"
-}
 
 
 def measure(name: str, outcome: Outcome) -> Recommender:

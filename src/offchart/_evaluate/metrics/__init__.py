@@ -1,1 +1,0 @@
-"""The metrics of a recommender: one file each, named after its key in the results."""
