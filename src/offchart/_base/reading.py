@@ -1,6 +1,7 @@
 """The options that every reader takes."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from math import isnan
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, get_args
@@ -22,7 +23,14 @@ class Reading:
         item_col: The column of items.
         value_col: A log's column of plays, ratings or quantities.
         time_col: A log's column of dates or timestamps.
-        min_value: Skip a log's rows of lower value.
+        session_col: A log's column of visits, which then stand for its users.
+        price_col: A log's column of prices. Each value is multiplied by it, after `min_value`.
+        event_col: A log's column that gives each row's kind, such as view, cart or purchase.
+        events: The kinds that count, as a list or as "cart,purchase". By default all do, but for
+            those that show no interest, such as an impression or a dislike.
+        missing: Ids that stand for nobody or nothing, as a list or as "guest,-1".
+        min_value: Skip a log's rows of lower value. It replaces the default rules for ratings,
+            clicks and returns.
         max_user_items: Skip a log's users who have more distinct items, such as robots.
         max_item_users: Skip a log's items that have more distinct users.
         source_col: The column that a network's links start from.
@@ -36,12 +44,21 @@ class Reading:
         layout: The table's shape. "rows" has a row for each pair, and "lists" a list inside a
             cell. "wide" has a column for each rank, and "adjacency" is the same with lines of
             any length. "matrix" has a column for each item.
+        recs: The options of the exports that a function reads beside the log. By default they
+            share its `user_col` and `item_col`, and its encoding unless they are Unicode.
+        network: Likewise for networks, which by default share only the encoding.
+        items: Likewise for tables of items, and every other table.
     """
 
     user_col: str | int | None = None
     item_col: str | int | None = None
     value_col: str | int | None = None
     time_col: str | int | None = None
+    session_col: str | int | None = None
+    price_col: str | int | None = None
+    event_col: str | int | None = None
+    events: str | Sequence[str] | None = None
+    missing: str | Sequence[str] | None = None
     min_value: float | None = None
     max_user_items: int | None = None
     max_item_users: int | None = None
@@ -53,8 +70,14 @@ class Reading:
     encoding: str | None = None
     fallback_encoding: str | None = None
     layout: Layout | None = None
+    recs: "Reading | None" = None
+    network: "Reading | None" = None
+    items: "Reading | None" = None
 
     def __post_init__(self) -> None:
+        for words in "events", "missing":
+            if getattr(self, words) is not None:
+                object.__setattr__(self, words, listed(getattr(self, words)) or None)
         least = self.min_value
         if least is not None and (not isinstance(least, Real) or isnan(least)):
             raise InputError(f"{option('min_value')} must be a number, not {least!r}.")
@@ -73,6 +96,15 @@ class Reading:
                 ) from error
 
 
+def listed(words: object) -> tuple[str, ...]:
+    """Return the words of "a,b", of a list, or of None."""
+    if isinstance(words, str):
+        words = words.split(",")
+    elif not isinstance(words, Iterable):
+        words = [] if words is None else [words]
+    return tuple(filter(None, (str(word).strip() for word in words)))
+
+
 def layout_option(layout: Layout, role: str = "") -> str:
     """Return how this user asks for a layout. On the command line, `role` picks one input."""
     keyword = option("layout")
@@ -82,14 +114,27 @@ def layout_option(layout: Layout, role: str = "") -> str:
 
 
 def for_export(reading: Reading | None) -> Reading:
-    """Return what an export shares of a log's options: the headings of its users and items."""
+    """Return the options of an export, from those of the log."""
     reading = reading or Reading()
-    return replace(for_side_table(reading), user_col=reading.user_col, item_col=reading.item_col)
+    ids = {"user_col": reading.user_col, "item_col": reading.item_col}
+    return reading.recs or with_keywords(_shared(reading), **ids)
+
+
+def for_network(reading: Reading | None) -> Reading:
+    """Return the options of a network, from those of the log."""
+    reading = reading or Reading()
+    names = "source_col", "target_col", "similarity_col", "rank_col"
+    columns = {name: getattr(reading, name) for name in names}
+    return with_keywords(reading.network or _shared(reading), **columns)
 
 
 def for_side_table(reading: Reading | None) -> Reading:
-    """Return what any other table shares of a log's options: its encoding, unless it is Unicode."""
+    """Return the options of any other table, from those of the log."""
     reading = reading or Reading()
+    return reading.items or _shared(reading)
+
+
+def _shared(reading: Reading) -> Reading:
     return Reading(fallback_encoding=reading.fallback_encoding or reading.encoding)
 
 
@@ -101,11 +146,14 @@ def with_keywords(reading: Reading | None, **keywords: Any) -> Reading:
 
 def given_options(reading: Reading) -> dict[str, str | int | float]:
     """Return the options that are set, as plain values that JSON can hold."""
-    given = {name: value for name, value in asdict(reading).items() if value is not None}
-    return {name: _plain(value) for name, value in given.items()}
+    return {
+        name: _plain(value)
+        for name, value in vars(reading).items()
+        if value is not None and not isinstance(value, Reading)
+    }
 
 
 def _plain(value: Any) -> str | int | float:
     if isinstance(value, Real):
         return int(value) if isinstance(value, Integral) else float(value)
-    return str(value)
+    return ",".join(value) if isinstance(value, tuple) else str(value)

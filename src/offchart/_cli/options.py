@@ -1,7 +1,7 @@
 """Arguments and flags that mean the same in every command."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -62,6 +62,11 @@ class Reading:
     item_col: Annotated[str | None, _reading("COLUMN", "Item column.")] = None
     value_col: Annotated[str | None, _reading("COLUMN", "Plays, rating or quantity.")] = None
     time_col: Annotated[str | None, _reading("COLUMN", "Date or timestamp column.")] = None
+    session_col: Annotated[str | None, _reading("COLUMN", "Visits, to stand for users.")] = None
+    price_col: Annotated[str | None, _reading("COLUMN", "Multiplies the value.")] = None
+    event_col: Annotated[str | None, _reading("COLUMN", "Each row's kind of event.")] = None
+    events: Annotated[str | None, _reading("A,B", "The kinds of event that count.")] = None
+    missing: Annotated[str | None, _reading("TEXT", "Ids that mean none, as guest,-1.")] = None
     min_value: Annotated[float | None, _reading("NUMBER", "Skip rows of lower value.")] = None
     max_user_items: Annotated[int | None, _reading("N", "Skip users with more items.")] = None
     max_item_users: Annotated[int | None, _reading("N", "Skip items with more users.")] = None
@@ -72,7 +77,7 @@ class Reading:
     layout: Annotated[str | None, _reading("[INPUT=]SHAPE", _LAYOUTS)] = None
 
     def options(self, role: Role = "log") -> "oc.Reading":
-        """Return the options for one of a command's inputs.
+        """Return the options for one of a command's inputs. The log's hold those of the others.
 
         All flags apply to the log. An export may share its user and item headings. The encoding
         and the layout apply to every input, unless they are given as ROLE=VALUE.
@@ -84,6 +89,9 @@ class Reading:
         # A command's files may differ, so an encoding for them all spares those in Unicode.
         chosen |= {"encoding": encodings.get(role), "fallback_encoding": encodings.get("")}
         chosen["layout"] = layouts.get(role, layouts.get(""))
+        if role == "log":
+            chosen |= {"recs": self.options("recs"), "items": self.options("items")}
+            chosen["network"] = replace(self.options("network"), sep=None)
         return oc.Reading(**chosen)
 
     def read(self, path: str) -> "oc.Interactions":

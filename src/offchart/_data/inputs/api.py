@@ -62,7 +62,9 @@ def read_interactions(
     if not isinstance(source, Interactions):
         reading = with_keywords(reading, sep=sep, encoding=encoding, layout=layout)
         return read_rows(open_log(source, reading), reading).summed()
-    if given := [*given_options(replace(reading, sep=None, encoding=None, layout=None))]:
+    had, of_text = given_options(source.source.reading), ("sep", "layout", "encoding")
+    wanted = given_options(reading).items()
+    if given := [k for k, v in wanted if had.get(k) != v and not k.endswith(of_text)]:
         raise InputError(f"This log is already read. Give {option(given[0])} when reading it.")
     return source
 

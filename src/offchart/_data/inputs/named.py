@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from offchart._base.reading import Reading, for_network
 from offchart._base.words import free_name
 from offchart._data.arguments import TableLike
 from offchart._data.inputs.api import read_network
@@ -24,11 +25,13 @@ def named_entries(given: object) -> list[tuple[str | None, Any]]:
     return [] if given is None else [(None, given)]
 
 
-def read_networks(networks: NetworksLike | None) -> dict[str, Neighbors]:
+def read_networks(
+    networks: NetworksLike | None, reading: Reading | None = None
+) -> dict[str, Neighbors]:
     """Read each network. One with no name is named after its file, and repeats are numbered."""
     graphs: dict[str, Neighbors] = {}
     for name, source in named_entries(networks):
-        graph = read_network(source)
+        graph = read_network(source, reading=for_network(reading))
         file_name = Path(graph.source.name.removesuffix(".gz")).stem
         graphs[free_name(name or file_name, graphs)] = graph
     return graphs
