@@ -4,27 +4,79 @@ Kernels release the GIL and never start threads: the engine runs them in paralle
 `parallel=True` can abort the process when two threads call it at once.
 """
 
+import ast
+import hashlib
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import register_jitable
 
 from offchart._base.progress import logger
-from offchart._base.version import __version__
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """numba's disk cache, made safe across upgrades, on a full disk and against damage."""
+def _source_hash(module: str) -> str:
+    """Hash the source of a module, and of all that it imports from its own distribution.
 
-    def _index_key(self, *arguments: Any) -> Any:
-        # numba watches only the kernel's own file, and an upgrade may change only a step's.
-        return super()._index_key(*arguments), __version__
+    numba watches only a kernel's own file, but steps and constants are compiled in from others.
+    """
+    package = module.partition(".")[0]
+    sources: dict[str, bytes] = {}
+    waiting = [module]
+    while waiting:
+        name = waiting.pop()
+        file = getattr(sys.modules.get(name), "__file__", None)
+        if file and name not in sources and name.partition(".")[0] == package:
+            sources[name] = Path(file).read_bytes()
+            waiting += _imported_names(sources[name])
+    return hashlib.sha256(b"\0".join(sources.values())).hexdigest()
+
+
+@cache
+def _imported_names(source: bytes) -> list[str]:
+    """Return the dotted names that a module's imports mention. Some are not modules."""
+    names: list[str] = []
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.Import):
+            names += [each.name for each in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            names += [node.module, *(f"{node.module}.{each.name}" for each in node.names)]
+    return names
+
+
+class _LabelledFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """Stores with each piece of machine code what it was compiled from.
+
+    numba writes its index before the code, and reuses file names. After a failed write, or a race
+    between two processes, the index would lead to old code or to that of other types.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, (self._label(key), data))
+
+    def load(self, key: Any) -> Any:
+        stored = super().load(key)
+        return stored[1] if stored and stored[0] == self._label(key) else None
+
+    def _label(self, key: Any) -> Any:
+        return numba.__version__, self._source_stamp, key
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """numba's disk cache, made safe across edits and upgrades, on a full disk and from damage."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = _source_hash(function.__module__)
+        self._cache_file = _LabelledFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, *arguments: Any) -> Any:
         try:
@@ -47,7 +99,7 @@ def kernel(function: Function) -> Function:
     """
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     # With neither the install nor the home folder writable, each run compiles afresh.
-    with suppress(RuntimeError):
+    with suppress(RuntimeError, OSError):
         compiled._cache = _Cache(function)  # noqa: SLF001 (numba has no other way)
     return cast(Function, compiled)
 
