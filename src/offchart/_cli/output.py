@@ -60,7 +60,7 @@ def present(
     # Files come first, since a reader such as `head` may close stdout and so end the program.
     if report and _is_page(report):
         oc.report(result, users=users).write(report)
-    elif report and users:
+    elif report and users and report.suffix.lower() == ".json":
         result.write(report, users=True)
     elif report:
         result.write(report)

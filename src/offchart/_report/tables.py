@@ -71,7 +71,7 @@ def record_tables(record: Record, fields: Mapping[str, Any]) -> dict[str, Column
             if around and get_args(nested.kind) in ((float, ...), (int, ...)):
                 # Lists of numbers side by side in a record are the coordinates of one curve.
                 columns[key] = columns.pop("value")
-                curve = tables.setdefault(f"{around[-1]}_curve", columns)
+                curve = tables.setdefault(f"{around[-1]}_points", columns)
                 if curve["position"] == columns["position"]:
                     curve |= columns
                     continue
