@@ -6,30 +6,43 @@ whichever of the two comes second for one file raises an error.
 
 import os
 import shutil
+import sys
 import tempfile
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
-from stat import S_ISREG
-from tempfile import TemporaryDirectory
+from stat import S_ISREG, S_IWUSR
 from typing import IO
 from uuid import uuid4
 
 from offchart._base.errors import InputError
 
+if sys.platform != "win32":
+    import fcntl
+
 PathLike = str | os.PathLike[str]
 
-_DRAFTS = ".offchart-"
+_DRAFTS, _SCRATCH, _LOCK = ".offchart-", "offchart-", "offchart.lock"
 
 
 @dataclass(eq=False)
 class _Job:
-    """The files that a job has read, and those that it has yet to replace, by device and inode."""
+    """The files that a job has read, and those that it has yet to replace, by device and inode.
+
+    Attributes:
+        tables: The folders and patterns that it reads as one table each.
+        targets: Its outputs, whether or not they exist yet.
+    """
 
     inputs: set[tuple[int, int]] = field(default_factory=set)
     outputs: set[tuple[int, int]] = field(default_factory=set)
+    tables: set[Path] = field(default_factory=set)
+    targets: set[Path] = field(default_factory=set)
 
 
 _job: ContextVar[_Job | None] = ContextVar("job", default=None)
@@ -51,10 +64,44 @@ def will_read(*paths: PathLike) -> None:
         _report(paths, job.inputs, clashes_with=job.outputs)
 
 
+def will_read_table(path: PathLike) -> None:
+    """Report a file, or a folder or pattern whose files are all read as parts of one table."""
+    table = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for an unknown user)
+    will_read(table)
+    is_pattern = not os.path.lexists(table) and any(mark in str(table) for mark in "*?[")
+    if (job := _job.get()) and (is_pattern or os.path.isdir(table)):  # noqa: PTH112 (never raises)
+        job.tables.add(table)
+        for target in job.targets:
+            _check_outside(target, table)
+
+
 def will_write(*paths: PathLike) -> None:
     """Report output files. Do so before the work, so that a refusal wastes none of it."""
     if job := _job.get():
         _report(paths, job.outputs, clashes_with=job.inputs)
+        for path in map(Path, paths):
+            job.targets.add(path)
+            for table in job.tables:
+                _check_outside(path, table)
+    for each in paths:
+        # A move into its place needs no permission of the file's own, so nothing else would ask.
+        if _identity(each) and not Path(each).stat().st_mode & S_IWUSR:
+            raise InputError(
+                f"Cannot write {each}: it is read-only. Make it writable, or write somewhere else."
+            )
+
+
+def _check_outside(output: Path, table: Path) -> None:
+    """Refuse an output that the next run would read as a part of an input."""
+    steps, pattern = (Path(os.path.realpath(each)).parts for each in (output, table))
+    matches = str.__eq__ if os.path.lexists(table) else fnmatchcase
+    is_inside = len(steps) >= len(pattern) and all(map(matches, steps, pattern))
+    is_hidden = any(step.startswith((".", "_")) for step in steps[len(pattern) :])
+    if is_inside and not is_hidden:
+        raise InputError(
+            f"{output} would be a part of the input {table}, and spoil it for the next run. "
+            "Write somewhere else."
+        )
 
 
 def _report(
@@ -101,7 +148,7 @@ def atomic(path: PathLike) -> Iterator[Path]:
         target = Path(os.path.realpath(path))
         is_stream = Path(path).is_fifo() or Path(path).is_char_device()
         target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=_DRAFTS, dir=None if is_stream else target.parent) as folder:
+        with draft_folder(Path(tempfile.gettempdir()) if is_stream else target.parent) as folder:
             draft = Path(folder, Path(path).name)
             yield draft
             if is_stream:
@@ -127,10 +174,73 @@ def _take_over(target: Path, draft: Path) -> None:
 
 
 @contextmanager
+def draft_folder(parent: Path) -> Iterator[Path]:
+    """Yield a hidden folder in which to prepare files that will then be moved into `parent`."""
+    _clear_abandoned_drafts(parent)
+    # On Windows, files made in a private folder would stay private after they are moved.
+    with _held_folder(parent, _DRAFTS, 0o777 if sys.platform == "win32" else 0o700) as folder:
+        yield folder
+
+
+@contextmanager
 def scratch_folder() -> Iterator[Path]:
     """Yield a temporary folder. If a write fails in the block, the error says where that is."""
-    with scratch_errors(), TemporaryDirectory(prefix="offchart-") as folder:
-        yield Path(folder)
+    clear_abandoned_scratch()
+    with scratch_errors(), _held_folder(Path(tempfile.gettempdir()), _SCRATCH, 0o700) as folder:
+        yield folder
+
+
+class ScratchFolder:
+    """A temporary folder that lasts as long as this object. A pickled copy does not own it."""
+
+    def __init__(self) -> None:
+        stack = ExitStack()
+        self.path = stack.enter_context(scratch_folder())
+        weakref.finalize(self, stack.close)
+
+
+def clear_abandoned_scratch() -> None:
+    """Remove what killed runs left in the temporary folder, which may be users' lists."""
+    with suppress(OSError):
+        _clear_abandoned(Path(tempfile.gettempdir()), _SCRATCH)
+
+
+@lru_cache(maxsize=64)  # A job may write thousands of files to one folder.
+def _clear_abandoned_drafts(parent: Path) -> None:
+    _clear_abandoned(parent, _DRAFTS)
+
+
+@contextmanager
+def _held_folder(parent: Path, prefix: str, mode: int) -> Iterator[Path]:
+    """Yield a new folder, and hold a lock beside it that the system lets go if we are killed."""
+    outer = parent / f"{prefix}{uuid4().hex[:12]}"
+    outer.mkdir(mode)
+    try:
+        with (outer / (_LOCK if sys.platform == "win32" else "new")).open("wb") as lock:
+            if sys.platform != "win32":
+                # It gets its name once it is locked. Where nothing can be locked, it gets none.
+                with suppress(OSError):
+                    fcntl.flock(lock, fcntl.LOCK_EX)
+                    Path(lock.name).rename(outer / _LOCK)
+            folder = outer / f"{prefix}files"
+            folder.mkdir()
+            yield folder
+    finally:
+        shutil.rmtree(outer, ignore_errors=True)
+
+
+def _clear_abandoned(parent: Path, prefix: str) -> None:
+    """Remove the folders of `_held_folder` whose lock nobody holds."""
+    for outer in parent.glob(f"{prefix}{'[0-9a-f]' * 12}"):
+        with suppress(OSError):
+            if sys.platform == "win32":
+                (outer / _LOCK).unlink()  # Windows refuses while the file is open.
+            elif outer.lstat().st_uid != os.getuid():
+                continue
+            else:
+                with (outer / _LOCK).open("r+b") as lock:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(outer)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from offchart._cli.audience import audience
 from offchart._cli.audio import audio
 from offchart._cli.audit import InOrder, audit
 from offchart._cli.backtest import backtest
-from offchart._cli.command import command
+from offchart._cli.command import Command, command
 from offchart._cli.demo import demo
 from offchart._cli.gather import gather
 from offchart._cli.help import Page, group
@@ -29,6 +29,7 @@ from offchart._cli.tune import tune
 
 app = group(
     add_completion=False,
+    epilog="Start with: offchart demo. Every command also reads its flags from offchart.toml.",
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -51,12 +52,17 @@ def main(
         sys.stdout.reconfigure(errors="replace")  # A name may not fit the terminal's encoding.
 
 
-_MEASURE = demo, audit, tail, network, neighbors, gather, trends
-_FIX = tune, recommend, audience
-_PROVE = split, backtest, simulate, monitor
+_PANELS: dict[str, list[Command]] = {
+    "The main loop": [audit, tune, recommend, monitor],
+    "Get started": [demo, split],
+    "Prove it": [backtest, simulate],
+    "Similar items": [network, neighbors, gather],
+    "The catalogue": [tail, trends, audience],
+}
 
-for each in (*_MEASURE, *_FIX, *_PROVE):
-    app.command(cls=InOrder if each is audit else Page)(command(each))
-app.add_typer(policy, name="policy")
-app.add_typer(audio, name="audio")
-app.add_typer(study, name="study")
+for panel, functions in _PANELS.items():
+    for each in functions:
+        app.command(cls=InOrder if each is audit else Page, rich_help_panel=panel)(command(each))
+app.add_typer(policy, name="policy", rich_help_panel="The main loop")
+app.add_typer(study, name="study", rich_help_panel="Prove it")
+app.add_typer(audio, name="audio", rich_help_panel="Similar items")

@@ -5,12 +5,12 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from offchart._base.notes import is_warning
+from offchart._base.notes import distinct, is_warning
 from offchart._base.progress import logger, tracker
 from offchart._base.words import printable
 
@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 _QUIET_SECONDS = 0.5
 _drawing = threading.Lock()
+_verbose = ContextVar("verbose", default=False)
 _stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
@@ -27,9 +28,12 @@ def say(message: str) -> None:
 
 
 def show_notes(notes: Iterable[str]) -> None:
-    """Print what was assumed or skipped."""
-    for note in notes:
-        _stderr.print(printable(note if is_warning(note) else f"Note: {note}"), style="dim")
+    """Print the warnings, and under --verbose the bookkeeping too."""
+    for note in distinct(notes):
+        if is_warning(note):
+            _stderr.print(printable(note), style="yellow")
+        elif _verbose.get():
+            _stderr.print(printable(f"Note: {note}"), style="dim")
 
 
 def fail(message: str) -> None:
@@ -44,6 +48,8 @@ class _Handler(logging.Handler):
 
 def _show_bar(steps: Iterable[T], label: str, total: int) -> Iterator[T]:
     """Draw the bar of the outermost work alone. Its steps may have bars of their own."""
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
     if not _drawing.acquire(blocking=False):
         yield from steps
         return
@@ -63,15 +69,17 @@ def _show_bar(steps: Iterable[T], label: str, total: int) -> Iterator[T]:
 
 
 @contextmanager
-def watching() -> Iterator[None]:
+def watching(*, verbose: bool = False) -> Iterator[None]:
     """Show the library's news, and in a terminal its progress."""
     handler, level = _Handler(), logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     token = tracker.set(_show_bar if _stderr.is_terminal else None)
+    detail = _verbose.set(verbose)
     try:
         yield
     finally:
+        _verbose.reset(detail)
         tracker.reset(token)
         logger.removeHandler(handler)
         logger.setLevel(level)
