@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Option
 
 import offchart as oc
-from offchart._base.errors import share_of
 from offchart._cli import options
 from offchart._cli.output import check_outputs, present, report_path
 
@@ -22,6 +21,7 @@ def simulate(
     policy: Annotated[
         Path | None, Option(metavar="DIR", help="A policy, to serve unchanged in every round.")
     ] = None,
+    items: options.Items = None,
     rounds: Annotated[int, Option(metavar="N", help="How often to retrain and serve.")] = 20,
     follow: Annotated[
         list[str] | None,
@@ -43,21 +43,21 @@ def simulate(
     threads: options.Threads = None,
 ) -> None:
     """Simulate what a recommender does to a log when it is retrained on what it recommended."""
-    rates = [share_of("--follow", each) for each in follow or ("50%", "20%")]
-    deserved = share_of("--merit", merit)
     report = report_path(output, as_json=as_json)
     check_outputs(report, charts)
     fixes: list[oc.Fix | str] = [*(fix or ()), *([oc.read_policy(policy)] if policy else ())]
     with options.Running(threads).workers():
         result = oc.simulate(
-            reading.read(log),
+            log,
             model,
             fixes=fixes,
+            items=items,
             rounds=rounds,
-            follow=rates,
-            merit=deserved,
+            follow=follow or ("50%", "20%"),
+            merit=merit,
             runs=runs,
             n=n,
             seed=seed,
+            reading=reading.options(),
         )
     present(result, as_json=as_json, report=report, charts=charts)

@@ -28,5 +28,5 @@ def trends(
     """Find rising items, and the users who got to them first."""
     check_outputs(output, charts)
     with running.workers():
-        result = oc.trends(reading.read(log), items=reading.items(items), periods=periods, k=k)
+        result = oc.trends(log, items=items, periods=periods, k=k, reading=reading.options())
     present(result, as_json=as_json, report=output, charts=charts, users=show_users)

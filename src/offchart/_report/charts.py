@@ -1,8 +1,12 @@
-"""Pieces of charts that several reports share."""
+"""Pieces of charts that several reports share.
+
+Give `encode` objects such as `alt.Tooltip`. For each plain dict, Altair searches its whole schema.
+"""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import accumulate, cycle, islice
+from colorsys import hls_to_rgb
+from itertools import accumulate
 from typing import Any
 
 import altair as alt
@@ -17,8 +21,14 @@ def chart_of(rows: Iterable[Mapping[str, Any]]) -> Any:
 
 def series_color(field: str, names: Sequence[str], colors: Sequence[str] = SERIES) -> Any:
     """Colour by a field, so that each name keeps its colour and its place in every chart."""
-    scale = alt.Scale(domain=list(names), range=list(islice(cycle(colors), len(names))))
-    return alt.Color(f"{field}:N", scale=scale)
+    palette = [*colors, *map(_further_color, range(len(names) - len(colors)))]
+    return alt.Color(f"{field}:N", scale=alt.Scale(domain=list(names), range=palette[: len(names)]))
+
+
+def _further_color(number: int) -> str:
+    """Return a colour that shows on light and dark. Steps of the golden angle repeat no hue."""
+    rgb = hls_to_rgb(number * 0.381966 % 1, (0.42, 0.6)[number % 2], 0.6)
+    return "#" + bytes(round(255 * each) for each in rgb).hex()
 
 
 def line_chart(
@@ -40,7 +50,7 @@ def line_chart(
     fields = [("x", x, x["title"]), ("y", y, y["title"])]
     fields += [(end, y, end) for end in ("low", "high") if banded]
     tooltip = [
-        {"field": key, "type": "quantitative", "title": title, "format": channel["axis"]["format"]}
+        alt.Tooltip(f"{key}:Q", title=title, format=channel["axis"]["format"])
         for key, channel, title in fields
     ]
     base = chart_of(rows).encode(

@@ -5,8 +5,8 @@ are both made from them.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,9 @@ from offchart._data.ids import Ids
 from offchart._data.neighbors import Neighbors, links_of
 from offchart._data.sparse import entry_places, entry_rows
 from offchart._data.tables.columns import Coded, Columns
-from offchart._evaluate.outcome import NO_ITEM
+
+if TYPE_CHECKING:
+    from offchart._data.inputs.items import ItemTable
 
 MOST_NEIGHBORS = 10
 
@@ -84,23 +86,31 @@ class Listing:
 
 @dataclass(frozen=True, eq=False)
 class Details:
-    """The listings of one result. Of the users, a page holds only those who have `lists`."""
+    """The listings of one result. Of the users, a page holds only those who have `lists`.
+
+    Attributes:
+        item_table: The user's table of items, so that the page also finds those that the log lacks.
+    """
 
     items: Listing | None = None
     groups: Listing | None = None
     users: Listing | None = None
+    item_table: "ItemTable | None" = None
 
     def without_users(self) -> "Details":
         """Return the listings of items and groups alone."""
-        return Details(self.items, self.groups)
+        return replace(self, users=None)
 
     def listings(self) -> dict[str, Listing]:
         """Return the listings that there are, by name."""
-        return {name: listing for name, listing in vars(self).items() if listing}
+        listings = {"items": self.items, "groups": self.groups, "users": self.users}
+        return {name: listing for name, listing in listings.items() if listing}
 
 
 def neighbor_lists(heading: str, graph: Neighbors, ids: Ids) -> ItemLists:
     """Return the first few neighbours in a graph of each of the items that have these ids."""
+    from offchart._evaluate.outcome import NO_ITEM  # which loads the compiler, unlike a result
+
     links = links_of(graph.top(MOST_NEIGHBORS))
     rows = ids.find(graph.ids)
     items = np.full((len(rows), np.diff(links.starts).max(initial=0)), NO_ITEM, np.int32)

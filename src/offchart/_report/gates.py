@@ -6,7 +6,7 @@ from typing import Protocol
 from offchart._base.numerals import UNDEFINED, change, percent
 from offchart._base.words import counted
 from offchart._evaluate.gates import MOST_UNKNOWN, Move, Requirement
-from offchart._evaluate.metric import Format
+from offchart._evaluate.metrics import Format
 from offchart._report.document import Column, Table
 
 

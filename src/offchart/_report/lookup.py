@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.words import counted
+from offchart._data.ids import Ids
+from offchart._data.inputs.items import ItemTable, ids_in
 from offchart._data.tables.columns import Coded
 from offchart._report.details import Details, Field, ItemLists, Listing
 
@@ -43,18 +45,20 @@ _MOST = _Limits(rows=500_000, list_entries=600_000)
 _FEW_ENTRIES = 30_000
 
 
-def pack(details: Details, *, users: bool, most_bytes: int) -> Lookup | None:
+def pack(details: Details, *, most_bytes: int) -> Lookup | None:
     """Return the look-up of a page, or None if there is nothing to look up.
 
     To fit, the least prominent items first lose their neighbours, and then their rows.
     """
-    if not (users and details.users and details.users.lists):
+    if not (details.users and details.users.lists):
         details = replace(details, users=None)
     if not details.listings():
         return None
     if (items := details.items) and items.deferred_lists:
         all_lists = [*items.lists, items.deferred_lists()]
         details = replace(details, items=replace(items, lists=all_lists))
+    if details.items and details.item_table:
+        details = replace(details, items=_with_unused(details.items, details.item_table))
     orders = {name: _by_prominence(listing) for name, listing in details.listings().items()}
     limits = _MOST
     while True:
@@ -70,6 +74,28 @@ def pack(details: Details, *, users: bool, most_bytes: int) -> Lookup | None:
             ]
             return Lookup(data, nouns, cuts)
         limits = _tighter(limits, kept, 0.93 * most_bytes / len(data))
+
+
+def _with_unused(items: Listing, table: ItemTable) -> Listing:
+    """Add a row for each item of the table that has no interactions. Its counts are 0."""
+    known = ids_in(table)
+    unused = known[np.flatnonzero(items.ids.find(known) < 0)]
+    if not len(unused):
+        return items
+
+    def longer(field: Field) -> Field:
+        if isinstance(field.values, Coded):
+            codes = np.append(field.values.codes, np.full(len(unused), -1))
+            return replace(field, values=field.values._replace(codes=codes))
+        nothing = np.full(len(unused), 0 if field.format == "count" else np.nan)
+        return replace(field, values=np.append(field.values, nothing))
+
+    return replace(
+        items,
+        ids=Ids([*items.ids, *unused]),
+        names=[*(items.names or items.ids), *table.names_for(unused)],
+        fields=list(map(longer, items.fields)),
+    )
 
 
 def _tighter(limits: _Limits, kept: dict[str, _Kept], share: float) -> _Limits:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from offchart._evaluate.records import METRICS, Recommender
+from offchart._evaluate.metrics import METRICS
+from offchart._evaluate.records import Recommender
 from offchart._report.document import Column, Table
 
 MAIN = "precision", "recall", "ndcg", "epc", "evenness", "catalog_coverage"
@@ -22,14 +23,11 @@ def metric_table(
     return Table(title, [Column(heading, numeric=False), *columns], cells)
 
 
-def metric_tooltips(keys: Sequence[str]) -> list[dict[str, Any]]:
+def metric_tooltips(keys: Sequence[str]) -> list[Any]:
     """Return the tooltip lines of a chart whose rows hold these metrics."""
+    from altair import Tooltip  # the terminal needs the table above, and no chart
+
     return [
-        {
-            "field": key,
-            "type": "quantitative",
-            "title": METRICS[key].heading,
-            "format": METRICS[key].format.in_charts,
-        }
+        Tooltip(f"{key}:Q", title=METRICS[key].heading, format=METRICS[key].format.in_charts)
         for key in keys
     ]

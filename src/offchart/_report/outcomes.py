@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from offchart._data.ids import Ids
 from offchart._data.inputs.groups import Grouping
+from offchart._data.inputs.items import ItemTable
 from offchart._data.interactions import Interactions, activity
 from offchart._data.neighbors import Neighbors, from_edges
 from offchart._data.sparse import pattern
@@ -17,7 +18,6 @@ from offchart._data.tables.columns import Coded
 from offchart._evaluate.groups import slots_over_log
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.outcome import Outcome
-from offchart._models.similarity import cosine_neighbors
 from offchart._report.details import (
     MOST_NEIGHBORS,
     Details,
@@ -43,6 +43,7 @@ def outcome_details(
     outcomes: Mapping[str, Outcome],
     *,
     names: Sequence[str] | None = None,
+    item_table: ItemTable | None = None,
     grouping: Grouping | None = None,
     neighbors: Mapping[str, Neighbors] | None = None,
 ) -> Details:
@@ -52,6 +53,7 @@ def outcome_details(
         outcomes: By label, such as "before" and "after". Their judges share the `popularity` of
             `judge`. Those that kept their lists give a sample of them to the page.
         names: The name of each of `judge.popularity.ids`: the items of the whole log.
+        item_table: Where the names are from. The page also finds its other items.
         grouping: The groups of those same ids.
         neighbors: Graphs of similar items, by their heading on the page. With none, the page of
             a small log shows the items that are picked by the same users.
@@ -70,7 +72,7 @@ def outcome_details(
     if not similar and _is_small(judge.train):
         items = replace(items, deferred_lists=partial(_picked_together, judge.train, items.ids))
     groups = group_listing(grouping, counted) if grouping else None
-    return Details(items, groups, _users(judge, outcomes))
+    return Details(items, groups, _users(judge, outcomes), item_table)
 
 
 def part_field(parts: NDArray[Any]) -> Field:
@@ -106,6 +108,8 @@ def _picked_together(log: Interactions, ids: Ids) -> ItemLists:
     if _pairs_of_picks(log) <= _FEW_PAIRS_OF_PICKS:
         graph = _every_cosine(log).top(MOST_NEIGHBORS)
     else:
+        from offchart._models.similarity import cosine_neighbors
+
         graph = cosine_neighbors(log, k=MOST_NEIGHBORS)
     return neighbor_lists("Neighbours: picked by the same users", graph, ids)
 

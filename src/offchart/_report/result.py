@@ -137,22 +137,16 @@ class Result(Record, Tabular):
             return listing.columns()
         if name in (tables := self._tables()):
             return tables[name]
-        unstored = name in vars(self.details) and not self.details.listings()
+        unstored = name in ("items", "groups", "users") and not self.details.listings()
         why = " JSON does not store it, so a result that was read from JSON has none." * unstored
         raise InputError(
             f'This result has no "{name}" table.{why} It has: {", ".join(self.tables)}.'
         )
 
     def _repr_html_(self) -> str:
-        from offchart._report.first_screen import first_screen
-        from offchart._report.templates import template
+        from offchart._report.html import notebook_summary
 
-        shown = self.without_users()
-        return template("notebook.html").render(
-            screen=first_screen(shown),
-            notes=[note for note in shown.notes if not is_warning(note)],
-            frames=self.tables,
-        )
+        return notebook_summary(self)
 
 
 AnyResult = TypeVar("AnyResult", bound=Result)

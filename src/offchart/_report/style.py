@@ -11,6 +11,9 @@ PAPER = "#ffffff"
 # Okabe & Ito's palette for colour-blind readers, with its yellow and black, which do not show
 # against the page and the axes, replaced from Paul Tol's.
 SERIES = (ACCENT, HIGHLIGHT, "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#332288", "#999933")
+# Each further set of as many series has its own dashes, or its own shape of point.
+DASHES = [1, 0], [7, 3], [2, 3], [9, 3, 2, 3]
+SHAPES = "circle", "triangle-up", "square", "cross", "diamond"
 
 PARTS = ("Head", "Mid", "Tail")
 PART_COLORS = ("#1d3f66", "#7fa9d1", "#eaa640")

@@ -6,12 +6,13 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._base.errors import InputError, check_count, check_fraction, option
+from offchart._base.errors import InputError, check_count, option, share_of
 from offchart._base.memory import check_memory
-from offchart._base.notes import distinct, remark
+from offchart._base.notes import distinct, warning
 from offchart._base.progress import track
-from offchart._data.arguments import LogLike
-from offchart._data.inputs.api import read_interactions
+from offchart._base.reading import Reading
+from offchart._data.arguments import LogLike, TableLike
+from offchart._data.dataset import Data, read_data
 from offchart._data.interactions import Interactions, popularity
 from offchart._data.records import provenance
 from offchart._evaluate.exposure import evenness
@@ -21,7 +22,6 @@ from offchart._fixes.protocol import Fix
 from offchart._fixes.spec import parse_fix
 from offchart._models.factory import ModelFactory, as_factory
 from offchart._report.details import Details, Field, Listing
-from offchart._report.result import with_details
 from offchart._simulate.findings import arm_of, best_fix
 from offchart._simulate.loop import Loop, mean_similarity
 from offchart._simulate.result import NO_RECOMMENDER, Arm, Measures, Scenario, Simulation
@@ -36,12 +36,14 @@ def simulate(
     model: str | ModelFactory,
     *,
     fixes: Iterable[Fix | str] | Fix | str = (),
+    items: TableLike | None = None,
     rounds: int = 20,
-    follow: Iterable[float] | float = (0.5, 0.2),
-    merit: float = 0.5,
+    follow: Iterable[float | str] | float | str = (0.5, 0.2),
+    merit: float | str = 0.5,
     runs: int = 3,
     n: int = 10,
     seed: int = 0,
+    reading: Reading | None = None,
 ) -> Simulation:
     """Simulate what a recommender does to a log when it is retrained on what it recommended.
 
@@ -50,6 +52,7 @@ def simulate(
         model: The SPEC of a built-in model, or a function that fits your own `Scorer` to a log.
         fixes: Fixes, policies or SPECs. Each is an arm beside the plain model. A fix is fitted
             again in every round, and a policy stays as it is.
+        items: A table of item ids and names, for the report's look-up.
         rounds: How often to retrain and serve. In 20 rounds the log doubles.
         follow: The chance that a user turns to their list for a pick. Give several to compare
             them. The first is that of the result's `arms`.
@@ -57,6 +60,7 @@ def simulate(
         runs: How many seeds to run. They give the bands.
         n: The length of each list.
         seed: The seed that those of the runs are made from.
+        reading: How to read the log.
 
     Returns:
         Each arm's rounds, with no recommender first, then the plain model, then each fix.
@@ -74,9 +78,10 @@ def simulate(
             f"{_MOST_ROUNDS:,}. Ask for fewer."
         )
     check_count("seed", seed, least=0)
-    check_fraction("merit", merit)
+    merit = share_of("merit", merit)
     rates, tried = _rates(follow), [None, *_fixes(fixes)]
-    log = read_interactions(log)
+    data = read_data(log, items=items, reading=reading)
+    log = data.log
     _check_size(log, arms=1 + len(rates) * len(tried), rounds=rounds, n=n)
     name, factory = as_factory(model, seed)
 
@@ -93,9 +98,9 @@ def simulate(
         for rate in rates
     )
     settings = {"model": name, "fixes": specs[1:], "rounds": rounds, "follow": rates, "n": n}
-    result = Simulation(
-        notes=distinct([remark(_LABEL)], log.notes, notes),
-        provenance=provenance({"log": log.source}, seed=seed, merit=merit, runs=runs, **settings),
+    return Simulation(
+        notes=distinct([_LABEL], data.notes, notes),
+        provenance=provenance(data.sources, seed=seed, merit=merit, runs=runs, **settings),
         data=size_of(log),
         n=n,
         runs=runs,
@@ -107,8 +112,8 @@ def simulate(
         arms=main.arms,
         other_rates=tuple(others),
         best_fix=best_fix(main.arms[1], main.arms[2:]),
+        details=_details(data, main.arms, picks / runs),
     )
-    return with_details(result, _details(log, main.arms, picks / runs))
 
 
 def _run(
@@ -138,27 +143,26 @@ def _run(
         if number == rounds - 1:
             picks += [popularity(loop.log) - judge.listeners for loop in loops]
         if measured[0][run][-1].satisfaction is None:
-            notes = ["In some rounds nobody picks anything, so their satisfaction is undefined."]
+            notes = [warning("In some rounds nobody picks anything, so satisfaction is undefined.")]
     return measured, picks, [*notes, *(note for loop in loops for note in loop.notes)]
 
 
-def _details(log: Interactions, arms: Sequence[Arm], picks: NDArray[np.float64]) -> Details:
+def _details(data: Data, arms: Sequence[Arm], picks: NDArray[np.float64]) -> Details:
     """Return each item's users at the start, and its mean picks in each of the first arms."""
-    fields = [Field("listeners", "Users at the start", popularity(log))]
+    fields = [Field("listeners", "Users at the start", popularity(data.log))]
     fields += [
         Field(f"picks {arm.name}", f"Picks: {arm.name}", own, meaning="Simulated, in all rounds.")
         for arm, own in zip(arms, picks, strict=False)
     ]
-    return Details(items=Listing("item", log.item_ids, fields))
+    names = data.items.names_for(data.log.item_ids) if data.items else None
+    return Details(Listing("item", data.log.item_ids, fields, names), item_table=data.items)
 
 
-def _rates(follow: Iterable[float] | float) -> list[float]:
-    rates = list(follow) if isinstance(follow, Iterable) else [follow]
+def _rates(follow: Iterable[float | str] | float | str) -> list[float]:
+    rates = [follow] if isinstance(follow, str) or not isinstance(follow, Iterable) else [*follow]
     if not rates:
         raise InputError(f"{option('follow')} must be one share or more, such as 0.5.")
-    for rate in rates:
-        check_fraction("follow", rate)
-    return list(dict.fromkeys(map(float, rates)))
+    return list(dict.fromkeys(share_of("follow", rate) for rate in rates))
 
 
 def _fixes(fixes: Iterable[Fix | str] | Fix | str) -> list[Fix]:

@@ -34,7 +34,11 @@ def arm_of(
 def best_fix(plain: Arm, fixed: Sequence[Arm]) -> str | None:
     """Return the fix that ends most even, among those that are clearly more even than none."""
     better = [arm for arm in fixed if _more_even(arm.rounds[-1], plain.rounds[-1])]
-    return max(better, key=lambda arm: arm.rounds[-1].evenness or 0).fix if better else None
+    return (
+        max(better, key=lambda arm: (arm.rounds[-1].evenness or 0, arm.name)).fix
+        if better
+        else None
+    )
 
 
 def _combined(several: Sequence[Measures], combine: Callable[[list[float]], float]) -> Measures:

@@ -7,8 +7,8 @@ from scipy.sparse import csr_array
 from offchart._data.interactions import Interactions, activity, popularity
 from offchart._evaluate.exposure import evenness, share
 from offchart._evaluate.judge import Judge
+from offchart._evaluate.metrics import METRICS
 from offchart._evaluate.outcome import evaluate_lists
-from offchart._evaluate.records import METRICS
 from offchart._fixes.protocol import Fix
 from offchart._kernels.feedback import Draws, Tastes, pick_items
 from offchart._models.factory import ModelFactory

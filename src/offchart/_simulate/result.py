@@ -2,10 +2,12 @@
 
 from typing import Literal
 
-from offchart._data.records import Record, columns_of
+from offchart._data.records import Record, columns_of, stored_fields
 from offchart._data.tables.columns import Columns
 from offchart._evaluate.records import DataSize
+from offchart._report.document import Section, Summary
 from offchart._report.result import Result
+from offchart._report.tables import record_tables
 
 NO_RECOMMENDER = "no recommender"
 
@@ -65,6 +67,10 @@ class Scenario(Record):
     arms: tuple[Arm, ...]
 
 
+class _Scenarios(Record):
+    scenarios: tuple[Scenario, ...]
+
+
 class Simulation(Result):
     """A simulated feedback loop. Its main table has a row for each follow rate, arm and round.
 
@@ -90,6 +96,24 @@ class Simulation(Result):
     arms: tuple[Arm, ...]
     other_rates: tuple[Scenario, ...]
     best_fix: str | None
+
+    def summary(self) -> Summary:
+        """Return the verdict, the findings and the main table."""
+        from offchart._simulate.summary import summary
+
+        return summary(self)
+
+    def sections(self) -> list[Section]:
+        """Return the body of the report."""
+        from offchart._simulate.sections import sections
+
+        return sections(self)
+
+    def _tables(self) -> dict[str, Columns]:
+        """Return the arms and their rounds at every follow rate, and not only at the first."""
+        every = _Scenarios(scenarios=tuple(scenarios(self)))
+        tables = record_tables(every, stored_fields(_Scenarios))
+        return {"data": columns_of([self.data]), "arms": tables["arms"], "rounds": tables["rounds"]}
 
     def _columns(self) -> Columns:
         rows = [

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-import altair as alt
-
 from offchart._base.numerals import percent
 from offchart._base.words import counted
-from offchart._report.charts import chart_of, series_color
+from offchart._report.charts import axis, line_chart
 from offchart._report.document import Figure, Section
 from offchart._report.style import MUTED, SERIES
 from offchart._simulate.result import Scenario, Simulation, scenarios
@@ -65,7 +63,7 @@ def _rates(result: Simulation) -> Section:
     figures = [
         Figure(
             f"evenness-follow-{each.follow * 100:g}",
-            f"At a follow rate of {percent(each.follow, 0)}",
+            f"Evenness at a follow rate of {percent(each.follow, 0)}",
             "",
             _lines(each, "evenness", domain=[min(ends), max(ends)], nice=True),
         )
@@ -81,31 +79,15 @@ def _rates(result: Simulation) -> Section:
 def _lines(scenario: Scenario, key: str, **scale: Any) -> Any:
     _, title, number_format, _ = _CHARTS[key]
     rows = [
-        {"arm": arm.name, "round": each.round, "mean": getattr(each, key)}
+        {"name": arm.name, "x": each.round, "y": getattr(each, key)}
         | {"low": getattr(each.low, key), "high": getattr(each.high, key)}
         for arm in scenario.arms
         for each in arm.rounds
     ]
-    last = len(scenario.arms[0].rounds)
-    color = series_color("arm", [arm.name for arm in scenario.arms], (MUTED, *SERIES))
-    base = chart_of(rows).encode(
-        x=alt.X(
-            "round:Q",
-            title="Simulated round",
-            axis=alt.Axis(format="d", tickMinStep=1),
-            scale=alt.Scale(domain=[1, last], nice=False),
-        ),
-        color=color.legend(symbolOpacity=1),
-        tooltip=[
-            "arm:N",
-            "round:Q",
-            *(alt.Tooltip(f"{each}:Q", format=number_format) for each in ("mean", "low", "high")),
-        ],
+    return line_chart(
+        rows,
+        [arm.name for arm in scenario.arms],
+        axis("Simulated round", "d", domain=[1, len(scenario.arms[0].rounds)], nice=False),
+        axis(title, number_format, **scale),
+        colors=(MUTED, *SERIES),
     )
-    up: dict[str, Any] = {
-        "title": title,
-        "axis": alt.Axis(format=number_format),
-        "scale": alt.Scale(zero=False, **scale),
-    }
-    band = base.mark_area(opacity=0.2).encode(y=alt.Y("low:Q", **up), y2="high:Q")
-    return band + base.mark_line(point={"size": 14}).encode(y=alt.Y("mean:Q", **up))

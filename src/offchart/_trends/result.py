@@ -1,10 +1,11 @@
 """Rising items, and the users who got to them first."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from offchart._data.records import Record, columns_of
 from offchart._data.tables.output import Columns
+from offchart._report.document import Section, Summary
 from offchart._report.result import Result
 
 
@@ -43,6 +44,7 @@ class Trendsetter(Record):
     """A user who reached rising items earlier than the amount and times of their activity explain.
 
     Attributes:
+        user: None in a page or in JSON, unless users' ids were asked for.
         hits: How many of the user's `items` are rising items.
         ahead_of: The mean share of those items' users who came later.
         lead: The sum over those items of -log(the share of their users who came no later).
@@ -51,7 +53,7 @@ class Trendsetter(Record):
         first_to: The names of the rising items that the user was earliest to.
     """
 
-    user: str
+    user: str | None
     items: int
     hits: int
     ahead_of: float
@@ -68,6 +70,28 @@ class Trends(Result):
     periods: tuple[Period, ...]
     rising_items: tuple[RisingItem, ...]
     trendsetters: tuple[Trendsetter, ...]
+
+    def summary(self) -> Summary:
+        """Return the verdict and the main tables."""
+        from offchart._trends.summary import summary
+
+        return summary(self)
+
+    def sections(self) -> list[Section]:
+        """Return the body of the report."""
+        from offchart._trends.sections import sections
+
+        return sections(self)
+
+    def without_users(self) -> Self:
+        """Return the result with the trendsetters' figures, but not their ids."""
+        unnamed = tuple(each.model_copy(update={"user": None}) for each in self.trendsetters)
+        return super().without_users().model_copy(update={"trendsetters": unnamed})
+
+    def _tables(self) -> dict[str, Columns]:
+        """Give each period's counts as columns of the rising items, and not as a table."""
+        tables = super()._tables() | {"rising_items": self._columns()}
+        return {name: tables[name] for name in ("periods", "rising_items", "trendsetters")}
 
     def _columns(self) -> Columns:
         columns = columns_of(self.rising_items) or {"item": [], "name": []}

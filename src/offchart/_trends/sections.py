@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import altair as alt
-
-from offchart._report.charts import chart_of, series_color
+from offchart._report.charts import axis, line_chart
 from offchart._report.document import Figure, Section
 from offchart._trends.result import Trends
-from offchart._trends.summary import dates, period_table, trend_tables
+from offchart._trends.summary import period_table, trend_tables
 
 _ROWS_SHOWN = 25
 _LINES_SHOWN = 6
@@ -38,7 +36,7 @@ def sections(result: Trends) -> list[Section]:
     ]
     tables = trend_tables(result, _ROWS_SHOWN)
     found = [
-        Section(table.title, [text, *charts, table], names_users=text is _EXPLANATIONS[1])
+        Section(table.title, [text, *charts, table])
         for table, text, charts in zip(tables, _EXPLANATIONS, (figures, []), strict=False)
     ]
     return [*found, Section("Periods", [_PERIODS, period_table(result)], folded=True)]
@@ -50,17 +48,9 @@ def _chart(result: Trends, field: str, title: str) -> Any:
     if len(set(names)) < len(names):
         names = [f"{each.name} ({each.item})" for each in shown]
     rows = [
-        {"Item": name, "Period": at + 1, "Dates": dates(result.periods[at]), title: value}
+        {"name": name, "x": period, "y": value}
         for name, each in zip(names, shown, strict=True)
-        for at, value in enumerate(getattr(each, field))
+        for period, value in enumerate(getattr(each, field), 1)
     ]
-    return (
-        chart_of(rows)
-        .mark_line(point=True)
-        .encode(
-            x=alt.X("Period:O", axis=alt.Axis(labelAngle=0, labelOverlap=True)),
-            y=f"{title}:Q",
-            color=series_color("Item", names),
-            tooltip=["Item:N", "Dates:N", f"{title}:Q"],
-        )
-    )
+    periods = axis("Period", "d", domain=[1, len(result.periods)], nice=False)
+    return line_chart(rows, names, periods, axis(title, ",d", zero=True))

@@ -7,8 +7,6 @@ from offchart._base.words import counted
 from offchart._report.document import Brief, Column, Summary, Table
 from offchart._trends.result import Period, Trends
 
-TITLE = "Trends"
-
 _ROWS_SHOWN = 10
 _TERMS = {
     "trendsetter": "A user who reached rising items earlier than their activity explains.",
@@ -18,7 +16,7 @@ _TERMS = {
 
 def summary(result: Trends) -> Summary:
     tables = [period_table(result), *trend_tables(result, _ROWS_SHOWN)]
-    return Summary([], tables, brief=_brief(result), terms=_TERMS)
+    return Summary([], tables, brief=_brief(result), terms=_TERMS, title="Trends")
 
 
 def _brief(result: Trends) -> Brief:
@@ -31,9 +29,10 @@ def _brief(result: Trends) -> Brief:
     top, hyped = result.rising_items[0], sum(each.hype for each in result.rising_items)
     before, after = top.users[top.period - 2 : top.period]
     setters = counted(len(result.trendsetters), "user") if result.trendsetters else "No user"
-    watch = " The trendsetters' new picks are worth a look as candidates." * bool(
-        result.trendsetters
-    )
+    watch = ""
+    if result.trendsetters:
+        watch = " The trendsetters' new picks are worth a look as candidates."
+        watch += " To see who they are, add --show-users." * (result.trendsetters[0].user is None)
     return Brief(
         f"{counted(len(result.rising_items), 'item')} rose by more than chance explains.",
         problem=f'"{top.name}" rose fastest: from {counted(before, "new user")} in one period to '
@@ -97,14 +96,14 @@ def _setters(result: Trends, most: int) -> Table:
     ]
     rows = [
         [
-            each.user,
+            each.user or f"(user {place})",
             count(each.hits),
             percent(each.ahead_of, 0),
             number(each.lead, 1),
             number(each.expected_lead, 1),
             each.first_to[0],
         ]
-        for each in result.trendsetters[:most]
+        for place, each in enumerate(result.trendsetters[:most], 1)
     ]
     return Table("Trendsetters", columns, rows)
 

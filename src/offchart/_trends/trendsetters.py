@@ -136,8 +136,7 @@ def _activity_by_moment(
 
 def _discoveries(p: NDArray[np.float64], *, tests: int) -> NDArray[np.intp]:
     """Return the positions that pass Benjamini and Hochberg's rule, lowest p first."""
-    # SciPy's statistics take a second to load, which no other command should pay.
-    from scipy.stats import false_discovery_control
-
+    # Not SciPy's, whose statistics take a second to load.
     order = np.argsort(p, kind="stable")[:tests]
-    return order[np.flatnonzero(false_discovery_control(p[order]) <= _FALSE_DISCOVERIES)]
+    passing = p[order] * tests <= _FALSE_DISCOVERIES * np.arange(1, len(order) + 1)
+    return order[: np.flatnonzero(passing).max(initial=-1) + 1]

@@ -59,8 +59,31 @@ function listen(box) {
 }
 
 // One chart at a time, from the top, so that the page can be read while the rest are drawn.
-// Folded charts are drawn too, since printing cannot wait for them.
+// Folded charts are drawn too, since they open for printing.
 let drawing = Promise.resolve();
+let endPause = () => {};
+let isPrinting = false;
+
+// A browser lays out for print once no promise is left to run, but waits for no timer. So the
+// pauses end, and the remaining charts are drawn first.
+addEventListener("beforeprint", () => {
+  const closed = document.querySelectorAll("details:not([open])");
+  const setPrinting = (printing) => {
+    isPrinting = printing;
+    for (const fold of closed) fold.open = printing;
+  };
+  setPrinting(true);
+  endPause();
+  addEventListener("afterprint", () => setPrinting(false), { once: true });
+});
+
+function pause() {
+  return new Promise((resume) => {
+    endPause = resume;
+    if (isPrinting) resume();
+    else setTimeout(resume);
+  });
+}
 
 for (const box of document.querySelectorAll(".chart")) {
   const source = box.firstElementChild.textContent;
@@ -74,7 +97,7 @@ for (const box of document.querySelectorAll(".chart")) {
     box.view = null;
     box.view = (await vegaEmbed(box, spec, EMBEDDING)).view;
     box.dataset.drawn = width;
-    await new Promise((resume) => setTimeout(resume));
+    await pause();
   }
 
   function drawInTurn() {

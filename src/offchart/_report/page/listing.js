@@ -3,9 +3,25 @@ import { compare } from "./tables.js";
 
 const UNKNOWN_ITEM = -1; // lower numbers only pad a short list
 
-// Search ignores case and accents.
-function plain(text) {
-  return text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+// Letters that have no accent to drop, and signs that stand for letters, as in Ke$ha and P!nk.
+const SPELLED_OUT = {
+  ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", ß: "ss", æ: "ae", œ: "oe", ı: "i", ħ: "h", ŧ: "t",
+  ς: "σ", $: "s", "!": "i", "&": " and ",
+};
+const TO_SPELL_OUT = /[øłđðþßæœıħŧς&]|(?<=[a-z])[$!](?=[a-z])/g;
+const SMALL_WORDS = new Set(["the", "and", "by"]);
+
+// Return a text's words without what people type differently: case, accents and punctuation.
+function wordsOf(text) {
+  const plain = text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+  const words = plain.replace(TO_SPELL_OUT, (sign) => SPELLED_OUT[sign]).match(/[\p{L}\p{N}]+/gu);
+  return words ?? [plain]; // a name such as "!!!" is all punctuation
+}
+
+function mainWords(text) {
+  const words = wordsOf(text);
+  const main = words.filter((word) => !SMALL_WORDS.has(word));
+  return main.length ? main : words;
 }
 
 export class Listing {
@@ -30,21 +46,31 @@ export class Listing {
   // Return the rows that hold every word of a query.
   matching(query) {
     const rows = Array.from(this.ids.keys());
-    const words = plain(query).match(/\S+/g);
-    if (!words) return rows;
-    const searched = this.columns.filter((column) => column.searched);
-    this.texts ??= rows.map((row) => plain(searched.map(({ values }) => values[row]).join("\n")));
+    if (!query) return rows;
+    const words = mainWords(query);
+    // A name's words are run together, so that "acdc" finds AC/DC.
+    const runTogether = (text) => wordsOf(text).join("");
+    this.texts ??= rows.map((row) => this.searchedIn(row).map(runTogether).join("\n"));
     return rows.filter((row) => words.every((word) => this.texts[row].includes(word)));
+  }
+
+  searchedIn(row) {
+    return this.columns.filter(({ searched }) => searched).map(({ values }) => values[row]);
   }
 
   // Sort rows by a column. With none, exact matches come first, then the largest first number.
   sorted(rows, query, column, direction) {
     const { values } = direction ? this.columns[column] : this.columns.find((c) => c.numeric);
     rows.sort((a, b) => compare(values[a], values[b], direction || -1));
-    const wanted = plain(query.trim());
-    if (direction || !wanted) return rows;
-    const isExact = (row) => `\n${this.texts[row]}\n`.includes(`\n${wanted}\n`);
-    return [...rows.filter(isExact), ...rows.filter((row) => !isExact(row))];
+    if (direction || !query) return rows;
+    const wanted = mainWords(query).join("");
+    const closeness = (row) => {
+      const texts = this.searchedIn(row);
+      if (texts.includes(query)) return 2;
+      return Number(texts.some((text) => mainWords(text).join("") === wanted));
+    };
+    const ranked = rows.map((row) => [closeness(row), row]);
+    return ranked.sort(([a], [b]) => b - a).map(([, row]) => row);
   }
 
   // Return a row's lists, with the names that `items` has for their entries.

@@ -1,8 +1,7 @@
 // The search box, and a table of the matching rows of each listing.
-import { saveButton } from "./csv.js";
 import { breakable, button, element } from "./dom.js";
 import { Listing } from "./listing.js";
-import { fitTable, keepFitting, makeSortable } from "./tables.js";
+import { fitTable, keepFitting, makeSortable, saveButton } from "./tables.js";
 
 const FIRST_ROWS = 5;
 const MORE_ROWS = 25;
@@ -33,12 +32,12 @@ function valueCell({ heading, numeric, format, values }, row) {
 }
 
 // Lists stand side by side. Among a few, an entry that the first one lacks is marked.
-function listsRow(lists, width, search) {
+function listsRow(lists, width, openItem) {
   const marksNew = lists.length > 1 && lists.length <= MOST_COMPARED_LISTS;
   const shown = lists.map(({ heading, entries, names }) => {
     const lines = entries.map((item, at) => {
       const className = marksNew && !lists[0].entries.includes(item) ? "new" : "";
-      const name = item < 0 ? names[at] : button(names[at], () => search(names[at]), "link");
+      const name = item < 0 ? names[at] : button(names[at], () => openItem(item), "link");
       return element("li", { className }, name);
     });
     const body = lines.length ? element("ol", {}, ...lines) : "None";
@@ -50,11 +49,11 @@ function listsRow(lists, width, search) {
   return element("tr", { className: "opened" }, cell);
 }
 
-function tableRows(listing, row, { items, search, isOpen }) {
+function tableRows(listing, row, { items, openItem, isOpen }) {
   const line = element("tr", {}, ...listing.columns.map((column) => valueCell(column, row)));
   const lists = listing.listsOf(row, items);
   if (!lists.length) return [line];
-  const opened = listsRow(lists, listing.columns.length, search);
+  const opened = listsRow(lists, listing.columns.length, openItem);
   const toggle = button(listing.names[row], () => setOpen(opened.hidden), "link opener");
   function setOpen(open) {
     opened.hidden = !open;
@@ -84,8 +83,8 @@ function columnKey({ columns }) {
 }
 
 // Add a listing's table to the page. Return the function that shows and counts a query's matches.
-function addListing(parent, listing, items, search) {
-  const state = { query: "", column: 0, direction: 0, rows: [], shown: 0 };
+function addListing(parent, listing, items, openItem) {
+  const state = { query: "", only: null, column: 0, direction: 0, rows: [], shown: 0 };
   const [table, title] = [emptyTable(listing), element("h3")];
   const more = button("Show more", () => showRows(MORE_ROWS), "more");
   const save = saveButton(`${listing.noun} look-up`, () => listing.wholeTable(items));
@@ -97,7 +96,7 @@ function addListing(parent, listing, items, search) {
     const opensFirst = state.query || listing !== items;
     for (const row of state.rows.slice(state.shown, state.shown + count)) {
       const isOpen = Boolean(opensFirst) && row === state.rows[0];
-      table.tBodies[0].append(...tableRows(listing, row, { items, search, isOpen }));
+      table.tBodies[0].append(...tableRows(listing, row, { items, openItem, isOpen }));
     }
     state.shown += count;
     more.hidden = state.shown >= state.rows.length;
@@ -105,8 +104,8 @@ function addListing(parent, listing, items, search) {
   }
 
   function update(changes) {
-    const { query, column, direction } = Object.assign(state, changes, { shown: 0 });
-    state.rows = listing.sorted(listing.matching(query), query, column, direction);
+    const { query, only, column, direction } = Object.assign(state, changes, { shown: 0 });
+    state.rows = listing.sorted(only ?? listing.matching(query), query, column, direction);
     const counts = [state.rows.length, listing.ids.length].map(FORMATS.count.format);
     title.textContent = `By ${listing.noun}: ${query ? counts.join(" of ") : counts[1]}`;
     box.hidden = !state.rows.length;
@@ -118,33 +117,36 @@ function addListing(parent, listing, items, search) {
   parent.append(box);
   makeSortable(table, (column, direction) => update({ column, direction }));
   keepFitting(table);
-  return (query) => update({ query });
+  return (query, only) => update({ query, only });
 }
 
 async function startLookup(section) {
   const [input, status] = section.querySelectorAll("input, [role=status]");
   const listings = await unpack(section.querySelector("script").textContent);
   const parent = section.querySelector(".listings");
-  const views = listings.map((listing) => addListing(parent, listing, listings[0], search));
+  const views = listings.map((listing) => addListing(parent, listing, listings[0], openItem));
   let waiting;
 
-  function showMatches() {
+  function showMatches(item = null) {
     const query = input.value.trim();
-    const found = views.reduce((sum, show) => sum + show(query), 0);
+    const only = (at) => (item === null ? null : at === 0 ? [item] : []);
+    const found = views.reduce((sum, show, at) => sum + show(query, only(at)), 0);
     const matches = found ? `Found: ${FORMATS.count.format(found)}` : "Nothing matches.";
     status.textContent = query && matches;
     section.dataset.query = query;
   }
 
-  function search(query) {
-    input.value = query;
-    showMatches();
+  // By its row and not by its name, which another item may share.
+  function openItem(item) {
+    clearTimeout(waiting);
+    input.value = listings[0].names[item];
+    showMatches(item);
     input.focus();
   }
 
   input.addEventListener("input", () => {
     clearTimeout(waiting);
-    waiting = setTimeout(showMatches, TYPING_PAUSE);
+    waiting = setTimeout(() => showMatches(), TYPING_PAUSE);
   });
   showMatches();
 }

@@ -1,8 +1,20 @@
-// Tables sort, save themselves, and turn into cards where they would not fit.
-import { saveButton } from "./csv.js";
-import { button } from "./dom.js";
+// Tables sort, save themselves as CSV, and turn into cards where they would not fit.
+import { button, element } from "./dom.js";
 
 const UNDEFINED = "–";
+// A spreadsheet may also start a new cell after a semicolon, a tab or a line break.
+const FORMULA_START = /(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])/g;
+const NUMBER = /[+-]?\d[\d,]*(?:\.\d+)?(?:e[+-]?\d+)?%?/g;
+// The ways to write several numbers in a cell, and what each number adds to its column's heading.
+const CELL_SHAPES = new Map([
+  ["#", [""]],
+  ["#×", [""]],
+  ["# (# to #)", ["", " low", " high"]],
+  ["# to #", [" low", " high"]],
+  ["# → #", [" before", " after"]],
+  ["# ± #", ["", " margin"]],
+]);
+const LONGEST_UNBROKEN = 14; // letters of a name. A longer word may break in print.
 const collator = new Intl.Collator("en", { numeric: true });
 
 // Compare numbers or texts. A missing value comes last in either direction.
@@ -28,8 +40,20 @@ export function makeSortable(table, sort) {
   });
 }
 
+// Count the letters across a table with no word broken. In print, its type shrinks to fit them.
+function lettersAcross(table) {
+  const widths = [];
+  for (const cell of table.querySelectorAll("th, td[data-label]")) {
+    const longest = Math.max(...cell.textContent.split(" ").map((word) => word.length));
+    const width = cell.matches("td.number") ? longest : Math.min(longest, LONGEST_UNBROKEN);
+    widths[cell.cellIndex] = Math.max(widths[cell.cellIndex] ?? 0, width);
+  }
+  return widths.reduce((sum, width) => sum + width + 1.5, 0);
+}
+
 // Use the first layout that fits.
 export function fitTable(table) {
+  table.style.setProperty("--letters", lettersAcross(table));
   for (const cell of table.querySelectorAll("td[data-label]")) {
     // On a card, a long value needs a wider place. So does a long label, which may take two lines.
     const letters = Math.max(cell.textContent.length, cell.dataset.label.length / 2);
@@ -54,18 +78,57 @@ function sortKey(cell) {
   return found && Number(found[0]);
 }
 
-function savedText(cell) {
+// Of "+1,200.5%", the number is 12.005: shares are fractions, as in the JSON.
+function numberOf(text) {
+  const value = Number(text.replace(/[,%]/g, ""));
+  return text.endsWith("%") ? Number((value / 100).toPrecision(12)) : value;
+}
+
+// Return a cell's values by what each adds to the heading: "", " low" and " high" for an interval.
+function savedValues(cell) {
   const text = cell.textContent;
-  if (!cell.matches("td.number")) return text;
-  if (text === UNDEFINED) return null;
-  return /^[+-]?[\d,.]+%?$/.test(text) ? text.replace(/[+,]/g, "") : text;
+  if (!cell.matches(".number")) return { "": text };
+  if (!text || text === UNDEFINED) return {};
+  const parts = CELL_SHAPES.get(text.replace(NUMBER, "#").replace(` (${UNDEFINED})`, ""));
+  if (!parts) return { "": text };
+  return Object.fromEntries(text.match(NUMBER).map((number, at) => [parts[at], numberOf(number)]));
+}
+
+function savedRows(table) {
+  const rows = [...table.tBodies[0].rows].map((row) => [...row.cells].map(savedValues));
+  const columns = [...table.tHead.rows[0].cells].flatMap(({ textContent }, at) => {
+    const parts = new Set(rows.flatMap((row) => Object.keys(row[at])));
+    return [...(parts.size ? parts : [""])].map((part) => [textContent + part, at, part]);
+  });
+  const values = rows.map((row) => columns.map(([, at, part]) => row[at][part]));
+  return [columns.map(([heading]) => heading), ...values];
+}
+
+// Text never becomes a formula in a spreadsheet.
+function csvCell(value) {
+  if (typeof value !== "string") return value ?? "";
+  return `"${value.replace(FORMULA_START, "$1'").replaceAll('"', '""')}"`;
+}
+
+function saveCsv(title, rows) {
+  const text = rows.map((row) => `${row.map(csvCell).join(",")}\r\n`).join("");
+  // The byte order mark tells Excel that the file is UTF-8.
+  const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
+  const words = title.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ["table"];
+  element("a", { href, download: `${words.join("-").slice(0, 60)}.csv` }).click();
+}
+
+export function saveButton(title, allRows) {
+  const save = button("Save CSV", () => saveCsv(title, allRows()), "save");
+  save.ariaLabel = `Save CSV: ${title}`;
+  return save;
 }
 
 for (const box of document.querySelectorAll(".table")) {
   const table = box.querySelector("table");
   const rows = [...table.tBodies[0].rows];
-  const saved = () => [...table.rows].map((row) => [...row.cells].map(savedText));
-  box.querySelector(".table-head").append(saveButton(box.dataset.title, saved));
+  box.querySelector(".table-head").append(saveButton(box.dataset.title, () => savedRows(table)));
+  fitTable(table);
   keepFitting(table);
   if (rows.length < 2) continue;
   makeSortable(table, (column, direction) => {
