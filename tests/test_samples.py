@@ -82,22 +82,63 @@ def test_every_kind_of_result_can_be_read_and_has_a_sample():
     public = [getattr(oc, name) for name in oc.__all__]
     classes = {each for each in public if isinstance(each, type) and issubclass(each, oc.Result)}
     assert classes - {oc.Result} == set(KINDS.values())
-    assert {stored(path)["kind"] for path in RESULTS} == set(KINDS)
+    newest = [each for each in map(stored, RESULTS) if each["schema_version"] == SCHEMA_VERSION]
+    assert {each["kind"] for each in newest} == set(KINDS)
+
+
+def leaves(value, path=""):
+    """Yield each value in some JSON, with its place, such as "arms.0.name"."""
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(inner, f"{path}.{key}" if path else key)
+    else:
+        yield path, value.removeprefix("Warning: ") if isinstance(value, str) else value
+
+
+# What an upgrade changes or drops on purpose, by the kind of result. The changelog says why.
+NOT_KEPT = {}
 
 
 @pytest.mark.parametrize("path", RESULTS, ids=lambda path: path.name)
-def test_a_result_opens_whole(path):
-    result = oc.read_results(path)
-    assert json.loads(result.model_dump_json(exclude_unset=True)) == stored(path)
+def test_a_result_opens_whole(path, tmp_path):
+    sample, result = stored(path), oc.read_results(path)
+    opened = json.loads(result.to_json(users=True))
+    assert opened["schema_version"] == SCHEMA_VERSION
+    result.write(tmp_path / "again.json", users=True)
+    assert oc.read_results(tmp_path / "again.json") == result
+    now = dict(leaves(opened))
+    if sample.pop("schema_version") == SCHEMA_VERSION:
+        assert dict(leaves(sample)).items() <= now.items()
+        return
+    # A value is in its old place. If that place is gone, or is in a list of notes, it has moved.
+    anywhere = {(type(value) is bool, value) for value in now.values()}
+    lost = [
+        place
+        for place, value in leaves(sample)
+        if value is not None
+        and now.get(place) != value
+        and not (
+            (place not in now or place.startswith("notes."))
+            and (type(value) is bool, value) in anywhere
+        )
+        and not re.fullmatch(NOT_KEPT.get(sample["kind"], ""), place)
+    ]
+    assert lost == []
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("path", RESULTS, ids=lambda path: path.name)
-def test_a_result_makes_a_report_and_a_table(path, tmp_path):
+def test_a_result_makes_a_report_and_every_table(path, tmp_path):
     result = oc.read_results(path)
     oc.report(result).write(tmp_path / "report.html")
     assert "<table" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert all(figure.subject for figure in result.summary().highlights)
     assert len(result.to_pandas().columns) > 1
+    for name in result.tables:
+        frame = result.to_polars(name)
+        assert not any(kind.is_nested() for kind in frame.dtypes)
+        result.write(tmp_path / "table.md", name)
+        assert len((tmp_path / "table.md").read_bytes().splitlines()) == len(frame) + 2 > 2
 
 
 def test_what_commands_print_of_a_written_file_has_samples_that_open_whole():

@@ -1,10 +1,13 @@
 """A page with every kind of part, in which all names are hostile, and one way to drive browsers."""
 
+import base64
 import csv
+import gzip
+import json
+import re
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
@@ -13,7 +16,6 @@ from offchart._data.ids import Ids
 from offchart._report.details import Details, Field, ItemLists, Listing
 from offchart._report.document import Brief, Column, Figure, Section, Summary, Table
 from offchart._report.intervals import Estimate, Spot, interval_chart, interval_scatter
-from offchart._report.result import with_details
 from tests import browsers
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -21,6 +23,12 @@ MARKUP = "</script><img src=x onerror=alert(1)>'\""
 LONG = "The Original Motion Picture Soundtrack Orchestra and Chorus of Somewhere Far Away"
 NAMES = [MARKUP, "=HYPERLINK(1)", "Beyoncé", "__proto__", "@SUM(A1)", "a;=1+1", LONG, "Beyond\n-x"]
 POPULARITY = [5, 1200, 30, 9, 70, 2, 1, 100]
+SEVERAL_NUMBERS = {
+    "Difference": "-1 to +2",
+    "Change": "+18.6% (-2.0% to +39.1%)",
+    "Neighbourhoods": "1,200 → 3",
+    "Entropy": "\N{EN DASH}",
+}
 
 
 def details():
@@ -42,9 +50,14 @@ def details():
 
 
 def _sections():
-    columns = [Column("Name", numeric=False), Column("Count"), *map(Column, ["Difference"] * 6)]
+    columns = [Column("Name", numeric=False), *map(Column, ["Count", "Share", *SEVERAL_NUMBERS])]
     rows = [
-        [name, f"{count:,}", "\N{EN DASH}" if count == 9 else f"{count - 50:+}%", *["-1 to +2"] * 5]
+        [
+            name,
+            f"{count:,}",
+            "\N{EN DASH}" if count == 9 else f"{count - 50:+}%",
+            *SEVERAL_NUMBERS.values(),
+        ]
         for name, count in zip(NAMES, POPULARITY, strict=True)
     ]
     estimates = [(name, Estimate(at, at - 1, at + 1)) for at, name in enumerate(NAMES)]
@@ -58,15 +71,28 @@ def _sections():
     ]
 
 
-def write_page(path, **options):
-    result = with_details(oc.read_results(SAMPLES / "tail-v1.json"), details())
-    summary = Summary(["Exact."], brief=Brief(MARKUP, "bad", "Precision is low.", cost="Nothing."))
-    with (
-        patch("offchart._report.html.summary_of", return_value=summary),
-        patch("offchart._report.html.sections_of", return_value=_sections()),
-    ):
-        oc.report(result, **options).write(path)
+class Hostile(oc.Tail):
+    def summary(self):
+        brief = Brief(MARKUP, "bad", "Precision is low.", cost="Nothing.")
+        return Summary(["Exact."], brief=brief, title="Hostile")
+
+    def sections(self):
+        return _sections()
+
+
+def stored_tail(kind=oc.Tail, **changes):
+    return kind(**dict(oc.read_results(SAMPLES / "tail-v1.json")) | changes)
+
+
+def write_page(path, users=True):
+    oc.report(stored_tail(Hostile, details=details()), users=users).write(path)
     return path
+
+
+def packed_tables(page):
+    """Return the tables of a page's look-up, which a search of its text does not find."""
+    found = re.search(r'<script type="text/plain">(.*?)<', page)
+    return json.loads(gzip.decompress(base64.b64decode(found[1]))) if found else []
 
 
 def wait_for(condition):

@@ -1,15 +1,22 @@
+import shutil
+import subprocess
 from itertools import pairwise
 
+import pandas as pd
 import pytest
 
+import offchart as oc
+from offchart._report.document import Column, Section, Table
 from offchart._report.style import DARK, INK
 from tests.report.pages import (
     LONG,
     MARKUP,
     NAMES,
     POPULARITY,
+    Hostile,
     InChromium,
     InFirefox,
+    stored_tail,
     wait_for,
     write_page,
 )
@@ -20,6 +27,22 @@ FIRST_CELLS = "tbody tr:not(.opened) td:first-child"
 BY_POPULARITY = [name for _, name in sorted(zip(POPULARITY, NAMES, strict=True), reverse=True)]
 SAFE_NAMES = [MARKUP, "'=HYPERLINK(1)", "Beyoncé", "__proto__", "'@SUM(A1)", "a;'=1+1", LONG]
 SAFE_NAMES += ["Beyond\n'-x"]
+SPELLINGS = {
+    "Trentemøller": ["trentemoller"],
+    "AC/DC": ["acdc", "ac dc", "AC-DC"],
+    "Guns N' Roses": ["Guns N\N{RIGHT SINGLE QUOTATION MARK} Roses", "guns n roses"],
+    "Rolling Stones": ["the rolling stones", "stones, rolling"],
+    "Łona": ["lona"],
+    "R.E.M.": ["rem"],
+    "The Supremes": ["supremes"],
+    "Simon & Garfunkel": ["simon and garfunkel", "simon an"],
+    "Belle and Sebastian": ["belle & sebastian"],
+    "Ke$ha": ["kesha", "ke$ha"],
+    "The The": ["the the"],
+    "!!!": ["!!!"],
+    "坂本龍一": ["龍一"],
+    "Кино": ["кино"],
+}
 
 
 @pytest.fixture(scope="module", params=[InChromium, InFirefox])
@@ -95,9 +118,11 @@ def test_tables_sort_by_value(visit):
 def test_tables_are_saved_whole_with_no_formula(visit):
     rows = visit.save("[data-title] .save")
     assert [row[0] for row in rows] == ["Name", *SAFE_NAMES]
-    assert [row[1:4] for row in rows[1:3]] == [
-        ["5", "-45%", "'-1 to +2"],
-        ["1200", "1150%", "'-1 to +2"],
+    assert [",".join(row[1:]) for row in rows[:3]] == [
+        "Count,Share,Difference low,Difference high,Change,Change low,Change high,"
+        "Neighbourhoods before,Neighbourhoods after,Entropy",
+        "5,-0.45,-1,2,0.186,-0.02,0.391,1200,3,",
+        "1200,11.5,-1,2,0.186,-0.02,0.391,1200,3,",
     ]
     visit.search("beyonce")
     headings, *rows = visit.save(f"{ITEMS} .save")
@@ -147,3 +172,64 @@ def test_charts_follow_a_dark_theme_and_print_light_and_unfolded(page):
     assert page.is_visible(".fold .chart svg")
     page.emulate_media(media="null", color_scheme="light")
     assert page.is_hidden(".fold .chart svg")
+
+
+def test_the_look_up_forgives_spellings_goes_by_id_and_finds_items_with_no_interactions(tmp_path):
+    names = [*SPELLINGS, "múm", "MUM", "Never Played"]
+    items = pd.DataFrame({"item": [f"i{at}" for at in range(len(names))], "name": names})
+    mum, other_mum, unplayed = items.item[-3:]
+    rows = [(f"u{item}", item) for item in items.item[:-1]]
+    rows += [("a", mum), ("b", mum), ("c", "i0"), ("c", other_mum)]
+    log = pd.DataFrame(rows, columns=["user", "item"])
+    result = oc.audit(log, "popular", test={"user": ["a"], "item": ["i0"]}, items=items)
+    oc.report(result).write(tmp_path / "a.html")
+    with InChromium(tmp_path / "a.html").opened() as visit:
+        visit.load()
+        for name, spellings in SPELLINGS.items():
+            for typed in spellings:
+                visit.search(typed)
+                assert visit.texts(f".lookup {FIRST_CELLS}")[:1] == [name], typed
+        visit.search("never played")
+        assert visit.texts(".lookup td")[:3] == ["Never Played", unplayed, "0"]
+        visit.search("i0")
+        visit.click(".lists li button:text-is('MUM')")
+        assert visit.texts(".lookup tr:not(.opened) td:nth-child(2)") == [other_mum]
+    assert visit.trouble == []
+
+
+def printed_pages(page, folder):
+    page.pdf(path=folder / "printed.pdf", format="A4", prefer_css_page_size=True)
+    program = shutil.which("pdftotext") or pytest.skip("needs pdftotext on the PATH")
+    command = [program, "-layout", folder / "printed.pdf", "-"]
+    return subprocess.run(command, capture_output=True, check=True).stdout.decode().split("\f")
+
+
+def test_print_keeps_the_rows_that_were_looked_up(visit, page):
+    visit.search("beyonce")
+    page.emulate_media(media="print")
+    assert visit.texts(f".lookup {FIRST_CELLS}") == ["Beyoncé"]
+    assert visit.texts(".lists li") == [MARKUP, "@SUM(A1)"]
+    page.emulate_media(media="null")
+
+
+class Wide(Hostile):
+    def sections(self):
+        columns = [Column("Name", numeric=False), *map(Column, ["Entropy", *["Precision"] * 15])]
+        rows = [[f"row{at}", *["0.1234"] * 16] for at in range(90)]
+        return [*super().sections(), Section("Wide", [Table("Wide", columns, rows)])]
+
+
+def test_print_draws_the_charts_first_and_heads_each_page_with_whole_words(page, tmp_path):
+    oc.report(stored_tail(Wide)).write(tmp_path / "wide.html")
+    slow = page.context.browser.new_page()
+    slow.add_init_script("setTimeout = () => {}")  # so that it stops after its first chart
+    slow.goto((tmp_path / "wide.html").as_uri())
+    waiting = "getComputedStyle(document.querySelector('.chart:not([data-drawn])'), '::before')"
+    assert "still being drawn" in slow.evaluate(f"{waiting}.content")
+    pages = printed_pages(slow, tmp_path)
+    slow.close()
+    assert "still being drawn" not in "".join(pages)
+    assert "3. Beyoncé" in "".join(pages)  # the legend of the last chart
+    with_rows = [text for text in pages if "0.1234" in text]
+    assert len(with_rows) > 1
+    assert all("Entropy" in text and text.count("Precision") >= 15 for text in with_rows)

@@ -1,28 +1,22 @@
-import base64
-import gzip
-import json
-import re
-
 import numpy as np
 import pytest
 
 import offchart as oc
 from offchart._data.ids import Ids
-from offchart._data.simulate import Shape, simulate
 from offchart._report.details import Details, Field, ItemLists, Listing
 from offchart._report.lookup import pack
 from offchart._report.outcomes import _every_cosine
-from offchart._report.result import with_details
 from offchart._report.terms import Glossary
-from tests.report.pages import SAMPLES, write_page
+from tests.logs import skewed_log
+from tests.report.pages import SAMPLES, packed_tables, write_page
 
 
 def unpacked(data):
-    return json.loads(gzip.decompress(base64.b64decode(data)))
+    return packed_tables(f'<script type="text/plain">{data}<')
 
 
 def tables_in(path):
-    return unpacked(re.search(r'<script type="text/plain">(.*?)<', path.read_text())[1])
+    return packed_tables(path.read_text())
 
 
 def catalogue(size, *, named):
@@ -52,8 +46,8 @@ def test_the_brief_comes_first_and_folded_sections_last(tmp_path):
 
 def test_a_cut_keeps_the_most_popular_items_with_their_own_neighbours():
     items = catalogue(6000, named=True)
-    assert pack(Details(items), users=True, most_bytes=10**6).cuts == []
-    lookup = pack(Details(items), users=True, most_bytes=40_000)
+    assert pack(Details(items), most_bytes=10**6).cuts == []
+    lookup = pack(Details(items), most_bytes=40_000)
     (table,) = unpacked(lookup.data)
     kept = np.array(table["ids"], int)
     assert len(lookup.data) <= 40_000
@@ -70,7 +64,9 @@ def test_a_cut_keeps_the_most_popular_items_with_their_own_neighbours():
 def test_a_page_of_400_000_items_is_under_5_mb_and_says_what_is_cut(named, tmp_path):
     result = oc.read_results(SAMPLES / "audit-v1.json")
     path = tmp_path / "a.html"
-    oc.report(with_details(result, Details(catalogue(400_000, named=named)))).write(path)
+    oc.report(
+        result.model_copy(update={"details": Details(catalogue(400_000, named=named))})
+    ).write(path)
     assert path.stat().st_size < 5_000_000
     rows = len(tables_in(path)[0]["ids"])
     assert rows > 100_000 if named else rows == 400_000
@@ -93,6 +89,6 @@ def test_a_term_is_explained_once_a_section_and_never_in_a_name():
 
 
 def test_a_tiny_log_gets_the_neighbours_that_the_search_finds():
-    log = simulate(Shape(200, 80, 2000))
+    log = skewed_log(200, 80, 0.12)
     found, searched = _every_cosine(log).top(10).matrix, oc.neighbors(log, k=10).matrix
     np.testing.assert_allclose(found.toarray(), searched.toarray(), rtol=1e-6)

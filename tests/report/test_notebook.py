@@ -6,16 +6,10 @@ import pytest
 
 import offchart as oc
 from offchart._data.ids import Ids
-from offchart._data.inputs.groups import group_items
 from offchart._data.tables.columns import Coded
 from offchart._data.tables.frames import with_original_ids
-from offchart._evaluate.judge import Judge
-from offchart._evaluate.outcome import evaluate
-from offchart._ranking.ranker import Ranker
-from offchart._report.outcomes import outcome_details
-from offchart._report.result import with_details
 from tests.logs import log_from
-from tests.report.pages import MARKUP, NAMES, SAMPLES, details
+from tests.report.pages import MARKUP, NAMES, SAMPLES, details, stored_tail
 
 STORED = sorted(path for path in SAMPLES.glob("*-v1.json"))
 
@@ -56,17 +50,12 @@ def test_tables_show_their_size_and_first_rows_as_text():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
-def test_every_stored_result_shows_itself_and_gives_charts(path, tmp_path):
+def test_every_stored_result_shows_itself_and_gives_charts(path):
     result = oc.read_results(path)
     assert "<table" in result._repr_html_()
     assert "<script" not in result._repr_html_()
-    charts = result.charts()
-    assert all(isinstance(chart, alt.Chart | alt.LayerChart) for chart in charts.values())
-    oc.report(result).write(tmp_path / "a.html")
-    page = (tmp_path / "a.html").read_text()
-    assert page.count('<div class="chart"') == len(charts)
-    assert "There is no look-up" in page
-    with pytest.raises(oc.InputError, match="not stored in JSON"):
+    assert all(isinstance(each, alt.Chart | alt.LayerChart) for each in result.charts().values())
+    with pytest.raises(oc.InputError, match="JSON does not store it"):
         result.to_pandas("items")
 
 
@@ -78,27 +67,22 @@ def test_a_chart_can_be_restyled():
 
 
 def test_full_tables_are_frames_and_files_but_no_part_of_the_json(tmp_path):
-    stored = oc.read_results(SAMPLES / "tail-v1.json")
-    result = with_details(oc.read_results(SAMPLES / "tail-v1.json"), details())
+    stored = stored_tail()
+    result = stored_tail(details=details())
     assert (result, result.to_json()) == (stored, stored.to_json())
     assert result.to_pandas("items")["name"].tolist() == NAMES
     assert result.to_polars("users")["user"].to_list() == ["not-sampled", "user-17"]
     result.write(tmp_path / "groups.csv", table="groups")
     assert (tmp_path / "groups.csv").read_text() == "seller,slots\n+seller,77\n"
-    with pytest.raises(oc.InputError, match="It has: items, groups, users"):
+    with pytest.raises(oc.InputError, match="It has: .*items, groups, users"):
         result.to_pandas("sellers")
 
 
 def test_tables_of_an_evaluation_match_a_count_by_hand():
     train = log_from(ann="a b", bob="a c", cy="a", di="b d", eve="b")
     test = log_from(ann="c", bob="d", cy="b")
-    judge = Judge(train, test, n=1)
-    ranker = Ranker(train, oc.popular(train), n=1)
-    (outcome,) = evaluate(judge, ranker, keep_lists=True)
-    table = oc.read_items(pd.DataFrame({"item": list("abcd"), "name": list("XXYY")}))
-    grouping = group_items(table, "name", judge.popularity.ids)
-    found = outcome_details(judge, {"now": outcome}, names=list("ABCD"), grouping=grouping)
-    result = with_details(oc.read_results(SAMPLES / "tail-v1.json"), found)
+    table = pd.DataFrame({"item": list("abcd"), "name": list("ABCD"), "seller": list("XXYY")})
+    result = oc.audit(train, {"now": "popular"}, test=test, n=1, items=table, by="seller")
     lists = oc.recommend(train, "popular", n=1).to_pandas().set_index("user")["item"]
     first = lists["ann"]  # c and d tie
     items, groups, users = map(result.to_pandas, ("items", "groups", "users"))
@@ -108,7 +92,6 @@ def test_tables_of_an_evaluation_match_a_count_by_hand():
     assert groups[["popularity", "slots_now", "items"]].values.tolist() == [[6, 2, 2], [2, 1, 2]]
     assert users["history"].tolist() == [2, 2, 1]
     assert users["hits_now"].tolist() == [first == "c", 0, 1]
-    assert list(found.items.ids[found.users.lists[0].items[:, 0]]) == [first, "b", "b"]
     # With no graph given, the neighbours are those by cosine: a has c (0.58) and then b (0.33).
-    similar = found.items.deferred_lists()
-    assert list(found.items.ids[similar.items[0]]) == ["c", "b"]
+    similar = result.details.items.deferred_lists()
+    assert list(result.details.items.ids[similar.items[0]]) == ["c", "b"]

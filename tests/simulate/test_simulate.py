@@ -14,6 +14,7 @@ from offchart._evaluate.judge import Judge
 from offchart._kernels.feedback import pick_items
 from offchart._simulate.loop import Loop, mean_similarity
 from offchart._simulate.users import SimulatedUsers
+from tests.report.pages import packed_tables
 
 SAMPLE = Path(__file__).parents[1] / "samples/simulate-v1.json"
 
@@ -155,7 +156,7 @@ def test_users_who_have_everything_pick_nothing():
     full = {"user": ["u", "u", "v", "v"], "item": ["a", "b", "a", "b"]}
     result = oc.simulate(full, "popular", rounds=2, runs=1)
     assert (result.arms[1].satisfaction, result.arms[1].rounds[-1].dead_items) == (None, 2)
-    assert any("undefined" in note for note in result.notes)
+    assert any("undefined" in note for note in result.warnings)
 
 
 @pytest.mark.slow
@@ -176,10 +177,65 @@ def test_the_command_reports_every_arm_at_every_rate(cli, log):
     assert "Simulated feedback loop" in Path("s.html").read_text()
 
 
-def test_the_stored_sample_opens_whole():
+def changed(result, arm, drift, **last_round):
+    """Return a result in which one arm ends otherwise, at the first follow rate."""
+    arms = list(result.arms)
+    rounds = (*arms[arm].rounds[:-1], arms[arm].rounds[-1].model_copy(update=last_round))
+    arms[arm] = arms[arm].model_copy(update={"drift": drift, "rounds": rounds})
+    return result.model_copy(update={"arms": tuple(arms)})
+
+
+def test_the_first_screen_shows_the_figures_that_its_words_are_about():
+    result = changed(oc.read_results(SAMPLE), 0, None, evenness=0.4, satisfaction=0.5, dead_items=9)
+    result = changed(result, 1, "concentrates", evenness=0.3, satisfaction=0.501, dead_items=5)
+    result = changed(result, 2, "spreads", evenness=0.6)
+    alone, plain, fixed = (arm.name for arm in result.arms)
+    summary = result.model_copy(update={"best_fix": fixed}).summary()
+    assert summary.brief.verdict == f'In this simulation, "{plain}" concentrates picks on the hits.'
+    assert [(each.subject, each.value) for each in summary.highlights] == [
+        (alone, "0.400"),
+        (plain, "0.300"),
+        (fixed, "0.600"),
+    ]
+    assert "25% less evenly" in summary.brief.problem
+    assert summary.brief.extent.startswith("Even so, 5 of")
+    assert "0.2% more satisfied in the last round" in summary.brief.extent
+    assert f'Under "{fixed}", picks end 100% more evenly' in summary.brief.remedy
+
+
+def test_a_follow_rate_with_another_outcome_is_on_the_first_screen():
     result = oc.read_results(SAMPLE)
-    assert len(result.to_pandas()) == 2 * 3 * 3
-    assert json.loads(result.to_json())["arms"] == json.loads(SAMPLE.read_text())["arms"]
+    elsewhere = result.other_rates[0].arms[1].drift
+    assert not changed(result, 1, elsewhere).summary().brief.assessments
+    drift = "level" if elsewhere == "spreads" else "spreads"
+    (other,) = changed(result, 1, drift).summary().brief.assessments
+    assert other.subject == f"At a follow rate of {result.other_rates[0].follow:.0%}"
+
+
+def test_the_order_of_the_fixes_changes_no_advice(log):
+    fixes = ["bayes:alpha=0.5", "bayes:alpha=1"]
+    first, second = (
+        oc.simulate(log, "item-knn", fixes=order, rounds=2, runs=1, follow="90%").summary()
+        for order in (fixes, fixes[::-1])
+    )
+    assert (first.brief, first.highlights) == (second.brief, second.highlights)
+    assert "the most even of the fixes tried" in first.brief.remedy
+
+
+def test_items_are_named_and_the_reading_is_that_of_the_log(cli):
+    Path("log.csv").write_text("user,item,plays\nu,a,5\nu,b,5\nv,a,5\nv,c,1\n")
+    Path("items.csv").write_text("item,name\na,Abba\nb,Blur\nc,Cure\n")
+    flags = "--model popular --rounds 1 --runs 1 --items items.csv --min-value 2"
+    cli("simulate", "log.csv", *flags.split())
+    (items,) = packed_tables(Path("report.html").read_text())
+    assert items["names"] == ["Abba", "Blur", "Cure"]
+    assert items["fields"][0]["values"] == [2, 1, 0]
+
+
+def test_the_tables_hold_every_follow_rate():
+    result = oc.read_results(SAMPLE)
+    assert len(result.to_pandas()) == len(result.to_pandas("rounds")) == 2 * 3 * 3
+    assert result.to_pandas("arms").columns.tolist()[:2] == ["follow", "name"]
 
 
 def test_on_lastfm_concentration_stays_level_alone_and_rises_under_popular(data):

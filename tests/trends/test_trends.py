@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,4 +96,21 @@ def test_two_dates_give_two_periods_and_one_is_refused():
     frame.loc[5, "timestamp"] += DAY
     result = oc.trends(frame)
     assert [period.interactions for period in result.periods] == [5, 1]
-    assert "there are 2 periods" in result.notes[-1]
+    assert "there are 2 periods" in result.warnings[-1]
+
+
+def test_the_reading_is_that_of_the_log():
+    frame = planted(0).rename(columns={"timestamp": "when"}).assign(date="2024-01-01")
+    assert len(oc.trends(frame, reading=oc.Reading(time_col="when")).rising_items) == len(RISERS)
+
+
+def test_trendsetters_are_named_only_when_asked(cli):
+    planted(0).to_csv("log.csv", index=False)
+    for flags in [], ["--show-users"]:
+        shown = [cli("trends", "log.csv", "-o", "t.html", *flags).output]
+        shown += [cli("trends", "log.csv", "-o", "t.json", "--json", *flags).output]
+        shown += [Path(name).read_text() for name in ("t.html", "t.json")]
+        assert [SETTERS[0] in text for text in shown] == [bool(flags)] * 4
+    result = oc.read_results("t.json")
+    assert SETTERS[0] not in result.to_json() + result._repr_html_()
+    assert sorted(result.to_pandas("trendsetters")["user"]) == SETTERS

@@ -128,7 +128,7 @@ def _vary_marks(spec: Spec) -> None:
 
 
 def _drawable(value: Any) -> Any:
-    """Replace what XML and JSON cannot hold: control characters, and numbers that are not finite."""
+    """Replace what XML and JSON cannot hold: control characters, infinities and NaN."""
     if isinstance(value, float) and not math.isfinite(value):
         return None
     if isinstance(value, dict):

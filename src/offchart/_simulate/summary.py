@@ -80,10 +80,8 @@ def _brief(result: Simulation) -> Brief:
     drift, tone = _DRIFTS[plain.drift]
     remedy, cost = _remedy(result)
     # Picks can gather on the hits while more items get one pick, and the other way round.
-    disagrees = plain.drift == (
-        "concentrates" if after.dead_items < before.dead_items else "spreads"
-    )
-    unpicked = "Even so, " * (disagrees and after.dead_items != before.dead_items)
+    against = "concentrates" if after.dead_items <= before.dead_items else "spreads"
+    even_so = "Even so, " * (plain.drift == against)
     return Brief(
         f'In this simulation, "{plain.name}" {drift}.',
         tone,
@@ -94,7 +92,7 @@ def _brief(result: Simulation) -> Brief:
             "no recommender."
         ),
         extent=(
-            f"{unpicked}{count(after.dead_items)} of {counted(result.data.items, 'item')} are never "
+            f"{even_so}{count(after.dead_items)} of {counted(result.data.items, 'item')} are never "
             f"picked, against {count(before.dead_items)} with no recommender. Users' histories are "
             f"{_relative(after.similarity, before.similarity)} alike, and users are "
             f"{_satisfaction(plain, alone)}."
