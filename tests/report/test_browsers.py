@@ -174,7 +174,9 @@ def test_charts_follow_a_dark_theme_and_print_light_and_unfolded(page):
     assert page.is_hidden(".fold .chart svg")
 
 
-def test_the_look_up_forgives_spellings_goes_by_id_and_finds_items_with_no_interactions(tmp_path):
+def test_the_look_up_forgives_spellings_goes_by_id_and_finds_items_with_no_interactions(
+    visit, page, tmp_path, monkeypatch
+):
     names = [*SPELLINGS, "múm", "MUM", "Never Played"]
     items = pd.DataFrame({"item": [f"i{at}" for at in range(len(names))], "name": names})
     mum, other_mum, unplayed = items.item[-3:]
@@ -183,18 +185,17 @@ def test_the_look_up_forgives_spellings_goes_by_id_and_finds_items_with_no_inter
     log = pd.DataFrame(rows, columns=["user", "item"])
     result = oc.audit(log, "popular", test={"user": ["a"], "item": ["i0"]}, items=items)
     oc.report(result).write(tmp_path / "a.html")
-    with InChromium(tmp_path / "a.html").opened() as visit:
-        visit.load()
-        for name, spellings in SPELLINGS.items():
-            for typed in spellings:
-                visit.search(typed)
-                assert visit.texts(f".lookup {FIRST_CELLS}")[:1] == [name], typed
-        visit.search("never played")
-        assert visit.texts(".lookup td")[:3] == ["Never Played", unplayed, "0"]
-        visit.search("i0")
-        visit.click(".lists li button:text-is('MUM')")
-        assert visit.texts(".lookup tr:not(.opened) td:nth-child(2)") == [other_mum]
-    assert visit.trouble == []
+    monkeypatch.setattr(visit, "path", tmp_path / "a.html")
+    visit.load()
+    for name, spellings in SPELLINGS.items():
+        for typed in spellings:
+            visit.search(typed)
+            assert visit.texts(f".lookup {FIRST_CELLS}")[:1] == [name], typed
+    visit.search("never played")
+    assert visit.texts(".lookup td")[:3] == ["Never Played", unplayed, "0"]
+    visit.search("i0")
+    visit.click(".lists li button:text-is('MUM')")
+    assert visit.texts(".lookup tr:not(.opened) td:nth-child(2)") == [other_mum]
 
 
 def printed_pages(page, folder):

@@ -37,7 +37,7 @@ def assessed(*assessments, **changes):
     return stored_tail(Assessed, **changes)
 
 
-@pytest.mark.parametrize("order", permutations([OPEN, LEANING, TRAPPING]))
+@pytest.mark.parametrize("order", list(permutations([OPEN, LEANING, TRAPPING])))
 def test_the_worst_finding_sets_the_tone_in_any_order_and_figures_are_named(order, tmp_path):
     tone, lines, _ = first_screen(assessed(*order), tmp_path)
     assert tone == "bad"

@@ -74,7 +74,7 @@ def test_full_tables_are_frames_and_files_but_no_part_of_the_json(tmp_path):
     assert result.to_polars("users")["user"].to_list() == ["not-sampled", "user-17"]
     result.write(tmp_path / "groups.csv", table="groups")
     assert (tmp_path / "groups.csv").read_text() == "seller,slots\n+seller,77\n"
-    with pytest.raises(oc.InputError, match="It has: .*items, groups, users"):
+    with pytest.raises(oc.InputError, match=r"It has: .*items, groups, users"):
         result.to_pandas("sellers")
 
 

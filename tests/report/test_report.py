@@ -132,7 +132,7 @@ def test_charts_are_drawn_under_an_altair_whose_version_the_renderer_lacks(
 def test_no_page_notebook_or_json_holds_a_user_unless_asked(audit, tmp_path):
     def users_in(text):
         without_code = re.sub(r'(?s)<script( type="text/plain")?>.*?</script>', "", text)
-        return re.findall(r"\bu\d+\b", without_code)
+        return re.findall(r"(?<![\\\w])u\d+\b", without_code)
 
     def page(**options):
         oc.report(audit, **options).write(tmp_path / "a.html")
