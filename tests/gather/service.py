@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, unquote, unquote_plus, urlsplit
 
 KEY = "s3cr3t/k+ey"
 AWKWARD = ["AC/DC", "a b&c=d?e#f", "007", "7", "..", ".", "100%", "%2F", "Björk", 'x,"y"', "{item}"]
@@ -71,6 +71,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         service, address = self.server, urlsplit(self.path)
         query = {name: values[0] for name, values in parse_qs(address.query).items()}
+        if "artist" in query:
+            query["artist"] = unquote_plus(query["artist"])  # Last.fm decodes it twice.
         item = query.get("artist") or query.get("id") or unquote(address.path.split("/")[-1])
         service.asked.append(item)
         service.times.append(time.monotonic())

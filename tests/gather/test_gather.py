@@ -9,14 +9,13 @@ import subprocess
 import sys
 import threading
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
 import offchart as oc
-from offchart._base.web import retry_after
-from offchart._gather import client
-from offchart._gather.journal import open_journal
+from offchart._base.web import RequestError, WebClient
 from tests.gather.service import (
     AWKWARD,
     HANG_UP,
@@ -72,6 +71,8 @@ def test_passing_faults_change_nothing(service):
         "i1": [(429, {"Retry-After": "0.001"}, "")] * 10,
         "i2": [(200, {}, '{"similar": [{"id"'), (200, {}, "<html>")],
         "i3": [(200, {}, {"error": "busy"}), (403, {"Retry-After": "0.001"}, "")],
+        "i6": [(403, {"X-RateLimit-Reset": "0.001"}, "")],
+        "i7": [(429, {"Retry-After": odd}, "") for odd in ("soon", "-1", "1 May 99999 10:00")],
         "i4": [(302, {"Location": "/moved/i4"}, "")],
         "i5": [(200, {"Content-Length": "999"}, '{"similar": []}')],
     }
@@ -89,12 +90,41 @@ def test_the_rate_and_retry_after_are_kept_to(service):
 
 
 @pytest.mark.parametrize(
-    ("asked", "seconds"),
-    [("120", 120), ("Wed, 01 May 2024 10:00:07 GMT", 7), ("Wed, 01 May 2024 09:00:00 GMT", 0)]
-    + [(nonsense, 0) for nonsense in ("", "soon", "-1", "²", "Wed, 01 May 99999 10:00:07 GMT")],
+    "headers",
+    [
+        {"Retry-After": "Wed, 01 May 2024 12:00:00 GMT"},
+        {"X-RateLimit-Reset": "7200"},
+        {"x-ratelimit-reset": "1714564800", "x-ratelimit-remaining": "0"},
+        {"X-RateLimit-Reset": "1714564800000"},
+    ],
 )
-def test_retry_after_is_a_number_or_a_date_on_the_services_clock(asked, seconds):
-    assert retry_after({"Retry-After": asked, "Date": "Wed, 01 May 2024 10:00:00 GMT"}) == seconds
+def test_a_wait_is_read_on_the_services_clock(service, headers):
+    service.faults["i0"] = [(403, {"Date": "Wed, 01 May 2024 10:00:00 GMT", **headers}, "")]
+    with pytest.raises(oc.InputError, match="no requests until") as caught:
+        gather(service)
+    until = datetime.fromisoformat(re.search(r"until ([\d: -]+)", str(caught.value))[1])
+    assert (until - datetime.now()).total_seconds() == pytest.approx(7200, abs=90)
+
+
+def test_a_refusal_with_requests_to_spare_is_no_rate_limit(service):
+    service.faults["i0"] = [(403, {"X-RateLimit-Reset": "7200", "X-RateLimit-Remaining": "9"}, "")]
+    with pytest.raises(oc.InputError, match="status 403"):
+        gather(service)
+
+
+def test_no_content_means_no_links(service):
+    service.network = {"i0": ["a"]}
+    service.faults["a"] = [(204, {}, "")]
+    assert (gather(service).notes, edges()) == ((), [("i0", "a", 1)])
+
+
+def test_a_deadline_holds_against_a_service_that_hangs(service):
+    released = threading.Event()
+    service.before_reply = lambda: released.wait(60)
+    with closing(WebClient(service.home, rate=1e4, retries=9)) as client:
+        with pytest.raises(RequestError, match="no answer"):
+            client.get(service.home, repr, seconds=0.2)
+        released.set()
 
 
 def test_a_long_wait_stops_the_run_and_binds_the_next(service):
@@ -151,7 +181,7 @@ def test_an_item_that_keeps_failing_is_never_lost_in_silence(service):
     with pytest.raises(oc.InputError, match=r'"a".*503.*skip_failed=.*holds 2 items'):
         gather(service, retries=1)
     assert not Path("out.csv").exists()
-    assert "1 item failed" in gather(service, retries=1, skip_failed=True).notes[1]
+    assert "1 item failed" in gather(service, retries=1, skip_failed=True).notes[0]
     assert len(edges()) == 3
     gather(service)
     assert edges() == edges_of(service.network)
@@ -172,8 +202,8 @@ def test_odd_replies_are_read_and_noted(service):
     assert [(row["target"], row["similarity"]) for row in rows()] == [("7", ""), ("a", "0.5")]
     assert found.popularity == {"a": 3}
     assert found.notes == (
-        'The service does not know 1 item, such as "7".',
-        'The reply had no list for 1 item, such as "a".',
+        'Warning: The service does not know 1 item, such as "7".',
+        'Warning: The reply had no list for 1 item, such as "a".',
         "Skipped 4 links with no id, to the item itself, or given twice.",
     )
 
@@ -206,11 +236,10 @@ def test_bad_input_is_named_and_leaves_no_file(service, options, message):
     assert list(Path().iterdir()) == []
 
 
-def test_a_huge_reply_and_a_redirect_elsewhere_are_refused(service, monkeypatch):
-    monkeypatch.setattr(client, "MOST_BYTES", 1 << 20)
+def test_a_huge_reply_and_a_redirect_elsewhere_are_refused(service):
     with running() as other:
-        service.faults["i0"] = [(200, {}, " " * (2 << 20)), (307, {"Location": other.home}, "")]
-        for message in ("more than 1 MB", "a redirect to"):
+        service.faults["i0"] = [(200, {}, " " * (17 << 20)), (307, {"Location": other.home}, "")]
+        for message in ("more than 16 MB", "a redirect to"):
             with pytest.raises(oc.InputError, match=message):
                 gather(service)
     assert other.asked == []
@@ -245,14 +274,14 @@ def test_the_seeds_are_not_written_over(service, cli):
 
 
 def test_lastfm(service):
-    service.network = random_network(25, links=22, names=["Sigur Rós", "A + B", "AC/DC"])
+    service.network = random_network(25, links=22, names=["Sigur Rós", "A + B", "100%25", "AC/DC"])
     service.network["i1"] = ["i2"]
-    service.faults["i3"] = [(200, {}, {"error": code}) for code in (29, 8, 11, 16)] + [DOWN]
+    service.faults["i3"] = [(200, {}, {"error": code}) for code in (29, 2, 8, 11, 16)] + [DOWN]
     found = from_lastfm(["sigur rós", "nobody"])
     assert edges() == edges_of({name: similar[:20] for name, similar in service.network.items()})
     assert all(float(row["similarity"]) == 1 / int(row["rank"]) for row in rows())
     assert found.popularity == {name: plays_of(name) for name in service.network}
-    assert found.notes == ('The service does not know 1 item, such as "nobody".',)
+    assert found.notes == ('Warning: The service does not know 1 item, such as "nobody".',)
 
 
 def test_lastfm_names_a_wrong_or_missing_key(service, monkeypatch):
@@ -270,8 +299,7 @@ def test_the_stored_progress_continues_and_a_newer_or_foreign_file_is_kept(servi
     service.network = {"Cedar": ["Alder"]}
     assert from_lastfm(["Alder"]).popularity == {"Alder": 488, "Birch": 488, "Cedar": 479}
     assert (len(edges()), set(service.asked)) == (4, {"Cedar"})
-    with open_journal(PROGRESS, ""):
-        pass
+    shutil.copy(ROOT / "tests/samples/gather-1.progress", PROGRESS)
     with closing(sqlite3.connect(PROGRESS)) as database, database:
         database.execute("UPDATE run SET version = 2")
     with pytest.raises(oc.InputError, match="newer offchart"):

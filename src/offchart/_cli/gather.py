@@ -41,7 +41,7 @@ def gather(
     ] = None,
     rate: Annotated[
         float | None,
-        Option(metavar="NUMBER", help="The most requests a second. Default: 5, or 4 to Last.fm."),
+        Option(metavar="NUMBER", help="The most requests a second. Default: 5, or 1 to Last.fm."),
     ] = None,
     retries: Annotated[int, Option(min=0, metavar="N", help="Repeats of a failed request.")] = 6,
     skip_failed: Annotated[

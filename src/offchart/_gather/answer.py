@@ -1,10 +1,8 @@
-"""What a service says about one item, and the ways in which asking can fail."""
+"""What a service says about one item."""
 
 import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
-
-from offchart._base.web import RequestError
 
 
 class Link(NamedTuple):
@@ -31,10 +29,6 @@ class Answer:
     name: str | None = None
     known: bool = True
     no_list: str | None = None
-
-
-class RefusedError(RequestError):
-    """A failure that asking again now would not mend."""
 
 
 def as_id(value: object) -> str:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -10,13 +11,14 @@ import numpy as np
 
 from offchart._base.errors import InputError, check_choice, check_count, check_positive, option
 from offchart._base.files import PathLike, write_errors
+from offchart._base.notes import warning
 from offchart._base.reading import Reading
+from offchart._base.web import WebClient
 from offchart._base.words import counted, sample
 from offchart._data.records import Provenance, provenance
 from offchart._data.tables.columns import Coded, Columns
 from offchart._data.tables.writing import check_file, check_output, extension, write_table
 from offchart._gather.address import fill_headers
-from offchart._gather.client import Client, connection
 from offchart._gather.crawl import Crawl
 from offchart._gather.journal import Journal, open_journal
 from offchart._gather.json_service import JsonService
@@ -57,7 +59,7 @@ def gather(
         headers: HTTP headers to send. Their values may hold `{env:NAME}`.
         limit: The most items to ask about.
         k: Keep and follow each item's first `k` links. By default all, or 20 from Last.fm.
-        rate: The most requests a second. By default 5, or 4 to Last.fm.
+        rate: The most requests a second. By default 5, or 1 to Last.fm.
         retries: How often to repeat a request that fails.
         skip_failed: Whether to finish without the links of items that keep failing.
         reading: How to read a file of seeds.
@@ -94,9 +96,16 @@ def gather(
     settings = {"host": asked.host, "service": service, "limit": limit, "k": k, **paths}
     made = provenance({"seeds": source}, seed=None, **settings)
     with open_journal(progress, asked.identity) as journal:
+        client = WebClient(
+            f"//{asked.host}",
+            rate=rate,
+            retries=retries,
+            headers=sent_headers,
+            not_before=journal.not_before,
+            on_wait=journal.wait_until,
+        )
         try:
-            with connection(asked.host, sent_headers) as http:
-                client = Client(http, journal, rate=rate, retries=retries)
+            with closing(client):
                 crawl.run(partial(asked.ask, client), journal, limit, patient=skip_failed)
             _check_found(crawl, journal, skip_failed)
         except InputError as error:
@@ -176,33 +185,32 @@ def _stopped(error: InputError, host: str, journal: Journal, progress: Path | No
 def _notes(
     crawl: Crawl, paths: Mapping[str, str | None], journal: Journal, progress: Path | None
 ) -> tuple[str, ...]:
-    notes = []
+    remarks, warnings = [], []
     if crawl.reused:
-        notes.append(
-            f"Took {counted(crawl.reused, 'answer')} from {progress}, begun on {journal.begun}."
-        )
+        reused = counted(crawl.reused, "answer")
+        remarks.append(f"Took {reused} from {progress}, begun on {journal.begun}.")
     if crawl.waiting:
-        notes.append(
+        warnings.append(
             f"The limit was reached with {counted(len(crawl.waiting), 'item')} not asked about. "
             f"They have no links of their own. Raise {option('limit')} to go on."
         )
     if crawl.failed:
-        notes.append(f"{crawl.failures()} Failed items have no links of their own.")
+        warnings.append(f"{crawl.failures()} Failed items have no links of their own.")
     if crawl.unknown:
         unknown = counted(len(crawl.unknown), "item")
-        notes.append(f"The service does not know {unknown}, such as {sample(crawl.unknown)}.")
+        warnings.append(f"The service does not know {unknown}, such as {sample(crawl.unknown)}.")
     if crawl.no_list:
         bare = counted(len(crawl.no_list), "item")
-        notes.append(f"The reply had no list for {bare}, such as {sample(crawl.no_list)}.")
+        warnings.append(f"The reply had no list for {bare}, such as {sample(crawl.no_list)}.")
     if crawl.skipped:
         skipped = counted(crawl.skipped, "link")
-        notes.append(f"Skipped {skipped} with no id, to the item itself, or given twice.")
+        remarks.append(f"Skipped {skipped} with no id, to the item itself, or given twice.")
     empty = {
         "similarity_path": np.isnan(crawl.similarities).all(),
         "popularity_path": not crawl.popularity,
     }
-    notes += [f"No reply had a number at {option(k)}." for k in empty if empty[k] and paths[k]]
-    return tuple(notes)
+    warnings += [f"No reply had a number at {option(k)}." for k in empty if empty[k] and paths[k]]
+    return (*map(warning, warnings), *remarks)
 
 
 def _result(crawl: Crawl, made: Provenance, notes: tuple[str, ...]) -> Gathered:

@@ -12,7 +12,7 @@ from math import nan
 
 from offchart._base.errors import InputError
 from offchart._base.progress import logger
-from offchart._base.web import RequestError
+from offchart._base.web import LongWaitError, RequestError
 from offchart._base.words import counted, sample
 from offchart._gather.answer import Answer, Link
 from offchart._gather.journal import Journal
@@ -60,6 +60,8 @@ class Crawl:
             if answer is None:
                 try:
                     answer = ask(item)
+                except LongWaitError as wait:
+                    raise InputError(str(wait)) from None
                 except RequestError as failure:
                     self.failed[item] = str(failure)
                     if (in_a_row := in_a_row + 1) == most:

@@ -9,11 +9,10 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 
 from offchart._base.errors import InputError, option
-from offchart._base.web import RequestError, retry_after
+from offchart._base.web import RefusedError, Reply, RequestError, WebClient, asked_wait
 from offchart._base.words import sample
 from offchart._gather.address import Address
-from offchart._gather.answer import Answer, Link, RefusedError, as_id, as_number
-from offchart._gather.client import Client, Reply
+from offchart._gather.answer import Answer, Link, as_id, as_number
 
 _UNKNOWN = HTTPStatus.NOT_FOUND, HTTPStatus.GONE
 _TRY_LATER = HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS
@@ -64,13 +63,15 @@ class JsonService:
         self.host = self._address.host
         self.identity = json.dumps([self._address.without_keys, path, similarity, popularity])
 
-    def ask(self, client: Client, item: str) -> Answer:
+    def ask(self, client: WebClient, item: str) -> Answer:
         """Return the service's answer about an item."""
         return client.get(self._address.of(item), self._read)
 
     def _read(self, reply: Reply) -> Answer:
         if reply.status in _UNKNOWN:
             return Answer(known=False)
+        if reply.status == HTTPStatus.NO_CONTENT:
+            return Answer()
         body = _json_of(reply)
         found = self._targets.find(body)
         if found is None:
@@ -91,7 +92,7 @@ class JsonService:
         keys = f" Its keys are {sample(fields, 8)}." if fields else ""
         text = f"a reply with nothing at {self._targets.name}.{keys}"
         if fields.get("error") or fields.get("errors"):
-            raise RequestError(text, retry_after=retry_after(reply.headers))
+            raise RequestError(text, retry_after=asked_wait(reply.status, reply.headers))
         own = self._popularity.find(body) if self._popularity else None
         return Answer(popularity=as_number(own), no_list=text)
 
@@ -108,7 +109,7 @@ def _numbers(path: _Path | None, body: Any, links: int) -> tuple[list[float | No
 
 def _json_of(reply: Reply) -> Any:
     """Return the body of a good reply. That of a bad one is never quoted: it may repeat a key."""
-    status, wait = f"HTTP status {reply.status}.", retry_after(reply.headers)
+    status, wait = f"HTTP status {reply.status}.", asked_wait(reply.status, reply.headers)
     if reply.status == HTTPStatus.UNAUTHORIZED:
         raise InputError(f"The service wants a key, or refuses this one: {status}")
     if 200 <= reply.status < 300:

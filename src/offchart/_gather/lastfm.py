@@ -1,16 +1,14 @@
 """Last.fm's similar artists, by `artist.getSimilar`, and their plays, by `artist.getInfo`."""
 
 from typing import Any
-from urllib.parse import urlencode
 
 import jmespath
 
 from offchart._base import lastfm
 from offchart._base.errors import InputError
-from offchart._base.web import RequestError
+from offchart._base.web import RefusedError, Reply, WebClient
 from offchart._gather.address import host_of
-from offchart._gather.answer import Answer, Link, RefusedError, as_id, as_number
-from offchart._gather.client import Client, Reply
+from offchart._gather.answer import Answer, Link, as_id, as_number
 
 _PAPERS_LINKS = 20
 _NO_SUCH_ARTIST = 6, 7
@@ -19,7 +17,7 @@ _NO_SUCH_ARTIST = 6, 7
 class LastFmArtists:
     """Last.fm, which takes two requests for each artist."""
 
-    rate = 4.0
+    rate = 1.0  # A crawl goes on for hours, and Last.fm suspends keys for sustained haste.
 
     def __init__(self, k: int | None) -> None:
         self._key, self._url, self._k = lastfm.api_key(), lastfm.api_url(), k or _PAPERS_LINKS
@@ -28,7 +26,7 @@ class LastFmArtists:
         self.host = host_of(self._url, lastfm.URL_VARIABLE)
         self.identity = f"Last.fm, {self._k} similar artists"
 
-    def ask(self, client: Client, item: str) -> Answer:
+    def ask(self, client: WebClient, item: str) -> Answer:
         """Return an artist's similar artists and plays."""
         body = self._call(client, method="artist.getsimilar", artist=item, limit=self._k)
         if body is None:
@@ -46,16 +44,13 @@ class LastFmArtists:
         plays = as_number(jmespath.search("artist.stats.playcount", about))
         return Answer(links[: self._k], plays, name or None)
 
-    def _call(self, client: Client, **query: str | int) -> dict[str, Any] | None:
-        query |= {"api_key": self._key, "format": "json"}
-        return client.get(f"{self._url}?{urlencode(query)}", self._read)
+    def _call(self, client: WebClient, **query: str | int) -> dict[str, Any] | None:
+        return client.get(lastfm.address_of(self._url, self._key, **query), self._read)
 
     def _read(self, reply: Reply) -> dict[str, Any] | None:
         try:
             return lastfm.read_reply(*reply, self._key)
-        except RequestError as failure:
+        except RefusedError as failure:
             if failure.code in _NO_SUCH_ARTIST:
                 return None
-            if lastfm.is_temporary(failure):
-                raise
             raise InputError(f"Last.fm refuses: {failure}") from None
