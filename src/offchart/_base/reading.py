@@ -28,7 +28,9 @@ class Reading:
         event_col: A log's column that gives each row's kind, such as view, cart or purchase.
         events: The kinds that count, as a list or as "cart,purchase". By default all do, but for
             those that show no interest, such as an impression or a dislike.
-        missing: Ids that stand for nobody or nothing, as a list or as "guest,-1".
+        missing: Ids that stand for nobody or nothing, as a list or as "guest,-1". They add to
+            those that are found unasked, such as NA among numbers. A number
+            applies to users alone. With "", none is looked for.
         min_value: Skip a log's rows of lower value. It replaces the default rules for ratings,
             clicks and returns.
         max_user_items: Skip a log's users who have more distinct items, such as robots.
@@ -77,7 +79,7 @@ class Reading:
     def __post_init__(self) -> None:
         for words in "events", "missing":
             if getattr(self, words) is not None:
-                object.__setattr__(self, words, listed(getattr(self, words)) or None)
+                object.__setattr__(self, words, listed(getattr(self, words)))
         least = self.min_value
         if least is not None and (not isinstance(least, Real) or isnan(least)):
             raise InputError(f"{option('min_value')} must be a number, not {least!r}.")
@@ -117,7 +119,8 @@ def for_export(reading: Reading | None) -> Reading:
     """Return the options of an export, from those of the log."""
     reading = reading or Reading()
     ids = {"user_col": reading.user_col, "item_col": reading.item_col}
-    return reading.recs or with_keywords(_shared(reading), **ids)
+    own = reading.recs or with_keywords(_shared(reading), **ids)
+    return with_keywords(own, user_col=reading.session_col, missing=reading.missing)
 
 
 def for_network(reading: Reading | None) -> Reading:

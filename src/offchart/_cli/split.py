@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from typer import Option
 
 import offchart as oc
-from offchart._base.errors import share_of
 from offchart._base.words import counted
 from offchart._cli import options
 from offchart._cli.console import say, show_notes
@@ -18,8 +17,9 @@ def split(
     output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="For train and test.")],
     reading: options.Reading,
     by: Annotated[
-        Literal["random", "time"], Option(help="Hold out pairs of each user, or the latest pairs.")
-    ] = "random",
+        Literal["random", "time"] | None,
+        Option(help="What to hold out. Default: by time, if the log has times."),
+    ] = None,
     test_share: Annotated[str, Option(metavar="SHARE", help="The share to hold out.")] = "20%",
     at: Annotated[
         str | None, Option(metavar="DATE", help="Or hold out every row from this date on.")
@@ -29,10 +29,9 @@ def split(
     threads: options.Threads = None,
 ) -> None:
     """Write a log's rows to a train and a test file."""
-    share = share_of("--test-share", test_share)
     with options.Running(threads).workers():
         written = oc.write_split(
-            log, output, by=by, test_share=share, at=at, seed=seed, reading=reading.options()
+            log, output, by=by, test_share=test_share, at=at, seed=seed, reading=reading.options()
         )
     show_notes(written.notes)
     say(f"Wrote {counted(written.train_rows, 'row')} to {written.train}")

@@ -6,7 +6,7 @@ from offchart._base.notes import distinct
 from offchart._base.reading import Reading, for_side_table
 from offchart._base.source import Source
 from offchart._data.arguments import LogLike, TableLike
-from offchart._data.inputs.api import read_interactions, read_split, read_test
+from offchart._data.inputs.api import read_interactions, read_split
 from offchart._data.inputs.items import ItemTable, read_items
 from offchart._data.interactions import Interactions
 
@@ -45,11 +45,8 @@ def read_data(
 ) -> Data:
     """Read whatever is not read yet. `reading` is for the log and the test set."""
     reading, held_out = reading or Reading(), None
-    if test is None or isinstance(test, Interactions):
+    if test is None:
         log = read_interactions(log, reading=reading)
-        held_out = None if test is None else read_test(test)
-    elif isinstance(log, Interactions):
-        log, held_out = read_interactions(log, reading=reading), read_test(test)
     else:
         log, held_out = read_split(log, test, reading=reading)
     item_table, user_table = (

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
-from offchart._base.words import sample
+from offchart._base.notes import warning
+from offchart._base.words import counted, sample
 from offchart._data.mismatch import loose_form, mismatch_causes
 from offchart._data.tables.columns import Coded
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _FLOAT_SPELLED = re.compile(r"-?\d+\.0")
+_LEAST_PADDED = 3
 
 
 class Ids(Sequence[str]):
@@ -109,49 +111,79 @@ class Ids(Sequence[str]):
         """Return the ids at some positions as a column of a table."""
         return Coded(self.labels, positions, self.original_type)
 
+    @cached_property
+    def by_number(self) -> dict[str, str]:
+        """The ids that a trip through numbers would respell, by what it would leave of them.
+
+        They end in ".0", or have leading zeros where all numbers are padded to one width.
+        """
+        odd = [label for label in self if label[:1] == "0" or label.endswith(".0")]
+        forms = {label[:-2]: label for label in odd if _FLOAT_SPELLED.fullmatch(label)}
+        padded = [label for label in odd if label.isdecimal() and label != "0"]
+        widths = {len(label) for label in self if label.isdecimal()} if padded else ()
+        if len(padded) >= _LEAST_PADDED and len(widths) == 1:
+            forms |= {loose_form(label): label for label in padded}
+        return forms
+
     def find(self, other: "Ids") -> NDArray[np.int32]:
-        """Return the position here of each of the other ids, or -1. `289.0` finds `289`."""
+        """Return the position here of each of the other ids, or -1.
+
+        `289.0` finds `289`, and `7` finds `007`, unless either side has both.
+        """
         if other is self:
             return np.arange(len(self), dtype=np.int32)
-        wanted: Iterable[str] = other
-        if other.float_spelled and not self.float_spelled:
-            wanted = (label if label in self else label[:-2] for label in other)
-        elif self.float_spelled and not other.float_spelled:
-            wanted = (label if label in self else label + ".0" for label in other)
         position = self.positions.get
-        return np.fromiter((position(label, -1) for label in wanted), np.int32, len(other))
+        found = np.fromiter((position(label, -1) for label in other), np.int32, len(other))
+        if found.min(initial=0) >= 0 or not (self.by_number or other.by_number):
+            return found
+        numbers = {label: number for number, label in other.by_number.items()}
+        for at in np.flatnonzero(found < 0).tolist():
+            number = numbers.get(label := other.labels[at], label)
+            twin = number if number in self else self.by_number.get(number)
+            if twin is not None and twin not in other and (number == label or number not in other):
+                found[at] = position(twin, -1)
+        return found
 
 
 def match(
     known: Ids, other: Ids, *, noun: str, names: tuple[str, str]
 ) -> tuple[NDArray[np.int32], list[str]]:
-    """Find the ids of one input in another, and refuse inputs that share none.
+    """Find the ids of one input in another. Refuse inputs that share none, or are damaged.
 
     Args:
-        noun: What the ids stand for, such as "user".
+        noun: What the ids stand for, such as "user". Notes quote only items, nodes and tracks.
         names: The names of the inputs that `known` and `other` come from.
 
     Returns:
         The position in `known` of each of the other ids, or -1; and notes.
     """
-    found = known.find(other)
-    causes = (
-        [] if (found >= 0).all() else mismatch_causes(known, other, other[found < 0], noun, names)
-    )
-    if not (found >= 0).any():
+    found, kind = known.find(other), noun if noun == "id" else f"{noun} id"
+    missing = other[found < 0]
+
+    def explain(*, quote: bool) -> tuple[list[str], bool]:
+        if not missing:
+            return [], False
+        return mismatch_causes(known, other, missing, noun, names, quote=quote)
+
+    if len(missing) == len(other):
+        advice = "Check that both use the same ids, and that the right columns were read."
         raise InputError(
             f"{names[1]} and {names[0]} share no {noun}. {names[1]} has {sample(other)}; "
-            f"{names[0]} has {sample(known)}. "
-            + (
-                " ".join(causes)
-                or "Check that both use the same ids, and that the right columns were read."
-            )
+            f"{names[0]} has {sample(known)}. {' '.join(explain(quote=True)[0]) or advice}"
         )
-    if known.float_spelled == other.float_spelled:
-        return found, causes
-    name = names[other.float_spelled]
-    each = noun if noun == "id" else f"{noun} id"
-    return found, [f'Every {each} in {name} ends in ".0". They were matched without it.', *causes]
+    causes, grave = explain(quote=noun in ("item", "node", "track"))
+    if grave:
+        raise InputError(" ".join(explain(quote=True)[0]))
+    notes = [*map(warning, causes)]
+    if known.float_spelled != other.float_spelled:
+        name = names[other.float_spelled]
+        notes.append(f'Every {kind} in {name} ends in ".0". They were matched without it.')
+    elif respelled := np.count_nonzero(known.labels[found[found >= 0]] != other.labels[found >= 0]):
+        notes.append(
+            f"{counted(respelled, kind)} of {names[1]} matched {names[0]} but for leading zeros "
+            'or ".0".'
+        )
+    return found, notes
 
 
 def inverse(order: NDArray[np.integer[Any]]) -> NDArray[np.int32]:

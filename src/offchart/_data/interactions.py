@@ -3,16 +3,16 @@
 # The functions here are the declared way into the private members of the classes here.
 # ruff: noqa: SLF001
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError, check_choice, option
-from offchart._base.notes import remark
+from offchart._base.notes import remark, warning
 from offchart._base.source import Source
 from offchart._base.words import counted
 from offchart._data.ids import Ids
@@ -20,6 +20,43 @@ from offchart._data.sparse import column_sums, csr, entry_rows, row_pointers
 from offchart._data.tables.output import Columns, Tabular
 
 PopularityBy = Literal["users", "value"]
+
+# The upper part of a scale starts at 3.5 of 5, and at 7 of 10.
+_LEAST_HIT_TENTHS = 7
+
+
+class PairRows(NamedTuple):
+    """The rows of a log, each array of shape (rows,). A user's rows are in the file's order."""
+
+    users: NDArray[np.int32]
+    items: NDArray[np.int32]
+    values: NDArray[Any] | None
+    times: NDArray[np.float64] | None
+
+    def only(self, keep: NDArray[Any]) -> "PairRows":
+        """Return some rows, given by a mask or by their positions."""
+        values, times = (None if each is None else each[keep] for each in self[2:])
+        return PairRows(self.users[keep], self.items[keep], values, times)
+
+
+class Traits(NamedTuple):
+    """What reading found out about a log's columns, which holds for any part of the log.
+
+    Attributes:
+        has_values: If not, an entry of the matrix is a number of rows.
+        top_rating: The top of the scale, if the values are ratings.
+        may_be_ratings: Whether nothing speaks against it, so that another log's scale can apply.
+        nets_returns: Whether a negative value is a return, which is no interaction by itself.
+        is_visits: Whether each user is one visit.
+        why_no_times: The fault of a column of times that could not be used.
+    """
+
+    has_values: bool = True
+    top_rating: int | None = None
+    may_be_ratings: bool = False
+    nets_returns: bool = False
+    is_visits: bool = False
+    why_no_times: str = ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,10 +81,11 @@ class Interactions(Tabular):
     notes: tuple[str, ...] = ()
     source: Source = Source("the log")
     _times: NDArray[np.float64] | None = None  # Unix seconds of each entry's earliest row
-    _why_no_times: str = ""  # where a column of times was found and could not be used
-    _has_values: bool = True  # if not, an entry of the matrix is a number of rows
-    _unclicked: NDArray[np.int32] | None = None  # each entry's rows, if none of them was clicked
+    _traits: Traits = field(default_factory=Traits)
     _has_repeats: bool = False  # whether any rows were merged
+    # The rows that were read and their ids, where the pairs lack their order or their own times.
+    # A selection of the pairs shares them whole, and `rows_of` picks its own.
+    _rows: tuple[Ids, Ids, PairRows] | None = None
 
     def __repr__(self) -> str:
         users, items = self.matrix.shape
@@ -79,7 +117,7 @@ def popularity(log: Interactions, by: PopularityBy = "users") -> NDArray[Any]:
 
 def has_values(log: Interactions) -> bool:
     """Return whether a log came with a column of values, such as plays or revenue."""
-    return log._has_values
+    return log._traits.has_values
 
 
 def has_repeats(log: Interactions) -> bool:
@@ -97,10 +135,66 @@ def times_of(log: Interactions) -> NDArray[np.float64]:
     if log._times is not None:
         return log._times
     raise InputError(
-        log._why_no_times
+        log._traits.why_no_times
         or f"This needs the time of each row, and no column of {log.source.name} was taken for it. "
         f"Name one with {option('time_col')}."
     )
+
+
+def traits_of(log: Interactions) -> Traits:
+    """Return what reading found out about a log's columns."""
+    return log._traits
+
+
+def is_visits(log: Interactions) -> bool:
+    """Return whether each user of a log is one visit, so that a later log has other users."""
+    return log._traits.is_visits
+
+
+def latest_time(log: Interactions) -> float | None:
+    """Return the Unix seconds of a log's latest row, or None if it has no times."""
+    times = rows_of(log).times if log._has_repeats and has_times(log) else log._times
+    return None if times is None else float(times.max())
+
+
+def rows_of(log: Interactions) -> PairRows:
+    """Return a log's rows if it kept them, and otherwise one row for each pair. Read-only."""
+    matrix = log.matrix
+    if log._rows is None:
+        values = matrix.data if has_values(log) or log._has_repeats else None
+        return PairRows(entry_rows(matrix.indptr), matrix.indices, values, log._times)
+    user_ids, item_ids, rows = log._rows
+    users, items = log.user_ids.find(user_ids)[rows.users], log.item_ids.find(item_ids)[rows.items]
+    rows = rows._replace(users=users, items=items)
+    found = entries_of(log, rows) >= 0
+    return rows if found.all() else rows.only(found)
+
+
+def entries_of(log: Interactions, rows: PairRows) -> NDArray[np.int64]:
+    """Return the place of each row's pair among the matrix's entries, or -1."""
+    matrix, places = log.matrix, np.full(len(rows.users), -1)
+    numbered = csr(matrix.indptr, matrix.indices, np.arange(1, matrix.nnz + 1), matrix.shape[1])
+    if (known := (rows.users >= 0) & (rows.items >= 0)).any():
+        places[known] = numbered[rows.users[known], rows.items[known]] - 1
+    return places
+
+
+def in_order(log: Interactions) -> tuple[NDArray[np.int64], NDArray[np.int32]] | None:
+    """Return each user's items in turn, or None for a log with neither visits nor times.
+
+    Rows go by time, and then as in the file.
+
+    Returns:
+        `starts` and `items`: user u had `items[starts[u]:starts[u + 1]]`.
+    """
+    if not (is_visits(log) or has_times(log) or (log._rows and log._rows[2].times is not None)):
+        return None
+    users, items, _, _ = _by_user_and_time(rows_of(log))
+    return row_pointers(np.bincount(users, minlength=len(log.user_ids))), items
+
+
+def _by_user_and_time(rows: PairRows) -> PairRows:
+    return rows.only(np.lexsort([rows.users] if rows.times is None else [rows.times, rows.users]))
 
 
 def select(log: Interactions, keep: NDArray[np.bool_]) -> Interactions:
@@ -116,26 +210,40 @@ def select(log: Interactions, keep: NDArray[np.bool_]) -> Interactions:
     if not in_use.all():
         items = (np.cumsum(in_use, dtype=np.int32) - 1)[items]
     matrix = csr(row_pointers(sizes[sizes > 0]), items, log.matrix.data[keep], int(in_use.sum()))
-    return Interactions(
-        log.user_ids if sizes.all() else log.user_ids[sizes > 0],
-        log.item_ids if in_use.all() else log.item_ids[in_use],
-        matrix,
-        log.notes,
-        log.source,
-        None if log._times is None else log._times[keep],
-        log._why_no_times,
-        log._has_values,
-        None if log._unclicked is None else log._unclicked[keep],
-        log._has_repeats,
+    return replace(
+        log,
+        user_ids=log.user_ids if sizes.all() else log.user_ids[sizes > 0],
+        item_ids=log.item_ids if in_use.all() else log.item_ids[in_use],
+        matrix=matrix,
+        _times=None if log._times is None else log._times[keep],
     )
 
 
-def clicked_only(test: Interactions) -> Interactions:
-    """Return a test set without the pairs that were shown and never clicked, which are no hits."""
-    if test._unclicked is None or not test._unclicked.any():
+def hits_only(test: Interactions, log: Interactions | None = None) -> Interactions:
+    """Return a test set without its poor ratings. Of a pair's several ratings, the last counts.
+
+    Args:
+        log: The training log, whose many rows show the scale better than a test set's few.
+    """
+    traits = test._traits
+    top = max(traits.top_rating or 0, (log and log._traits.top_rating) or 0)
+    if not (top and traits.may_be_ratings):
         return test
-    rows = counted(test._unclicked.sum(), "test row")
-    note = remark(f"skipped {rows} with no click, since only a click is a hit.", test.source.name)
-    if test._unclicked.all():
-        raise InputError(f"No row is left to test on. {note} Give a test set that has clicks.")
-    return replace(select(test, test._unclicked == 0), notes=(*test.notes, note))
+    ratings, least = test.matrix.data, top * _LEAST_HIT_TENTHS / 10
+    if test._has_repeats:
+        rows = _by_user_and_time(rows_of(test))
+        ratings = np.zeros_like(ratings)
+        ratings[entries_of(test, rows)] = rows.values
+    hits = ratings >= least
+    text = (
+        f"ratings of {least:g} or more out of {top} count as hits: {np.count_nonzero(hits):,} of "
+        f"{counted(len(hits), 'test pair')}. To choose another bound, give {option('min_value')}."
+    )
+    if not hits.any():
+        raise InputError(f"Nothing is left to test on. {remark(text, test.source.name)}")
+    note = (remark if hits.all() else warning)(text, test.source.name)
+    judged = traits._replace(may_be_ratings=False)
+    return replace(select(test, hits), notes=(*test.notes, note), _traits=judged)
+
+
+clicked_only = hits_only

@@ -1,4 +1,4 @@
-"""Why the ids of one input are missing from another, where their spelling shows it."""
+"""Ids that were damaged on the way: mend them, or say why they match nothing."""
 
 import re
 from collections import defaultdict
@@ -6,14 +6,30 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Protocol
 from unicodedata import normalize
 
-from offchart._base.notes import remark
+import numpy as np
+
+from offchart._base.errors import InputError
+from offchart._base.notes import remark, warning
 from offchart._base.reading import layout_option
 from offchart._base.words import counted, sample
+from offchart._data.tables.columns import Coded
 
 _LIST_MARK = re.compile(r"[\s,;|]+")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,. \xa0\u202f]\d{3})+")
-_NUMBER_FORMAT = "leading zeros or thousands marks"
+_NUMBER_FORMAT = "leading zeros or another number format"
 _LEAST_ROW_NUMBERS = 10
+_WHOLE = re.compile(r"-?\d+(\.0)?")
+_FRACTION = re.compile(r"-?\d+\.\d*[1-9]\d*")
+# A spreadsheet shows a number of 12 digits or more like this, and saves what it shows.
+_EXPONENT = re.compile(r"\d([.,]\d+)?[eE]\+0?(1[1-9]|[2-9]\d)")
+_CUT_SHORT = (
+    "a spreadsheet has cut long ids short, and their last digits are lost. Export the file again, "
+    "or open its ids as text."
+)
+# With fewer ids at fault than both of these, the figures stand and a warning is enough.
+_FEW_IDS, _SMALL_SHARE = 3, 0.01
+# Names differ in letter case for reasons of their own, so it takes more of them.
+_SMALL_SHARE_OF_NAMES = 0.05
 
 
 class Known(Collection[str], Protocol):
@@ -27,9 +43,40 @@ def loose_form(label: str) -> str:
     """Return an id without its letter case, Unicode form, width and number format."""
     if label.isascii() and label.isdecimal():
         return label.lstrip("0") or "0"
+    if label.endswith(".0") and label[:-2].isdecimal():
+        return loose_form(label[:-2])
     if _GROUPED.fullmatch(label):
         return re.sub(r"\D", "", label)
     return label.lower() if label.isascii() else normalize("NFKC", label).casefold()
+
+
+def mended(column: Coded, noun: str, place: str) -> tuple[Coded, list[str]]:
+    """Return a column in which `289.0` and `289` are one id, and notes. Refuse `4.00638E+12`.
+
+    Args:
+        place: The file and the column, for messages.
+    """
+    labels, codes, _ = column
+    marked = [at for at, label in enumerate(labels) if "." in label or "+" in label]
+    notes = []
+    if cut := [at for at in marked if _EXPONENT.fullmatch(labels[at])]:
+        rows = np.count_nonzero(np.isin(codes, cut))
+        text = f"{place} has an exponent for its {noun} in {counted(rows, 'row')}"
+        if rows >= _SMALL_SHARE * len(codes):
+            raise InputError(f"{text}, such as {sample(labels[cut], 1)}: {_CUT_SHORT}")
+        notes.append(warning(f"{text}: {_CUT_SHORT}"))
+    pointed = [at for at in marked if _WHOLE.fullmatch(labels[at])]
+    # Beside "1.5", the id "1.0" is a version or a size. Where every number has it, it is kept.
+    if not pointed or any(_FRACTION.fullmatch(labels[at]) for at in marked):
+        return column, notes
+    if not any(label.isdecimal() for label in labels):
+        return column, notes
+    plain = labels.copy()
+    plain[pointed] = [label[:-2] for label in labels[pointed]]
+    places: dict[str, int] = {}
+    moved = np.array([*(places.setdefault(label, len(places)) for label in plain), -1], np.int32)
+    text = f'{place}: read {counted(len(pointed), "id")} without ".0", as the others are written.'
+    return column._replace(labels=np.array([*places], object), codes=moved[codes]), [*notes, text]
 
 
 def twin_notes(ids: Iterable[str], noun: str, name: str) -> list[str]:
@@ -51,32 +98,62 @@ def twin_notes(ids: Iterable[str], noun: str, name: str) -> list[str]:
 
 
 def mismatch_causes(
-    known: Known, other: Sequence[str], missing: Sequence[str], noun: str, names: tuple[str, str]
-) -> list[str]:
-    """Return a sentence for each cause. `missing` are those of the other ids that are not known."""
+    known: Known,
+    other: Known,
+    missing: Sequence[str],
+    noun: str,
+    names: tuple[str, str],
+    *,
+    quote: bool,
+) -> tuple[list[str], bool]:
+    """Return a sentence for each cause, and whether so many ids are damaged that figures change.
+
+    Args:
+        missing: Those of the other ids that are not known.
+        quote: Whether to give examples.
+    """
     kind, (ours, theirs) = noun if noun == "id" else f"{noun} id", names
+
+    def such_as(text: str) -> str:
+        return f", such as {text}" if quote else ""
+
     twins: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for label in missing:
         form = loose_form(label)
         if twin := form if form in known else known.by_loose_form.get(form):
             twins[_difference(label, twin)].append((label, twin))
-    causes = [
-        f"{theirs} has {counted(len(pairs), kind)} that {ours} has too but for a difference in "
-        f"{cause}, such as {_shown(pairs[0], cause)}. Ids must "
-        "be equal to match, so spell them alike."
-        for cause, pairs in twins.items()
-    ]
+    causes, grave = [], False
+    for cause, pairs in twins.items():
+        causes.append(
+            f"{theirs} has {counted(len(pairs), kind)} that {ours} has too but for a difference in "
+            f"{cause}{such_as(_shown(pairs[0], cause))}. Ids must be equal to match, so spell them "
+            "alike."
+        )
+        # An input that has both spellings of an id means two things by them, but for ".0".
+        lost = sum(twin not in other or label.endswith(".0") for label, twin in pairs)
+        share = _SMALL_SHARE if cause == _NUMBER_FORMAT else _SMALL_SHARE_OF_NAMES
+        grave |= lost >= max(_FEW_IDS, share * len(other))
+    for name, ids in (theirs, missing), (ours, known):
+        if cut := [label for label in ids if "+" in label and _EXPONENT.fullmatch(label)]:
+            causes.append(
+                f"{name} has {counted(len(cut), kind)} with an exponent"
+                f"{such_as(sample(cut, 1))}: {_CUT_SHORT}"
+            )
+            # One such id stands for many, which the other input has in full.
+            whole = missing if ids is known else [each for each in known if each not in other]
+            long = sum(len(label) > 11 and label.isdecimal() for label in whole)
+            grave |= long >= max(_FEW_IDS, _SMALL_SHARE * len(other))
     if lists := [label for label in missing if _is_list_of(label, known)]:
         causes.append(
-            f"{theirs} has {counted(len(lists), kind)} made of several of {ours}, such as "
-            f"{sample(lists, 1)}. If its cells are lists, give {layout_option('lists')}."
+            f"{theirs} has {counted(len(lists), kind)} made of several of {ours}"
+            f"{such_as(sample(lists, 1))}. If its cells are lists, give {layout_option('lists')}."
         )
     if _are_row_numbers(other, missing, known):
         causes.append(
             f"The {kind}s of {theirs} lie between 0 and {max(map(int, other))} and those of {ours} "
             "do not, so they may be a model's internal ids. If so, map them back to the real ones."
         )
-    return causes
+    return causes, grave
 
 
 def _difference(label: str, twin: str) -> str:
@@ -98,7 +175,7 @@ def _is_list_of(label: str, known: Known) -> bool:
     return not label.isalnum() and all(part in known for part in _LIST_MARK.split(label))
 
 
-def _are_row_numbers(other: Sequence[str], missing: Sequence[str], known: Known) -> bool:
+def _are_row_numbers(other: Known, missing: Sequence[str], known: Known) -> bool:
     """Whether ids could be positions among the known ones, and miss too often to be real."""
     many = len(other) >= _LEAST_ROW_NUMBERS and 5 * len(missing) >= len(other)
     if not ("0" in missing or many):

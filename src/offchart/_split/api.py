@@ -3,33 +3,38 @@
 from dataclasses import replace
 from pathlib import Path
 
-from offchart._base.errors import InputError, option
+import numpy as np
+from numpy.typing import NDArray
+
+from offchart._base.errors import InputError, option, share_of
 from offchart._base.files import PathLike, keeping_inputs
 from offchart._base.reading import Reading
 from offchart._data.arguments import LogLike
-from offchart._data.holdout import SplitBy, check_split, ignored_times, split_log
-from offchart._data.inputs.api import read_interactions
-from offchart._data.inputs.dated import (
-    DateLike,
-    dated,
-    read_dated,
-    seconds_of,
-    spell_date,
+from offchart._data.holdout import (
+    TEST_SHARE,
+    SplitBy,
+    check_split,
+    divide,
+    drawn_pairs,
+    ignored_times,
+    method_for,
+    time_cut,
 )
-from offchart._data.inputs.log import open_log, read_rows
-from offchart._data.interactions import Interactions
+from offchart._data.inputs.api import read_interactions
+from offchart._data.inputs.dated import DateLike, dated, read_dated, seconds_of
+from offchart._data.inputs.log import LogRows, open_log, read_rows
+from offchart._data.inputs.timestamps import spell_date
+from offchart._data.interactions import Interactions, entries_of
 from offchart._data.records import provenance
 from offchart._data.written import WrittenSplit
-from offchart._split.rows import output_paths, rows_of_held_pairs, write_sides
-
-_TEST_SHARE = 0.2
+from offchart._split.rows import output_paths, write_sides
 
 
 def split(
     log: LogLike,
     *,
-    by: SplitBy = "random",
-    test_share: float = _TEST_SHARE,
+    by: SplitBy | None = None,
+    test_share: float | str = TEST_SHARE,
     at: DateLike | None = None,
     seed: int = 0,
     reading: Reading | None = None,
@@ -38,9 +43,10 @@ def split(
 
     Args:
         log: What `read_interactions` takes or returns.
-        by: "random" holds out a share of each user's pairs, but never their only one. "time"
-            holds out the pairs that began last.
-        test_share: The share of pairs to hold out.
+        by: "time" cuts at the instant from which `test_share` of the pairs begin. "random" holds
+            out that share of each user's pairs, but never their only one. The default is "time"
+            if the log has times.
+        test_share: The share of pairs to hold out, as 0.2 or "20%".
         at: A date, in place of `by` and `test_share`. The rows before it train, and the others
             test. No later row counts toward a training pair's value.
         seed: The seed of a random split.
@@ -54,26 +60,21 @@ def split(
         >>> bool(train.to_pandas().timestamp.max() < test.to_pandas().timestamp.min())
         True
     """
-    cut = _checked_cut(by, test_share, at, seed)
-    if cut is None:
-        whole = read_interactions(log, reading=reading)
-        if by == "random":
-            whole = replace(whole, notes=(*whole.notes, *ignored_times(whole)))
-        return split_log(whole, by=by, test_share=test_share, seed=seed)
-    rows = read_dated(log, reading)
-    rows.check_cut(cut)
-    train, test = rows.between(end=cut), rows.between(start=cut)
-    assert train is not None
-    assert test is not None
-    return train, test
+    share = share_of("test_share", test_share)
+    if (cut := _checked_cut(by, share, at, seed)) is not None:
+        return read_dated(log, reading).sides(cut)
+    whole = read_interactions(log, reading=reading)
+    if (by := method_for(whole, by)) == "random":
+        whole = replace(whole, notes=(*whole.notes, *ignored_times(whole)))
+    return divide(whole, by, share, seed)
 
 
 def write_split(
-    file: PathLike,
+    log: PathLike,
     folder: PathLike,
     *,
-    by: SplitBy = "random",
-    test_share: float = _TEST_SHARE,
+    by: SplitBy | None = None,
+    test_share: float | str = TEST_SHARE,
     at: DateLike | None = None,
     seed: int = 0,
     reading: Reading | None = None,
@@ -81,10 +82,10 @@ def write_split(
     """Split a log's file as `split` does, and write its own rows, with all their columns.
 
     Args:
-        file: The log: a file, a folder or a glob of parts.
+        log: A file, a folder or a glob of parts.
         folder: Where to write `train` and `test`, in the format of the log.
         by: "random" or "time", as in `split`.
-        test_share: The share of pairs to hold out.
+        test_share: The share of pairs to hold out, as 0.2 or "20%".
         at: A date, in place of `by` and `test_share`: the rows from then on are held out.
         seed: The seed of a random split.
         reading: How to read the log, where its header does not settle it.
@@ -96,19 +97,29 @@ def write_split(
         >>> oc.write_split("plays.csv", "parts", at="2024-10-01").test
         'parts/test.csv'
     """
-    cut, reading = _checked_cut(by, test_share, at, seed), reading or Reading()
+    share, reading = share_of("test_share", test_share), reading or Reading()
+    cut = _checked_cut(by, share, at, seed)
+    settings: dict[str, object] = {} if cut is not None else {"test_share": share}
     with keeping_inputs():
-        table = open_log(file, reading)
-        train, test = output_paths(table, Path(file), Path(folder))
-        read = read_rows(table, reading)
+        table = open_log(log, reading)
+        train, test = output_paths(table, Path(log), Path(folder))
+        read, notes = read_rows(table, reading), []
         if cut is None:
-            held, notes = rows_of_held_pairs(read, by=by, test_share=test_share, seed=seed)
-            settings: dict[str, object] = {"by": by, "test_share": test_share}
+            # Summing reorders the rows, and they must stay as in the table, so it gets a copy.
+            counted = np.ones(len(read.rows.users), bool) if read.idle is None else ~read.idle
+            pairs = read.only(counted).summed()
+            if method_for(pairs, by) == "time":
+                cut = time_cut(pairs, share)
+        if cut is None:
+            held, notes = (
+                _rows_of(drawn_pairs(pairs, share, seed), pairs, read),
+                ignored_times(pairs),
+            )
+            settings |= {"by": "random"}
         else:
-            rows = dated(read)
-            rows.check_cut(cut)
-            held, notes = rows.times >= cut, []
-            settings = {"by": "time", "at": spell_date(cut)}
+            dated(read).check_cut(cut)
+            held = np.asarray(read.rows.times) >= cut
+            settings |= {"by": "time", "at": spell_date(cut)}
         write_sides(table, read.kept, held, train, test)
     return WrittenSplit(
         notes=(*read.notes, *notes),
@@ -120,11 +131,22 @@ def write_split(
     )
 
 
-def _checked_cut(by: SplitBy, test_share: float, at: DateLike | None, seed: int) -> float | None:
+def _rows_of(held: NDArray[np.bool_], pairs: Interactions, read: LogRows) -> NDArray[np.bool_]:
+    """Return the rows of the held pairs. Those of a pair that is no interaction are not held."""
+    users, items = pairs.user_ids.find(read.user_ids), pairs.item_ids.find(read.item_ids)
+    rows = read.rows._replace(users=users[read.rows.users], items=items[read.rows.items])
+    return np.asarray(np.append(held, False)[entries_of(pairs, rows)])
+
+
+def _checked_cut(
+    by: SplitBy | None, test_share: float, at: DateLike | None, seed: int
+) -> float | None:
     """Check the settings, and return the date to cut at, if there is one, in Unix seconds."""
     check_split(by, test_share, seed)
-    if at is not None and test_share != _TEST_SHARE:
+    if at is not None and test_share != TEST_SHARE:
         raise InputError(
             f"Give {option('at')} or {option('test_share')}, not both: a date settles the share."
         )
+    if at is not None and by == "random":
+        raise InputError(f"{option('at')} splits by time. Leave out {option('by')}.")
     return None if at is None else seconds_of(at, option("at"))

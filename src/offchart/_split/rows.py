@@ -9,13 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from offchart._base.errors import InputError, option
+from offchart._base.errors import InputError
 from offchart._base.files import atomic
-from offchart._base.words import counted
-from offchart._data.holdout import SplitBy, held_out, ignored_times
-from offchart._data.inputs.log import LogRows
-from offchart._data.interactions import times_of
-from offchart._data.sparse import entry_rows
 from offchart._data.tables.table import Table
 from offchart._data.tables.writing import check_folder, extension, write_batches
 
@@ -28,28 +23,6 @@ def output_paths(table: Table, source: Path, folder: Path) -> tuple[Path, Path]:
     if source.resolve() in train.resolve().parents:
         raise InputError(f"Writing {train} would change the log itself. Choose another folder.")
     return train, test
-
-
-def rows_of_held_pairs(
-    read: LogRows, *, by: SplitBy, test_share: float, seed: int
-) -> tuple[NDArray[np.bool_], list[str]]:
-    """Return whether each row is of a pair that is held out, and notes."""
-    width = len(read.item_ids)
-    # Summing reorders the rows, so what is needed of them is taken first.
-    keys = read.rows.users.astype(np.int64) * width + read.rows.items
-    times = read.rows.times.copy() if by == "time" and read.rows.times is not None else None
-    log = read.summed()
-    held_pairs = held_out(log, by=by, test_share=test_share, seed=seed)
-    pairs = entry_rows(log.matrix.indptr).astype(np.int64) * width + log.matrix.indices
-    held = held_pairs[pairs.searchsorted(keys)]
-    if times is None:
-        return held, ignored_times(log)
-    late = np.count_nonzero(~held & (times >= times_of(log)[held_pairs].min()))
-    note = (
-        f"The training file has {counted(late, 'row')} from after the cut, which repeat earlier "
-        f"pairs. To keep all later rows out of it, cut at a date with {option('at')}."
-    )
-    return held, [note] if late else []
 
 
 def write_sides(

@@ -1,18 +1,24 @@
 """Read logs, networks and item tables."""
 
 from dataclasses import replace
+from typing import Any
 
 from offchart._base.errors import InputError, check_count, option
 from offchart._base.reading import Layout, Reading, given_options, with_keywords
 from offchart._data.arguments import ColumnName, LogLike, TableLike
 from offchart._data.inputs import items
+from offchart._data.inputs.columns import headings_in
 from offchart._data.inputs.edges import read_edges
+from offchart._data.inputs.headings import EVENT
 from offchart._data.inputs.items import ItemTable
-from offchart._data.inputs.log import has_value_column, open_log, read_rows
-from offchart._data.interactions import Interactions, clicked_only
+from offchart._data.inputs.log import open_log, read_rows
+from offchart._data.inputs.log_columns import choose_columns
+from offchart._data.interactions import Interactions, has_values, hits_only
 from offchart._data.neighbors import Neighbors
+from offchart._data.tables.table import Table
 
 _TEST_NAME = "the test log"
+_OPTIONAL_COLUMNS = "value_col", "price_col", "event_col", "time_col"
 
 
 def read_interactions(
@@ -69,13 +75,23 @@ def read_interactions(
     return source
 
 
-def read_test(source: LogLike) -> Interactions:
-    """Read held-out interactions, or take a log that is read. What was not clicked is left out."""
+def read_test(
+    source: LogLike, log: Interactions | None = None, reading: Reading | None = None
+) -> Interactions:
+    """Return the hits of a test set for a log that is already read, counted as the log was."""
+    reading = reading or Reading()
     if not isinstance(source, Interactions):
-        source = read_rows(open_log(source, Reading(), _TEST_NAME), Reading()).summed()
-    elif source.source.sha256 is None:  # a data frame has no name of its own
-        source = replace(source, source=replace(source.source, name=_TEST_NAME))
-    return clicked_only(source)
+        table = open_log(source, reading, _TEST_NAME)
+        if log is not None:
+            reading = _as_for(log.source.reading, table, reading)
+        source = read_rows(table, reading, is_test=True).summed()
+    else:
+        if has_values(source):
+            bounds = Reading(min_value=reading.min_value, price_col=reading.price_col)
+            read_interactions(source, reading=bounds)
+        if source.source.sha256 is None:  # a data frame has no name of its own
+            source = replace(source, source=replace(source.source, name=_TEST_NAME))
+    return hits_only(source, log)
 
 
 def read_split(
@@ -85,9 +101,9 @@ def read_split(
 
     Args:
         log: The training log, as `read_interactions` takes it.
-        test: The test set, likewise. Its rows that were shown and not clicked are left out.
-        reading: The options. If only one of the two has values, `value_col` and `min_value`
-            apply to that one.
+        test: The test set, likewise. Where it has ratings, only the good ones are kept.
+        reading: The options. If only one of the two has values, times or events, the options
+            for those apply to that one.
 
     Returns:
         The log and the test set.
@@ -98,14 +114,52 @@ def read_split(
         True
     """
     reading = reading or Reading()
+    if isinstance(log, Interactions) or isinstance(test, Interactions):
+        train = read_interactions(log, reading=reading)
+        return train, read_test(test, train, reading)
     tables = open_log(log, reading), open_log(test, reading, _TEST_NAME)
-    valued = [has_value_column(table, reading) for table in tables]
-    without_values = replace(reading, value_col=None, min_value=None) if any(valued) else reading
-    train, held_out = (
-        read_rows(table, reading if has_values else without_values).summed()
-        for table, has_values in zip(tables, valued, strict=True)
-    )
-    return train, clicked_only(held_out)
+    lacks = [_lacking(table, reading) for table in tables]
+    # The hits are priced in the test set, so it cannot do without prices.
+    for_log = replace(reading, **dict.fromkeys(lacks[0] - lacks[1]))
+    for_test = replace(reading, **dict.fromkeys(lacks[1] - lacks[0] - {"price_col"}))
+    rows = read_rows(tables[0], for_log)
+    user, source = rows.user_heading, replace(tables[1].source, reading=for_test)
+    if for_test.user_col is None and user and tables[1].names.count(user) == 1:
+        for_test = replace(for_test, user_col=user)
+    train = rows.summed()
+    del rows
+    held_out = read_rows(tables[1], for_test, is_test=True).summed()
+    return train, hits_only(replace(held_out, source=source), train)
+
+
+def _lacking(table: Table, reading: Reading) -> set[str]:
+    """Return the options about values, prices, events and times that a table has no column for."""
+    named = {name: getattr(reading, name) for name in _OPTIONAL_COLUMNS}
+    lacks = {name for name, at in named.items() if headings_in([at]) and table.named(at) is None}
+    if "event_col" in lacks or not (
+        reading.event_col or EVENT.candidates(table, [*range(len(table.names))])
+    ):
+        lacks.add("events")
+    if reading.min_value is None and reading.value_col is None:
+        return lacks
+    if "value_col" not in lacks and not headings_in([reading.value_col]):
+        rest = replace(reading, **dict.fromkeys([*lacks, "min_value"]))
+        if {"value", "click"} & set(choose_columns(table, rest)[0].taken):
+            return lacks
+        lacks.add("value_col")
+    return lacks | {"min_value"} if "value_col" in lacks else lacks
+
+
+def _as_for(earlier: Reading, table: Table, reading: Reading) -> Reading:
+    """Return a test set's options, with those of a log that was read earlier where they fit."""
+    inherited: dict[str, Any] = {
+        name: column
+        for name, column in vars(earlier).items()
+        if name.endswith("_col") and headings_in([column]) and table.named(column) is not None
+    }
+    inherited |= {name: getattr(earlier, name) for name in ("min_value", "events", "missing")}
+    reading = with_keywords(Reading(**inherited), **vars(reading))
+    return replace(reading, **dict.fromkeys(_lacking(table, reading) - {"price_col"}))
 
 
 def read_network(

@@ -68,7 +68,7 @@ def is_frame_index(heading: str) -> bool:
     return heading == "...1" or bool(_FRAME_INDEX.fullmatch(plain_name(heading)))
 
 
-class Choice:
+class ColumnRoles:
     """The columns taken so far. A flag wins over a heading, and a heading over a position."""
 
     def __init__(self, table: Table, advice: str = "Name one with {option}.") -> None:
@@ -140,12 +140,17 @@ class Choice:
     def notes(self) -> list[str]:
         """Return which columns were taken for what, and the table's own notes."""
         table = self.table
-        taken = sorted(self.taken.items(), key=lambda each: each[1])
+        # A column of clicks may be the value too, and is named once.
+        first_roles = {at: role for role, at in reversed(self.taken.items())}
+        taken = [(role, at) for at, role in sorted(first_roles.items())]
         said = ", ".join(f"{table.heading(at)} as the {role}" for role, at in taken)
         return [
             remark(f"{'' if table.has_header else 'no header; '}read {said}.", table.name),
             *table.notes,
         ]
+
+
+Choice = ColumnRoles
 
 
 def sorted_ids(

@@ -9,18 +9,18 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from offchart._base.errors import InputError, check_choice, option
-from offchart._base.notes import remark
+from offchart._base.notes import remark, warning
 from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import counted
 from offchart._data.ids import Ids
-from offchart._data.inputs.columns import Choice, check_finite, read_table, sorted_ids
+from offchart._data.inputs.columns import ColumnRoles, check_finite, read_table, sorted_ids
 from offchart._data.inputs.headings import COUNT, ITEM, KEY, TOTALS, USER, is_fact
 from offchart._data.inputs.items import id_column
 from offchart._data.inputs.log import open_source, read_rows
 from offchart._data.inputs.shapes.ends import LOG
 from offchart._data.inputs.shapes.rows import as_rows
-from offchart._data.inputs.when import seems_unix_time, time_columns
+from offchart._data.inputs.timestamps import seems_unix_time, time_columns
 from offchart._data.interactions import Interactions, PopularityBy, popularity
 from offchart._data.tables.output import Coded
 from offchart._data.tables.table import Table, plain_name
@@ -46,6 +46,8 @@ def read_counts(
     settings = reading or Reading()
     if not isinstance(source, Interactions):
         table = open_source(_as_columns(source), settings, "the counts")
+        if settings.session_col is not None:
+            settings = replace(settings, user_col=settings.session_col)
         if settings.user_col is None and _is_one_line(table):
             return _read_line(table, settings.min_value)
         if settings.layout or not table.has_header or USER.best_of(table.names) is not None:
@@ -58,7 +60,7 @@ def read_counts(
                 f"{table.name} was read as a log, in which every item has one user. If it is a "
                 "table of counts, name its columns with --item-col and --value-col."
             )
-            source = replace(source, notes=(*source.notes, doubt))
+            source = replace(source, notes=(*source.notes, warning(doubt)))
     values = popularity(source, by or "users").astype(np.float64)
     return Counts(source.item_ids, values, source.notes, source.source)
 
@@ -91,7 +93,7 @@ def _read_line(table: Table, min_value: float | None) -> Counts:
 
 def _is_log(table: Table, flags: Reading) -> bool:
     """Whether rows are a user's and an item's. With no heading to say so, an id must recur."""
-    choice = Choice(table)
+    choice = ColumnRoles(table)
     choice.need(2)
     columns = _without_times(choice, flags)
     if flags.user_col is not None or len(columns) <= 1:
@@ -113,7 +115,7 @@ def _is_log(table: Table, flags: Reading) -> bool:
     )
 
 
-def _without_times(choice: Choice, flags: Reading) -> list[int]:
+def _without_times(choice: ColumnRoles, flags: Reading) -> list[int]:
     """Return the free columns that hold no times. A lone column of large numbers is counts."""
     table, free = choice.table, choice.free
     times = time_columns(table, free) + [
@@ -132,7 +134,7 @@ def _is_history(table: Table, columns: list[int]) -> bool:
 
 
 def _read_table(table: Table, flags: Reading) -> Counts:
-    choice = Choice(table)
+    choice = ColumnRoles(table)
     choice.need(2)
     choice.give(item=flags.item_col, value=flags.value_col)
     undated = _without_times(choice, flags)
@@ -175,7 +177,9 @@ def _read_table(table: Table, flags: Reading) -> Counts:
         ).sum()
         keep &= values >= flags.min_value
     notes = [
-        remark(f"skipped {counted(n, 'row')} {why}.", table.name) for why, n in counts.items() if n
+        (warning if "empty" in why else remark)(f"skipped {counted(n, 'row')} {why}.", table.name)
+        for why, n in counts.items()
+        if n
     ]
     if not keep.any():
         raise InputError(f"No row is left to read. {' '.join(choice.notes() + notes)}")
@@ -201,7 +205,7 @@ def _is_no_count(table: Table, column: int) -> bool:
     return is_fact(table, column) or bool(re.search("duration|length|^ms|ms$|seconds", heading))
 
 
-def _count_rows(choice: Choice) -> Counts:
+def _count_rows(choice: ColumnRoles) -> Counts:
     """Count the rows of each item in one person's history, which has times and no users."""
     table = choice.table
     items = table.text(choice.taken["item"])

@@ -77,10 +77,12 @@ USER = Role(
         "user uid",
         "customer cust listener member client visitor account buyer shopper reviewer viewer reader "
         "subscriber player person profile household",
-        "session query qid u",
+        "userpseudoid anonymousid distinctid fullvisitorid cookieid deviceid",
+        "session visitid usersession query qid u",
     ),
     _ID_ENDINGS,
 )
+VISIT = Role("user", ("session visitid usersession",), _ID_ENDINGS)
 ITEM = Role(
     "item",
     (
@@ -96,8 +98,9 @@ VALUE = Role(
     "value",
     (
         "value weight",
-        "rating bookrating stars plays playcount listens listencount scrobbles streams count "
-        "counts cnt quantity qty clicks views purchases frequency freq relevance",
+        "rating bookrating stars starrating userrating reviewscore overall plays playcount listens "
+        "listencount scrobbles streams count counts cnt quantity qty clicks views purchases "
+        "frequency freq relevance",
         "score confidence strength label hours minutes playtime msplayed n",
     ),
 )
@@ -110,6 +113,16 @@ TIME = Role(
         "time utctime endtime starttime",
     ),
     ("", "ms", "utc"),
+)
+RATING = Role("value", ("rating ratings bookrating stars star overall reviewscore",))
+# Values that say how much, and so are never read as marks on a scale.
+AMOUNT = Role(
+    "value",
+    (
+        "value weight plays playcount listens listencount scrobbles streams count counts cnt "
+        "quantity qty clicks views purchases frequency freq relevance confidence strength hours "
+        "minutes playtime msplayed n amount price revenue units",
+    ),
 )
 COUNT = Role("value", (*VALUE.tiers[:2], "listeners users followers popularity sales total"))
 # What spreadsheets and pandas call a row or a column that adds up the others.
@@ -152,7 +165,14 @@ CLICK = Role(
         "label relevant isrelevant relevance converted conversion reward",
     ),
 )
-EVENT = Role("event", ("event eventtype eventname action actiontype interactiontype",))
+EVENT = Role(
+    "event",
+    (
+        "event eventtype eventname action actiontype interactiontype behavior behaviortype "
+        "behaviour behaviourtype",
+        "interaction activity activitytype feedback feedbacktype reaction",
+    ),
+)
 KEY = Role("id", ("id",))
 NAME = Role("name", ("name title itemname displayname", "label description"))
 

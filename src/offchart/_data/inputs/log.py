@@ -8,26 +8,28 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array, issparse
 
 from offchart._base.errors import InputError, option
-from offchart._base.notes import remark, warning
-from offchart._base.reading import Reading
+from offchart._base.notes import remark, text_of, warning
+from offchart._base.reading import Reading, listed
 from offchart._base.source import Source
 from offchart._base.words import counted
 from offchart._data.ids import Ids
-from offchart._data.inputs.caps import apply_caps
-from offchart._data.inputs.clicks import click_column, unclicked_rows
-from offchart._data.inputs.columns import (
-    check_finite,
-    headings_in,
-    read_table,
-    sorted_ids,
-)
+from offchart._data.inputs.columns import ColumnRoles, headings_in, read_table, sorted_ids
+from offchart._data.inputs.counting import count_rows
+from offchart._data.inputs.headings import USER, VISIT
+from offchart._data.inputs.left_out import apply_caps, giant_user_notes, without_placeholders
 from offchart._data.inputs.log_columns import choose_columns
-from offchart._data.inputs.pairs import Rows, sum_pairs
+from offchart._data.inputs.pairs import sum_pairs
 from offchart._data.inputs.shapes.ends import LOG
 from offchart._data.inputs.shapes.rows import as_rows
-from offchart._data.interactions import Interactions
-from offchart._data.mismatch import twin_notes
+from offchart._data.inputs.timestamps import read_times
+from offchart._data.interactions import Interactions, PairRows, Traits, activity, select
+from offchart._data.mismatch import mended, twin_notes
+from offchart._data.tables.columns import Coded
 from offchart._data.tables.table import Table
+
+# With no repeats, a dated log's rows add only their order among equal times, which matters in a
+# test set. A log with more rows than this is spared their memory.
+_MOST_ROWS_KEPT = 10_000_000
 
 
 def open_log(source: Any, reading: Reading, name: str = "the log") -> Table:
@@ -46,100 +48,121 @@ def open_source(source: Any, reading: Reading, name: str) -> Table:
             raise InputError(f"{name} has no interaction: each entry of the matrix is 0 or NaN.")
         columns = {"user": entries.row, "item": entries.col, "value": entries.data}
         source = {heading: column[found] for heading, column in columns.items()}
-    named = headings_in([reading.user_col, reading.item_col, reading.value_col, reading.time_col])
+    named = headings_in(value for name, value in vars(reading).items() if name.endswith("_col"))
     table = read_table(source, reading, name=name, headings=named)
     if gaps:
         table.notes.append(remark(f"skipped {counted(gaps, 'entry', 'entries')} of NaN.", name))
     return table
 
 
-def has_value_column(table: Table, reading: Reading) -> bool:
-    """Whether a log has the value column that the options name, or else one that is plainly it."""
-    if headings_in([reading.value_col]):
-        return table.named(str(reading.value_col)) is not None
-    choice = choose_columns(table, replace(reading, min_value=None))[0]
-    return "value" in choice.taken or click_column(choice) is not None
-
-
 @dataclass(frozen=True)
 class LogRows:
-    """The rows of a log that count, and which rows of its table those are, or None for all."""
+    """The rows of a log.
+
+    Attributes:
+        kept: Which rows of the table these are, or None for all.
+        idle: Which of them show no interest, or None. Only `split` has a use for those.
+        user_heading: That of the column that was taken for the users, if it has one.
+    """
 
     user_ids: Ids
     item_ids: Ids
-    rows: Rows
-    kept: NDArray[np.bool_] | None
+    rows: PairRows
     notes: tuple[str, ...]
     source: Source
-    unclicked: NDArray[np.bool_] | None = None
-    why_no_times: str = ""
+    traits: Traits
+    kept: NDArray[np.bool_] | None = None
+    idle: NDArray[np.bool_] | None = None
+    user_heading: str | None = None
+
+    def only(self, keep: NDArray[np.bool_]) -> "LogRows":
+        """Return some of the rows, with the ids that they use."""
+        rows = self.rows.only(keep)
+        user_ids, users = _in_use(self.user_ids, rows.users)
+        item_ids, items = _in_use(self.item_ids, rows.items)
+        rows = rows._replace(users=users, items=items)
+        return LogRows(user_ids, item_ids, rows, self.notes, self.source, self.traits)
+
+    def counted(self) -> "LogRows":
+        """Return the rows that show interest."""
+        return self if self.idle is None else self.only(~self.idle)
+
+    def returns(self) -> NDArray[np.bool_] | None:
+        """Return which rows take something back, or None if none does."""
+        values = self.rows.values
+        if values is None or not self.traits.nets_returns:
+            return None
+        found = np.signbit(values)  # the return of something free is -0.0
+        return found if found.any() else None
 
     def summed(self) -> Interactions:
-        """Return the log's distinct pairs. This leaves `rows` in another order."""
-        shape, valued = (len(self.user_ids), len(self.item_ids)), self.rows.values is not None
-        unclicked = self._unclicked_rows(shape)
-        matrix, times = sum_pairs(self.rows, shape)
-        notes, merged = self.notes, len(self.rows.users) - matrix.nnz
-        if merged:
-            how = "added their values" if valued else "took the number of its rows as its value"
-            text = (
-                f"merged {counted(merged, 'row')} into an earlier one of the same pair, and {how}."
+        """Return the log's distinct pairs. This reorders `rows`, but not those of one user."""
+        if self.idle is not None:
+            return self.counted().summed()
+        rows, traits, name = self.rows, self.traits, self.source.name
+        shape, bought = (len(self.user_ids), len(self.item_ids)), None
+        if (returns := self.returns()) is not None:
+            purchases = PairRows(
+                rows.users.copy(), rows.items.copy(), 1 - returns.astype("f4"), None
             )
-            notes += (remark(text, self.source.name),)
-        log = Interactions(self.user_ids, self.item_ids, matrix, notes, self.source, times)
-        return replace(
-            log,
-            _why_no_times=self.why_no_times,
-            _has_values=valued,
-            _unclicked=unclicked,
-            _has_repeats=merged > 0,
-        )
+            bought = sum_pairs(purchases, shape)[0].data > 0
+        matrix, times = sum_pairs(rows, shape)
+        notes, merged = [*self.notes], len(rows.users) - matrix.nnz
+        if merged:
+            how = "added their values"
+            how = how if traits.has_values else "took the number of its rows as its value"
+            text = f"merged {counted(merged, 'row')} into an earlier one of the same pair"
+            notes.append(remark(f"{text}, and {how}.", name))
+        dated = times is not None and (merged > 0 or matrix.nnz <= _MOST_ROWS_KEPT)
+        needed = dated or traits.is_visits or (merged > 0 and traits.may_be_ratings)
+        kept = (self.user_ids, self.item_ids, rows) if needed else None
+        ids = self.user_ids, self.item_ids
+        log = Interactions(*ids, matrix, (), self.source, times, traits, merged > 0, kept)
+        if bought is not None and not bought.all():
+            text = (
+                f"left out {counted(np.count_nonzero(~bought), 'pair')} with only negative values, "
+                f"such as returns or dislikes. To keep them, give a negative {option('min_value')}."
+            )
+            if not bought.any():
+                raise InputError(f"No row is left to read. {remark(text, name)}")
+            log = select(log, bought)
+            notes.append(warning(text, name))
+        notes += [remark(note, name) for note in giant_user_notes(activity(log))]
+        return replace(log, notes=tuple(notes))
 
-    def _unclicked_rows(self, shape: tuple[int, int]) -> NDArray[np.int32] | None:
-        """Return the number of rows of each pair that was never clicked, and 0 for the others."""
-        if self.unclicked is None:
-            return None
-        clicks, others = (
-            sum_pairs(Rows(self.rows.users.copy(), self.rows.items.copy(), each, None), shape)[
-                0
-            ].data
-            for each in ((~self.unclicked).astype(np.float32), self.unclicked.astype(np.float32))
-        )
-        return np.where(clicks > 0, 0, others).astype(np.int32)
 
-
-def read_rows(table: Table, flags: Reading) -> LogRows:
-    """Read the rows that have a user, an item and enough value."""
-    choice, notes, why_no_times = choose_columns(table, flags)
-    user, item = choice.taken["user"], choice.taken["item"]
-    value, time = choice.taken.get("value"), choice.taken.get("time")
-    table.load([(user, "text"), (item, "text"), (value, "numbers"), (time, "times")])
-    users, items, values, times = table.text(user), table.text(item), None, None
-    keep = (users.codes >= 0) & (items.codes >= 0)
-    if not keep.all():
-        skipped = counted(len(keep) - np.count_nonzero(keep), "row")
-        notes.append(remark(f"skipped {skipped} with an empty user or item.", table.name))
+def read_rows(table: Table, reading: Reading, *, is_test: bool = False) -> LogRows:
+    """Read the rows that have a user and an item, and that the options do not leave out."""
+    roles, notes, why_no_times = choose_columns(table, reading)
+    value, time = roles.taken.get("value"), roles.taken.get("time")
+    texts = [roles.taken.get(role) for role in ("user", "item", "event")]
+    table.load([*((at, "text") for at in texts), (value, "numbers"), (time, "times")])
+    values, times = None, None
     if value is not None:
         advice = f"Fix it or choose another column with {option('value_col')}."
         values = table.compact_numbers(value, advice=advice)
-    unclicked = unclicked_rows(choice, values)
-    if value is not None and values is not None:
-        least = 1 if flags.min_value is None and "relevance" in choice.taken else flags.min_value
-        notes += _check_values(table, value, values, least, keep, clicks=unclicked is not None)
-    notes += [remark(text, table.name) for text in apply_caps(users, items, flags, keep)]
-    if not keep.any():
-        raise InputError(f"No row is left to read. {' '.join(choice.notes() + notes)}")
+    users, items, keep, said = _read_ids(roles, reading, values)
+    values, idle, traits, more = count_rows(roles, reading, values, keep, is_test=is_test)
+    notes += [*said, *more]
+    if reading.max_user_items or reading.max_item_users:
+        within = keep.copy() if idle is None else keep & ~idle
+        notes += [remark(text, table.name) for text in apply_caps(users, items, reading, within)]
+        keep = within
+    if not (keep if idle is None else keep & ~idle).any():
+        why = " ".join(map(text_of, roles.notes() + notes))
+        raise InputError(f"No row is left to read. {why}")
     if time is not None:
         try:
-            times = _times(table, time, keep)
+            times, said = read_times(table, time, keep)
+            notes += said
         except InputError as error:
-            if flags.time_col is not None:
+            if reading.time_col is not None:
                 raise
             why_no_times = str(error)
-            del choice.taken["time"]
+            del roles.taken["time"]
     if why_no_times:
         notes.append(warning(f"Times were left out. {why_no_times}"))
-    choice.taken.pop("relevance", None)
+    roles.taken.pop("relevance", None)
     kept = None if keep.all() else keep
     del keep
     user_ids, user_codes = sorted_ids(users, kept)
@@ -148,47 +171,65 @@ def read_rows(table: Table, flags: Reading) -> LogRows:
     del items
     if kept is not None:
         values, times = (None if each is None else each[kept] for each in (values, times))
-        unclicked = None if unclicked is None else unclicked[kept]
-    source = replace(table.source, reading=flags)
-    notes += twin_notes(item_ids, "item", table.name)
-    rows = Rows(user_codes, item_codes, values, times)
-    all_notes = (*choice.notes(), *notes)
-    return LogRows(user_ids, item_ids, rows, kept, all_notes, source, unclicked, why_no_times)
+        idle = None if idle is None else idle[kept]
+    user = roles.taken["user"]
+    is_visits = reading.session_col is not None or bool(VISIT.candidates(table, [user]))
+    return LogRows(
+        user_ids,
+        item_ids,
+        PairRows(user_codes, item_codes, values, times),
+        (*roles.notes(), *notes, *twin_notes(item_ids, "item", table.name)),
+        replace(table.source, reading=reading),
+        traits._replace(is_visits=is_visits, why_no_times=why_no_times),
+        kept,
+        idle,
+        table.names[user] if table.has_header else None,
+    )
 
 
-def _check_values(
-    table: Table,
-    column: int,
-    values: NDArray[Any],
-    least: float | None,
-    keep: NDArray[np.bool_],
-    *,
-    clicks: bool,
-) -> list[str]:
-    """Fill the empty values, take the rows below `least` out of `keep`, and return notes."""
-    heading, texts = table.heading(column), []
-    check_finite(table, column, values)
-    if empty := np.count_nonzero(np.isnan(values) & keep):
-        values[np.isnan(values)] = 1
-        texts.append(f"{heading} is empty in {counted(empty, 'row')}, taken as 1.")
-    if least is None:
-        if returns := np.count_nonzero((values <= 0) & keep):
-            texts.append(
-                f"{heading} is 0 or less in {counted(returns, 'row')}, which still count as "
-                f"interactions{', though not as hits' * clicks}. --min-value skips them."
-            )
-    elif low := np.count_nonzero((values < least) & keep):
-        keep &= values >= least
-        texts.append(f"skipped {counted(low, 'row')} with {heading} below {least:g}.")
-    return [remark(text, table.name) for text in texts]
+def _read_ids(
+    roles: ColumnRoles, reading: Reading, values: NDArray[Any] | None
+) -> tuple[Coded, Coded, NDArray[np.bool_], list[str]]:
+    """Return the users, the items, the rows that have both, and notes."""
+    table = roles.table
+
+    def read(at: int, noun: str, missing: object) -> tuple[Coded, NDArray[np.bool_], list[str]]:
+        column = table.text(at)
+        empty = column.codes < 0
+        column, skipped = without_placeholders(column, noun, missing, values)
+        column, mends = mended(column, noun, f"{table.name}: {table.heading(at)}")
+        return column, empty, [*(remark(note, table.name) for note in skipped), *mends]
+
+    users, no_user, notes = read(roles.taken["user"], "user", reading.missing)
+    may_choose = reading.user_col is None and reading.session_col is None
+    if may_choose and (filled := np.count_nonzero(users.codes >= 0)) < len(users.codes) / 2:
+        first, free = roles.taken["user"], roles.free
+        while rivals := USER.candidates(table, free):
+            free.remove(rivals[0])
+            other = read(rivals[0], "user", reading.missing)
+            if np.count_nonzero(other[0].codes >= 0) > max(filled, len(users.codes) / 2):
+                (users, no_user, notes), roles.taken["user"] = other, rivals[0]
+                text = (
+                    f"{table.heading(first)} is missing in {'most' if filled else 'all'} rows, so "
+                    f"{table.heading(rivals[0])} is the user. Choose with {option('user_col')}."
+                )
+                notes.append((warning if filled else remark)(text, table.name))
+                break
+    items, no_item, more = read(roles.taken["item"], "item", _missing_items(reading))
+    if empty := np.count_nonzero(no_user | no_item):
+        text = f"skipped {counted(empty, 'row')} with an empty user or item."
+        notes.append(warning(text, table.name))
+    return users, items, (users.codes >= 0) & (items.codes >= 0), notes + more
 
 
-def _times(table: Table, column: int, keep: NDArray[np.bool_]) -> NDArray[np.float64]:
-    advice = f", or choose another column with {option('time_col')}"
-    times = table.times(column, advice=advice)
-    if (empty := np.isnan(times) & keep).any():
-        raise InputError(
-            f"{table.where(int(empty.argmax()))}: {table.heading(column)} is empty. Give every "
-            f"row a time{advice}."
-        )
-    return times
+def _missing_items(reading: Reading) -> tuple[str, ...] | None:
+    """Return the `missing` of items. That user 0 is nobody says nothing of item 0."""
+    if not (given := listed(reading.missing)):
+        return None if reading.missing is None else ()
+    return tuple(each for each in given if not each.removesuffix(".0").isdecimal()) or None
+
+
+def _in_use(ids: Ids, codes: NDArray[np.int32]) -> tuple[Ids, NDArray[np.int32]]:
+    """Return the ids that some rows use, and the rows' positions among those."""
+    used = np.bincount(codes, minlength=len(ids)) > 0
+    return ids[used], (np.cumsum(used, dtype=np.int32) - 1)[codes]

@@ -1,14 +1,14 @@
 """Decide which columns of a log hold its users, items, values and times."""
 
 from offchart._base.errors import InputError, option
+from offchart._base.notes import warning
 from offchart._base.reading import Reading
-from offchart._data.inputs.clicks import click_column
-from offchart._data.inputs.columns import (
-    Choice,
-)
-from offchart._data.inputs.headings import ITEM, TIME, USER, VALUE, is_fact
-from offchart._data.inputs.when import is_unix_time, seems_unix_time, time_columns
+from offchart._data.inputs.columns import ColumnRoles
+from offchart._data.inputs.headings import CLICK, EVENT, ITEM, RATING, TIME, USER, VALUE, is_fact
+from offchart._data.inputs.timestamps import is_unix_time, seems_unix_time, time_columns
 from offchart._data.tables.table import Table, plain_name
+
+_KINDS = 40
 
 
 def is_trec(table: Table, width: int) -> bool:
@@ -25,19 +25,29 @@ def is_trec(table: Table, width: int) -> bool:
     return not is_unix_time(table.head(3)) and len(table.text(1).labels) == 1
 
 
-def choose_columns(table: Table, flags: Reading) -> tuple[Choice, list[str], str]:
+def choose_columns(table: Table, flags: Reading) -> tuple[ColumnRoles, list[str], str]:
     """Return the columns of a log, notes on those in doubt, and why it has no times if it might."""
-    choice = Choice(table)
+    choice = ColumnRoles(table)
     notes: list[str] = []
-    choice.give(
-        user=flags.user_col, item=flags.item_col, value=flags.value_col, time=flags.time_col
-    )
+    if flags.session_col is None:
+        choice.give(user=flags.user_col)
+    elif "user" not in table.roles:
+        choice.taken["user"] = table.find(flags.session_col, option("session_col"))
+        people = USER.candidates(table, choice.free)
+        choice.usable = [at for at in choice.usable if at not in people]
+    choice.give(item=flags.item_col, value=flags.value_col, time=flags.time_col)
+    choice.give(price=flags.price_col, event=flags.event_col)
     if is_trec(table, 4) and not choice.taken:
         choice.taken |= {"user": 0, "item": 2, "value": 3, "relevance": 3}
         return choice, notes, ""
     if _numbers_the_rows(table) and not table.roles:
         choice.usable.remove(0)
+    rivals = [] if "user" in choice.taken else USER.candidates(table, choice.free)
+    if len(rivals) > 1 and len(filled := [at for at in rivals if table.kind(at) != "empty"]) == 1:
+        choice.taken["user"] = filled[0]
     choice.by_heading(USER, ITEM)
+    if "event" not in choice.taken:
+        _take_events(choice, flags)
     # A log can do without a value or a time, so a doubt about either is no reason to stop.
     doubts, spare = {}, set()
     for role in (VALUE, TIME):
@@ -54,10 +64,20 @@ def choose_columns(table: Table, flags: Reading) -> tuple[Choice, list[str], str
             choice.taken.setdefault(name, found[0])
         elif found and name not in choice.taken:
             doubts.setdefault(name, found)
-    if flags.min_value is not None and (click := click_column(choice)) is not None:
-        choice.taken.setdefault("value", click)
+    value = [at for role, at in choice.taken.items() if role == "value"]
+    if clicks := CLICK.candidates(table, choice.free + value):
+        if flags.min_value is not None:
+            choice.taken.setdefault("value", clicks[0])
+        choice.taken["click"] = clicks[0]
     if "value" in doubts and "value" not in choice.taken:
-        notes.append(f"{choice.doubt('value', doubts['value'])} Until then, each row counts as 1.")
+        doubt = choice.doubt("value", doubts["value"])
+        if flags.price_col is not None:
+            raise doubt
+        # Whatever else a log has, its ratings decide which rows are hits.
+        if len(rated := RATING.candidates(table, doubts["value"])) == 1:
+            choice.taken["value"] = rated[0]
+        else:
+            notes.append(warning(f"{doubt} Until then, each row counts as 1."))
     why_no_times = str(choice.doubt("time", doubts["time"])) if "time" in doubts else ""
     if flags.min_value is not None and "value" not in choice.taken:
         raise InputError(
@@ -67,7 +87,26 @@ def choose_columns(table: Table, flags: Reading) -> tuple[Choice, list[str], str
     return choice, notes, why_no_times
 
 
-def _take_ids_by_position(choice: Choice, spare: set[int]) -> None:
+def _take_events(choice: ColumnRoles, flags: Reading) -> None:
+    """Take the column that is headed as kinds of event, unless the items may be events."""
+    table = choice.table
+    open_ids = len({"user", "item"} - set(choice.taken))
+    found = EVENT.candidates(table, choice.free) if len(choice.free) > open_ids else []
+    if flags.events and len(found) > 1:
+        raise choice.doubt("event", found)
+    if flags.events and not found:
+        raise InputError(
+            f"{option('events')} needs a column of events, and none of {table.name} is plainly "
+            f"one. It has {table.headings()}. Name one with {option('event_col')}."
+        )
+    # Free text, such as a comment headed "feedback", has too many kinds. Numbers may be values.
+    kinds = [at for at in found if table.kind(at) == "text" and len({*table.head(at)}) <= _KINDS]
+    coded = [at for at in found if plain_name(table.names[at]).endswith("type")]
+    if found := found if flags.events else kinds or coded:
+        choice.taken["event"] = found[0]
+
+
+def _take_ids_by_position(choice: ColumnRoles, spare: set[int]) -> None:
     """Take the first free columns, if all that follow are measures and no heading says else."""
     table, missing = choice.table, [role for role in ("user", "item") if role not in choice.taken]
     spare |= set(choice.of_kind("date", "empty"))
@@ -100,7 +139,7 @@ def _numbers_the_rows(table: Table) -> bool:
     return len(set(cells)) == len(cells) and all(map(str.isdecimal, cells))
 
 
-def _unnamed_measures(choice: Choice) -> dict[str, list[int]]:
+def _unnamed_measures(choice: ColumnRoles) -> dict[str, list[int]]:
     """Return the free columns whose cells look like times and, in a narrow table, like values."""
     table = choice.table
     if {"value", "time"} <= set(choice.taken):

@@ -5,29 +5,23 @@ slice of every chunk, and sorts and sums that. Both steps run on all threads, an
 memory beyond the result's.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from offchart._data.interactions import PairRows
 from offchart._data.sparse import csr, row_pointers, stable_order
 from offchart._engine.blocks import map_threads, spans
 
 CHUNK_ROWS = 1 << 19
 
 
-class Rows(NamedTuple):
-    """The rows of a log, each array of shape (rows,)."""
-
-    users: NDArray[np.int32]
-    items: NDArray[np.int32]
-    values: NDArray[Any] | None
-    times: NDArray[np.float64] | None
-
-
-def sum_pairs(rows: Rows, shape: tuple[int, int]) -> tuple[csr_array, NDArray[np.float64] | None]:
-    """Return each pair's summed value or number of rows, and its earliest time. Shuffles `rows`."""
+def sum_pairs(
+    rows: PairRows, shape: tuple[int, int]
+) -> tuple[csr_array, NDArray[np.float64] | None]:
+    """Return each pair's summed value or number of rows, and its earliest time. Reorders `rows`."""
     count = len(rows.users)
     chunks = spans(count, CHUNK_ROWS)
     activity = np.zeros(shape[0], np.int64)
@@ -37,7 +31,7 @@ def sum_pairs(rows: Rows, shape: tuple[int, int]) -> tuple[csr_array, NDArray[np
     edges = np.unique([0, *cuts, shape[0]]).astype(np.int32)
     bounds = np.array([c.start + rows.users[c].searchsorted(edges) for c in chunks]).T
 
-    def sum_range(at: int) -> tuple[NDArray[Any], Rows]:
+    def sum_range(at: int) -> tuple[NDArray[Any], PairRows]:
         slices = [slice(*each) for each in zip(bounds[at], bounds[at + 1], strict=True)]
         return _sum_range(_gather(rows, slices), edges[at], edges[at + 1], shape[1])
 
@@ -54,7 +48,7 @@ def sum_pairs(rows: Rows, shape: tuple[int, int]) -> tuple[csr_array, NDArray[np
     return matrix, None if times is None else times[:end]
 
 
-def _sort_chunk(rows: Rows, chunk: slice) -> tuple[int, NDArray[np.int64]]:
+def _sort_chunk(rows: PairRows, chunk: slice) -> tuple[int, NDArray[np.int64]]:
     """Sort a chunk by user. Return its first user, and the rows of each user from that one on."""
     users = rows.users[chunk]
     if (users[1:] < users[:-1]).any():
@@ -65,15 +59,15 @@ def _sort_chunk(rows: Rows, chunk: slice) -> tuple[int, NDArray[np.int64]]:
     return int(users[0]), np.bincount(users - users[0])
 
 
-def _gather(rows: Rows, slices: list[slice]) -> Rows:
+def _gather(rows: PairRows, slices: list[slice]) -> PairRows:
     columns: list[Any] = [
         None if column is None else np.concatenate([column[each] for each in slices])
         for column in rows
     ]
-    return Rows(*columns)
+    return PairRows(*columns)
 
 
-def _sum_range(rows: Rows, start: int, stop: int, width: int) -> tuple[NDArray[Any], Rows]:
+def _sum_range(rows: PairRows, start: int, stop: int, width: int) -> tuple[NDArray[Any], PairRows]:
     """Return the number of pairs of each user from `start` to `stop`, and the pairs in order."""
     keys = (rows.users - start).astype(np.int64) * width + rows.items
     in_order = (keys[1:] >= keys[:-1]).all()
@@ -90,7 +84,7 @@ def _sum_range(rows: Rows, start: int, stop: int, width: int) -> tuple[NDArray[A
         values = values.take(order)
     if times is not None:
         times = np.minimum.reduceat(times.take(order), firsts) if repeats else times.take(order)
-    return sizes, Rows(rows.users, rows.items.take(order.take(firsts)), values, times)
+    return sizes, PairRows(rows.users, rows.items.take(order.take(firsts)), values, times)
 
 
 def _sums(
