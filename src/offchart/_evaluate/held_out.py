@@ -77,7 +77,10 @@ def check_test(train: Interactions, test: Interactions, *, repeats: bool = False
     Args:
         repeats: Whether lists may hold items that their user already has.
     """
-    log_name, test_name = names = train.source.name, test.source.name
+    names = train.source.name, test.source.name
+    if names[0] == names[1]:
+        names = "the training part", f"the test part of {names[1]}"
+    log_name, test_name = names
     _check_not_visits(train, test)
     rows, user_notes = match(train.user_ids, test.user_ids, noun="user", names=names)
     _, item_notes = match(train.item_ids, test.item_ids, noun="item", names=names)

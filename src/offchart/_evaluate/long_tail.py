@@ -37,7 +37,8 @@ class LongTail(Record):
     Attributes:
         n50: With `alpha` and `beta`, the fitted model. None where no fit exists.
         observed_n50: The fewest items that hold half of the total.
-        head_end: The rank of the last item of the head. `mid_end` is that of the mid.
+        head_end: The rank of the last item of the head. `mid_end` is that of the mid. Items
+            of equal popularity are in one part.
         model_holds: If not, the cuts are where the cumulative share passes 20% and 80%.
         top_items: The size of the top 1%, rounded up. `top_share` is their share of the total.
     """
@@ -60,7 +61,7 @@ class LongTail(Record):
     curve: RankCurve
 
 
-class Model(NamedTuple):
+class TailModel(NamedTuple):
     """F(x) = beta / ((n50 / x)^alpha + 1), the share of the total down to rank x: eq. 6."""
 
     n50: float
@@ -108,10 +109,12 @@ def fit_long_tail(counts: NDArray[Any]) -> tuple[LongTail, list[str]]:
     cumulative = np.minimum(np.cumsum(ordered) / total, 1)
     model = _fit(cumulative)
     head_end, mid_end, notes = _cuts(model, cumulative)
+    head_end = end_of_ties(ordered, head_end)
+    mid_end = max(head_end, end_of_ties(ordered, mid_end))
     head, head_and_mid = cumulative[[head_end - 1, mid_end - 1]]
     even, top_items = evenness(ordered), math.ceil(size / 100)
     record = LongTail(
-        **(model._asdict() if model else dict.fromkeys(Model._fields)),
+        **(model._asdict() if model else dict.fromkeys(TailModel._fields)),
         observed_n50=_rank_reaching(cumulative, 0.5),
         head_end=head_end,
         mid_end=mid_end,
@@ -131,7 +134,23 @@ def fit_long_tail(counts: NDArray[Any]) -> tuple[LongTail, list[str]]:
     return record, notes
 
 
-def _fit(cumulative: NDArray[np.float64]) -> Model | None:
+def end_of_ties(ordered: NDArray[Any], end: int) -> int:
+    """Move a cut to the nearer edge of the items of equal popularity that it goes through.
+
+    The most popular items stay above any cut, and the least popular below.
+
+    Args:
+        ordered: Shape (items,). Popularity, highest first.
+        end: The number of items above the cut.
+    """
+    last = ordered[end - 1]
+    above, through = int(np.sum(ordered > last)), int(np.sum(ordered >= last))
+    if not above:
+        return through
+    return above if through == len(ordered) or end - above < through - end else through
+
+
+def _fit(cumulative: NDArray[np.float64]) -> TailModel | None:
     """Fit by least squares at every rank. In log rank the model is a logistic curve."""
     if len(cumulative) < _FEWEST_ITEMS:
         return None
@@ -146,10 +165,10 @@ def _fit(cumulative: NDArray[np.float64]) -> Model | None:
     settled = status in (1, 2, 3, 4) and alpha > 0 and beta > 0
     if not settled or abs(log_n50) > math.log(_FARTHEST_N50 * len(cumulative)):
         return None
-    return Model(math.exp(log_n50), float(alpha), float(beta))
+    return TailModel(math.exp(log_n50), float(alpha), float(beta))
 
 
-def _cuts(model: Model | None, cumulative: NDArray[np.float64]) -> tuple[int, int, list[str]]:
+def _cuts(model: TailModel | None, cumulative: NDArray[np.float64]) -> tuple[int, int, list[str]]:
     """Return the last ranks of the head and the mid, with a note if the model cannot give them."""
     reason = "it has no best fit, so n50, alpha and beta are undefined"
     if model:
