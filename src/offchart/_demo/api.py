@@ -25,14 +25,33 @@ _NOTE = "All of this data is simulated: the listeners, the tracks, the artists a
 _LABEL = "SIMULATED.txt"
 _FILES = {
     "plays.csv": "who played what, how often and first when",
-    "train.csv": "a random 80% of the plays",
-    "test.csv": "the other 20%",
+    "train.csv": "the first 80% of the plays, by time",
+    "test.csv": "the latest 20%",
     "items.csv": "each track's name, artist and genre",
     "cards.csv": "a title, an artist and a line of text for each track, for a study of cards",
     "top200.csv": "each listener's top 200 from user-knn:k=100, fitted on train.csv",
     "similar.csv": "each track's 20 nearest tracks in train.csv",
     "served.csv": "two weeks of a simulated A/B test: each slot that was shown, and its click",
+    "offchart.toml": "these files and a budget, declared once for every command that is run here",
 }
+_JOB = """\
+# Every offchart command that is run in this folder reads this file. A key is a flag's long name.
+log = "train.csv"
+test = "test.csv"
+recs = "top200.csv"
+items = "items.csv"
+max-loss = "2%"
+
+[tune]
+family = "chance"
+
+[recommend]
+policy = "policy"  # the folder that `offchart tune -o policy` writes
+
+[monitor]
+served = "served.csv"
+every = "day"
+"""
 
 
 def demo(folder: PathLike = "offchart-demo", *, seed: int = 0) -> Audit:
@@ -56,6 +75,8 @@ def demo(folder: PathLike = "offchart-demo", *, seed: int = 0) -> Audit:
     train, test = split_log(log, seed=seed)
     models = Models(train)
     _write_label(folder)
+    with atomic(folder / "offchart.toml") as draft:
+        draft.write_text(_JOB, encoding="utf-8")
     for name, each in ("plays.csv", log), ("train.csv", train), ("test.csv", test):
         write_table(folder / name, _plays(each))
     write_table(folder / "items.csv", items)
@@ -85,7 +106,7 @@ def _check_free(folder: Path) -> None:
 
 def _write_label(folder: Path) -> None:
     lines = [_NOTE, "`offchart demo` wrote these files, and will write over them.", ""]
-    lines += [f"{name:<13}{content}" for name, content in _FILES.items()]
+    lines += [f"{name:<15}{content}" for name, content in _FILES.items()]
     with atomic(folder / _LABEL) as draft:
         draft.write_text("\n".join(lines) + "\n", encoding="utf-8")
 

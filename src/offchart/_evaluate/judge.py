@@ -10,7 +10,7 @@ from offchart._data.ids import Ids, match
 from offchart._data.interactions import Interactions, PopularityBy
 from offchart._data.interactions import popularity as popularity_of
 from offchart._data.sparse import csr, entry_rows, row_pointers
-from offchart._evaluate.long_tail import TAIL, Popularity, parts_of, rank_items
+from offchart._evaluate.long_tail import TAIL, Popularity, parts_of, rank_items, top_end
 from offchart._ranking.allowed import EVERYTHING, Allowed
 from offchart._ranking.lists import union
 
@@ -66,7 +66,7 @@ class Judge:
         self.history_parts = ranked.parts[ranked.ids.find(train.item_ids)]
         training_parts = parts_of(counts, long_tail, train.item_ids.tie_rank)
         self.training_parts = np.append(training_parts, np.int8(TAIL))[in_train]
-        self.in_top = self.popularity.ranks[self.places] < long_tail.top_items
+        self.in_top = self.popularity.ranks[self.places] < top_end(ranked)
         # For each item of the test log, its position in the catalogue or -1.
         self.test_places = self.item_ids.find(self._judged.item_ids)
 

@@ -93,6 +93,11 @@ def parts_of(counts: NDArray[Any], long_tail: LongTail, tie_rank: NDArray[Any]) 
     return _parts(_ranks(counts, tie_rank), long_tail)
 
 
+def top_end(popularity: Popularity) -> int:
+    """Return the number of items in the top 1%, where those of equal popularity stay together."""
+    return _end_of_ties(np.sort(popularity.counts)[::-1], popularity.long_tail.top_items)
+
+
 def fit_long_tail(counts: NDArray[Any]) -> tuple[LongTail, list[str]]:
     """Fit the model, and cut the catalogue into head, mid and tail (eq. 7 and 8).
 
@@ -109,8 +114,8 @@ def fit_long_tail(counts: NDArray[Any]) -> tuple[LongTail, list[str]]:
     cumulative = np.minimum(np.cumsum(ordered) / total, 1)
     model = _fit(cumulative)
     head_end, mid_end, notes = _cuts(model, cumulative)
-    head_end = end_of_ties(ordered, head_end)
-    mid_end = max(head_end, end_of_ties(ordered, mid_end))
+    head_end = _end_of_ties(ordered, head_end)
+    mid_end = max(head_end, _end_of_ties(ordered, mid_end))
     head, head_and_mid = cumulative[[head_end - 1, mid_end - 1]]
     even, top_items = evenness(ordered), math.ceil(size / 100)
     record = LongTail(
@@ -134,7 +139,7 @@ def fit_long_tail(counts: NDArray[Any]) -> tuple[LongTail, list[str]]:
     return record, notes
 
 
-def end_of_ties(ordered: NDArray[Any], end: int) -> int:
+def _end_of_ties(ordered: NDArray[Any], end: int) -> int:
     """Move a cut to the nearer edge of the items of equal popularity that it goes through.
 
     The most popular items stay above any cut, and the least popular below.
