@@ -1,17 +1,7 @@
-"""Graphs for tests, as ours and as networkx's."""
+"""Random graphs for tests."""
 
 import networkx as nx
-import numpy as np
 from hypothesis import strategies as st
-
-from offchart._data.ids import Ids
-from offchart._data.neighbors import from_edges
-
-
-def graph_of(edges):
-    """Return the Neighbors of distinct (source, target) pairs."""
-    ids, codes = Ids.encode(end for edge in edges for end in edge)
-    return from_edges(ids, codes[::2], codes[1::2], np.ones(len(codes) // 2))
 
 
 @st.composite

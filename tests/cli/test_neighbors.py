@@ -43,7 +43,7 @@ def test_a_log_with_nothing_in_common(cli):
 
 
 @pytest.mark.parametrize("remedy", [["--fix", "bayes:alpha=0.3"], ["--inverted"]])
-def test_a_remedy_reaches_the_tail_sooner_at_a_stated_cost(cli, data, remedy):
+def test_a_remedy_reaches_the_tail_sooner(cli, data, remedy):
     log = data / "movietweetings/ratings.dat"
     result = json.loads(cli("neighbors", log, *remedy, "-o", "after.csv", "--json").stdout)
     before, after = result["networks"]
@@ -51,7 +51,7 @@ def test_a_remedy_reaches_the_tail_sooner_at_a_stated_cost(cli, data, remedy):
     assert after["clicks_to_tail"] < before["clicks_to_tail"]
     assert after["head_similarity"] < before["head_similarity"]
 
-    # The same cost shows when the two graphs stand side by side.
+    # The same figures show when the two graphs stand side by side.
     graphs = {"before": oc.neighbors(log), "after": "after.csv"}
     plain, remedied = oc.network(graphs, popularity=log).networks
     cost = 1 - remedied.mean_similarity / plain.mean_similarity

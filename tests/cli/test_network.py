@@ -90,7 +90,9 @@ def test_graphml_carries_names_and_parts(cli, files):
 def test_a_network_of_users_is_set_against_their_activity(cli):
     Path("log.csv").write_text("user,item\nann,1\nann,2\nann,3\nbo,1\ncy,2\ndi,3\n")
     cli("neighbors", "log.csv", "--of", "users", "-o", "users.csv")
-    run = cli("network", "users.csv", "--of", "users", "--popularity", "log.csv", "--json")
+    run = cli(
+        "network", "users.csv", "--of", "users", "--popularity", "log.csv", "--json", "--show-users"
+    )
     hub = json.loads(run.stdout)["networks"][0]["hubs"][0]
     assert hub == {"id": "ann", "name": "ann", "in_degree": 3, "popularity": 3, "part": "head"}
 

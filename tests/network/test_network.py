@@ -1,36 +1,46 @@
-from dataclasses import replace
+from functools import cache
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 
-from offchart import InputError
-from offchart._data.ids import Ids
-from offchart._evaluate.long_tail import rank_items
-from offchart._network.analysis import audit_network
-from offchart._network.sections import network_sections
-from offchart._network.summary import network_findings
-from tests.graphs import digraphs, graph_of
+import offchart as oc
+from tests.graphs import digraphs
+
+COUNTS = [1000 / rank**1.1 for rank in range(1, 201)]
+
+
+@cache
+def first_ranks():
+    tail = oc.tail(dict(enumerate(COUNTS))).long_tail
+    return {"head": 0, "mid": tail.head_end, "tail": tail.mid_end}
 
 
 def placed(**parts):
-    """Popularity in which each letter of head=, mid= and tail= is an item of that part."""
-    ids = Ids("".join(parts.values()))
-    codes = [["head", "mid", "tail"].index(part) for part in parts for _ in parts[part]]
-    ranked = rank_items(ids, np.arange(len(ids), 0, -1))
-    return replace(ranked, parts=np.array(codes, np.int8))
+    """Counts in which each letter of head=, mid= and tail= is an item of that part."""
+    ids = [f"item {rank}" for rank in range(len(COUNTS))]
+    for part, letters in parts.items():
+        ids[first_ranks()[part] : first_ranks()[part] + len(letters)] = letters
+    return dict(zip(ids, COUNTS, strict=True))
 
 
-def audit(edges, popularity=None, **options):
-    network, notes = audit_network("n", graph_of(edges.split()), popularity, **options)
-    assert network_sections([network])
-    return network, " ".join(notes)
+def audited(edges, popularity=None, **columns):
+    frame = pd.DataFrame(map(tuple, edges), columns=["source", "target"]).assign(**columns)
+    return oc.network({"n": frame}, popularity=popularity)
+
+
+def audit(edges, popularity=None):
+    """Return the network of edges such as "ab ba", and all that is said of it."""
+    result = audited(edges.split(), popularity)
+    assert result.sections()
+    return result.networks[0], " ".join([*result.notes, *result.summary().findings])
 
 
 @given(digraphs())
 def test_agrees_with_networkx(twin):
-    network, _ = audit_network("n", graph_of(twin.edges), None)
+    (network,) = audited(twin.edges).networks
     lengths = [d for _, row in nx.all_pairs_shortest_path_length(twin) for d in row.values() if d]
     in_degrees = dict(twin.in_degree)
     assert (network.nodes, network.edges) == (len(twin), len(twin.edges))
@@ -50,7 +60,7 @@ def test_agrees_with_networkx(twin):
 
 @given(digraphs())
 def test_curves_agree_with_networkx(twin):
-    network, _ = audit_network("n", graph_of(twin.edges), None)
+    (network,) = audited(twin.edges).networks
     for curve, view in (network.in_degrees, twin.in_degree), (network.out_degrees, twin.out_degree):
         degrees = np.array([degree for _, degree in view])
         expected = {degree: pytest.approx(np.mean(degrees >= degree)) for degree in degrees}
@@ -62,13 +72,12 @@ def test_curves_agree_with_networkx(twin):
 
 
 def assert_degrees_are_counted(twin):
-    network, _ = audit_network("n", graph_of(twin.edges), None)
+    (network,) = audited(twin.edges).networks
     for found, end in (network.in_degree_counts, 1), (network.out_degree_counts, 0):
         ends = [edge[end] for edge in twin.edges]
         degrees = [ends.count(node) for node in twin]
         expected = [(k, degrees.count(k)) for k in range(len(twin)) if k in degrees]
         assert [(point.degree, point.nodes) for point in found] == expected
-    return network
 
 
 @given(digraphs())
@@ -79,8 +88,8 @@ def test_the_degree_distribution_counts_the_nodes_of_each_degree(twin):
 def test_the_degree_distribution_keeps_and_draws_every_high_degree():
     # Each node links to all before it, so every degree from 0 to 99 occurs once.
     twin = nx.DiGraph((later, earlier) for later in range(100) for earlier in range(later))
-    network = assert_degrees_are_counted(twin)
-    parts = network_sections([network])[-1].parts
+    assert_degrees_are_counted(twin)
+    parts = audited(twin.edges).sections()[-1].parts
     chart = next(part.chart for part in parts if getattr(part, "name", "") == "degree-counts")
     drawn = [row for row in chart.data["values"] if row["Links"] == "in-links"]
     assert [(row["Degree"], row["Nodes"]) for row in drawn] == [(k, 1) for k in range(1, 100)]
@@ -97,23 +106,14 @@ def test_the_graph_can_trap_a_surfer_whom_the_chain_lets_go():
     assert (network.clicks_to_tail, network.clicks_to_tail_on_graph) == (2, None)
     assert network.surfing.graph[-1] == pytest.approx((2 / 3, 0, 1 / 3))
     assert "on the graph, the chance of being in the tail does not reach 40%" in notes
-    assert "a surfer on the graph itself does not get there" in network_findings([network])[0]
+    assert "a surfer on the graph itself does not get there" in notes
 
 
 def test_mean_similarity_of_all_links_and_of_the_heads():
-    graph = graph_of(["am", "at", "ma", "ta"])
-    popularity = placed(head="a", mid="m", tail="t")
-    assert audit_network("n", graph, popularity)[0].mean_similarity is None
-    weighted = replace(graph, _similarities=np.array([1, 0.5, 0.25, 0.25], np.float32))
-    network, _ = audit_network("n", weighted, popularity)
+    edges, popularity = ["am", "at", "ma", "ta"], placed(head="a", mid="m", tail="t")
+    assert audited(edges, popularity).networks[0].mean_similarity is None
+    (network,) = audited(edges, popularity, similarity=[1, 0.5, 0.25, 0.25]).networks
     assert (network.mean_similarity, network.head_similarity) == (0.5, 0.75)
-
-
-def test_a_cut_through_a_tie_is_noted():
-    distinct = placed(head="a", mid="mn", tail="tu")
-    assert "equally popular" not in audit("am", distinct)[1]
-    tied = replace(distinct, counts=np.array([9, 2, 1, 1, 1]))
-    assert "among 3 equally popular" in audit("am", tied)[1]
 
 
 def test_an_empty_head():
@@ -127,27 +127,29 @@ def test_an_empty_tail():
     network, notes = audit("am ma", placed(head="a", mid="m", tail="t"))
     assert network.clicks_to_tail is None
     assert "the tail has no node in the network" in notes
-    assert "does not get to a 40% chance" in network_findings([network])[0]
+    assert "does not get to a 40% chance" in notes
 
 
 def test_nodes_with_no_popularity_count_as_tail():
     network, notes = audit("ax ay xa", placed(head="a", mid="m"))
     assert network.clicks_to_tail == 1
     assert network.popularity_correlation is None
+    assert "Warning: Network n: " in notes
     assert "no popularity for 2 nodes of 3" in notes
 
 
 def test_popularity_that_shares_no_id_is_refused():
-    with pytest.raises(InputError, match="share no node"):
+    with pytest.raises(oc.InputError, match="share no node"):
         audit("xy", placed(head="a", mid="m"))
 
 
 def test_a_graph_with_no_edges():
-    graph = replace(graph_of([]), ids=Ids("ab"), _starts=np.zeros(3, np.int64))
-    network, notes = audit_network("n", graph, placed(head="a", mid="b"))
+    log = {"user": ["u", "v"], "item": ["a", "b"]}
+    result = oc.network({"n": oc.neighbors(log)}, popularity=log)
+    (network,) = result.networks
     assert (network.nodes, network.mean_path, network.clustering) == (0, None, None)
-    assert "no edges" in notes[-1]
-    assert network_findings([network]) == ['The network "n" has no links.']
+    assert "no edges" in result.warnings[-1]
+    assert result.summary().findings == ['The network "n" has no links.']
 
 
 @pytest.mark.parametrize(
@@ -161,5 +163,5 @@ def test_a_graph_with_no_edges():
     ids=["rewired ring", "ring", "random", "separate cliques"],
 )
 def test_small_world_verdict(twin, verdict):
-    network, _ = audit_network("n", graph_of(twin.to_directed().edges), None)
+    (network,) = audited(twin.to_directed().edges).networks
     assert network.small_world is verdict

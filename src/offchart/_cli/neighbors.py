@@ -7,7 +7,8 @@ from typer import Option
 
 import offchart as oc
 from offchart._cli.console import say
-from offchart._cli.options import Items, Json, Log, Reading, Running, Seed
+from offchart._cli.gates import Baseline, Require, exit_if_failed
+from offchart._cli.options import Items, Json, Log, Reading, Running, Seed, Test
 from offchart._cli.output import ShowUsers, check_network_output, check_outputs, present
 
 
@@ -22,7 +23,10 @@ def neighbors(
         str | None, Option(metavar="SPEC", help="Favour the tail, as in bayes:alpha=0.3.")
     ] = None,
     values: Annotated[bool, Option("--values", help="Weigh by the value column.")] = False,
+    test: Test = None,
     items: Items = None,
+    require: Require = None,
+    baseline: Baseline = None,
     seed: Seed = 0,
     output: Annotated[
         Path | None,
@@ -43,16 +47,22 @@ def neighbors(
         check_network_output(output)
     with running.workers():
         result = oc.audit_neighbors(
-            reading.read(log),
+            log,
             of=of,
             k=k,
             inverted=inverted,
             fix=bayes,
             values=values,
-            items=reading.items(items),
+            test=test,
+            items=items,
+            require=require or (),
+            baseline=baseline,
             seed=seed,
+            reading=reading.options(),
         )
-        if output:
+        # A graph that fails a rule must not replace the one that is being served.
+        if output and all(each.met for each in result.requirements):
             result.graph.write(output)
     present(result, as_json=as_json, report=report, users=show_users)
+    exit_if_failed(result.requirements)
     say(f"Wrote {output}" if output else "Add -o FILE to save the graph.")

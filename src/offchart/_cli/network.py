@@ -8,6 +8,7 @@ from typer import Argument, Option
 import offchart as oc
 from offchart._base.errors import share_of
 from offchart._cli.console import say
+from offchart._cli.gates import Baseline, Require, exit_if_failed
 from offchart._cli.options import (
     Charts,
     DefaultReportPath,
@@ -16,6 +17,7 @@ from offchart._cli.options import (
     Reading,
     Running,
     Seed,
+    Test,
     named_file,
 )
 from offchart._cli.output import (
@@ -42,8 +44,9 @@ def network(
     ] = None,
     popularity: Annotated[
         str | None,
-        Option(metavar="FILE", help="A log or an item,count table. The column flags apply to it."),
+        Option(metavar="FILE", help="A log or an item,count table. With --test, the training log."),
     ] = None,
+    test: Test = None,
     popularity_by: Annotated[
         Literal["users", "value"] | None,
         Option(help="In a log, count an item's distinct users (the default), or sum its values."),
@@ -57,6 +60,8 @@ def network(
         str, Option(metavar="SHARE", help="Count the clicks to this chance of being in the tail.")
     ] = "40%",
     exact: Annotated[bool, Option("--exact", help="Never sample the paths.")] = False,
+    require: Require = None,
+    baseline: Baseline = None,
     seed: Seed = 0,
     output: DefaultReportPath = None,
     charts: Charts = None,
@@ -76,22 +81,23 @@ def network(
     of_edges = replace(reading.options("network"), source_col=source_col, target_col=target_col)
     with running.workers():
         result = oc.network(
-            [
-                (name, oc.read_network(file, reading=of_edges))
-                for name, file in map(named_file, edges)
-            ],
+            [named_file(each) for each in edges],
             popularity=popularity,
-            items=reading.items(items),
+            test=test,
+            items=items,
             of=of,
             k=k,
             popularity_by=popularity_by,
             probability=chance,
             exact=exact,
+            require=require or (),
+            baseline=baseline,
             seed=seed,
-            reading=reading.options(),
+            reading=replace(reading.options(), network=of_edges),
         )
     if graphml:
         result.write(graphml)
     present(result, as_json=as_json, report=report, charts=charts, users=show_users)
     if graphml:
         say(f"Wrote {graphml}")
+    exit_if_failed(result.requirements)

@@ -22,14 +22,14 @@ _PUSH_COST = 3  # Of one edge, in pulls.
 _LOOKAHEAD = 128  # Edges between asking for a cache line and reading it.
 
 
-class Links(NamedTuple):
+class Adjacency(NamedTuple):
     """Compressed rows. Unsigned indices spare each access numba's test for negative ones."""
 
     starts: NDArray[np.uint64]
     ends: NDArray[np.uint32]
 
 
-class Search(NamedTuple):
+class SearchMemory(NamedTuple):
     """The working memory of one search, which the next can reuse."""
 
     reached: NDArray[np.int64]  # (nodes * 8,) The origins that have reached each node.
@@ -40,9 +40,9 @@ class Search(NamedTuple):
     frontier: NDArray[np.uint32]  # The nodes that the last level did change.
 
 
-def new_search(nodes: int) -> Search:
+def new_search(nodes: int) -> SearchMemory:
     """Allocate the working memory for a graph."""
-    return Search(
+    return SearchMemory(
         aligned_zeros(nodes * _WORDS, np.int64),
         aligned_zeros(nodes * _WORDS, np.int64),
         np.zeros(nodes, np.uint16),
@@ -54,7 +54,7 @@ def new_search(nodes: int) -> Search:
 
 @kernel
 def search_from(
-    origins: NDArray[np.uint32], after: Links, before: Links, search: Search
+    origins: NDArray[np.uint32], after: Adjacency, before: Adjacency, search: SearchMemory
 ) -> tuple[int, int, int]:
     """Return the number, total length and greatest length of the shortest paths from some nodes.
 
@@ -81,7 +81,7 @@ def search_from(
 
 
 @step
-def _start(origins: NDArray[np.uint32], search: Search) -> int:
+def _start(origins: NDArray[np.uint32], search: SearchMemory) -> int:
     """Clear what the last search left, and give each origin its own bit."""
     for node in range(len(search.counts)):
         if search.counts[node]:
@@ -97,7 +97,7 @@ def _start(origins: NDArray[np.uint32], search: Search) -> int:
 
 @step
 def _settle(
-    candidates: int, origins: int, after: Links, before: Links, search: Search
+    candidates: int, origins: int, after: Adjacency, before: Adjacency, search: SearchMemory
 ) -> tuple[int, int, int, int]:
     """End a level.
 
@@ -125,12 +125,12 @@ def _settle(
 
 
 @step
-def _degree(links: Links, node: int) -> int:
+def _degree(links: Adjacency, node: int) -> int:
     return np.int64(links.starts[node + 1] - links.starts[node])  # type: ignore[return-value]
 
 
 @step
-def _push(frontier: int, after: Links, search: Search) -> int:
+def _push(frontier: int, after: Adjacency, search: SearchMemory) -> int:
     """Send the frontier's bits along its edges, and return the number of candidates."""
     size = 0
     for place in range(frontier):
@@ -146,7 +146,7 @@ def _push(frontier: int, after: Links, search: Search) -> int:
 
 
 @step
-def _pull(origins: int, before: Links, search: Search) -> int:
+def _pull(origins: int, before: Adjacency, search: SearchMemory) -> int:
     """Let each unfinished node gather bits along its edges, and return the number of candidates."""
     size = 0
     last, lookahead = np.uint64(len(before.ends) - 1), np.uint64(_LOOKAHEAD)
@@ -164,7 +164,7 @@ def _pull(origins: int, before: Links, search: Search) -> int:
 
 
 @kernel
-def gather_nearby(links: Links, order: NDArray[np.uint32], placed: NDArray[np.uint8]) -> None:
+def gather_nearby(links: Adjacency, order: NDArray[np.uint32], placed: NDArray[np.uint8]) -> None:
     """Fill `order` with the nodes, so that each run of 512 is a ball grown around one of them.
 
     The searches from nearby origins move as one wave, and so touch each node on fewer levels.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._kernels.jit import kernel
-from offchart._kernels.paths import Links
+from offchart._kernels.paths import Adjacency
 from offchart._kernels.simd import prefetch
 
 _LOOKAHEAD = 16  # Edges between asking for a neighbour's links and reading them.
@@ -17,7 +17,11 @@ _LINKS_A_LINE = 16
 
 @kernel
 def count_triangles(
-    first: int, around: Links, upward: Links, marked: NDArray[np.uint8], out: NDArray[np.int64]
+    first: int,
+    around: Adjacency,
+    upward: Adjacency,
+    marked: NDArray[np.uint8],
+    out: NDArray[np.int64],
 ) -> None:
     """Fill `out` with the number of triangles at each node from `first` on.
 

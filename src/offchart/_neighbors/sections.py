@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from offchart._evaluate.neighborhoods import NeighborhoodBias
 from offchart._neighbors.result import NeighborsAudit
 from offchart._neighbors.summary import bias_finding, bias_table
-from offchart._network.sections import network_sections
+from offchart._network.sections import network_sections, requirement_sections
 from offchart._report.document import Section
 
 
 def sections(result: NeighborsAudit) -> list[Section]:
     rows = result.neighborhoods
-    return [bias_section(rows), *network_sections(result.networks, of=rows[0].of)]
+    networks = network_sections(result.networks, of=rows[0].of, is_fix=len(result.networks) == 2)
+    return [*requirement_sections(result.requirements), bias_section(rows), *networks]
 
 
 def bias_section(rows: Sequence[NeighborhoodBias], *, folded: bool = False) -> Section:

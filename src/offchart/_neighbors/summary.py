@@ -1,66 +1,35 @@
 """The bias of neighbourhoods in words and as a table, and a remedy's before and after."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from offchart._base.numerals import count, number, percent
+from offchart._base.numerals import count, number
 from offchart._evaluate.neighborhoods import NeighborhoodBias
 from offchart._neighbors.result import NeighborsAudit
-from offchart._network.result import Network
 from offchart._network.summary import (
     TERMS,
-    clicks_findings,
+    before_and_after_findings,
     network_table,
-    similarity_cost,
+    page_view_tables,
     transition_tables,
 )
-from offchart._report.document import Brief, Column, Summary, Table
-
-TITLE = "Neighbourhood bias"
+from offchart._network.verdict import brief, highlights
+from offchart._report.document import Column, Summary, Table
+from offchart._report.gates import requirement_tables
 
 _PROFILES = {"items": "users", "users": "items"}
-_ADVICE = {
-    "traps": "People are still trapped, so try a stronger one.",
-    "leans": "The links still lean toward the head, so a stronger one may be worth its cost.",
-    "open": "That is open enough to use.",
-}
 
 
 def summary(result: NeighborsAudit) -> Summary:
     standard, networks = result.neighborhoods[0], result.networks
-    brief = None if result.favors_popular is None else _brief(result)
-    findings = [] if brief else [bias_finding(standard)]
-    tables = [bias_table(result.neighborhoods)]
-    if networks:
-        findings += [*_gain(*networks), *clicks_findings(networks, standard.of)]
-        if result.similarity_given_up is not None:
-            share = percent(result.similarity_given_up)
-            findings.append(f"The remedy gives up {share} of the mean similarity of a link.")
+    findings = [bias_finding(standard)]
+    tables = [*page_view_tables(networks), *requirement_tables(result.requirements, "Network")]
+    tables.append(bias_table(result.neighborhoods))
+    if len(networks) > 1:
+        findings += before_and_after_findings(*networks)
         tables += [network_table(networks), *transition_tables(networks)]
-    return Summary(findings, tables, brief=brief, terms=TERMS)
-
-
-def _brief(result: NeighborsAudit) -> Brief:
-    standard = result.neighborhoods[0]
-    who = "popular items" if standard.of == "items" else "very active users"
-    if result.favors_popular:
-        brief = Brief(f"Plain nearest neighbours favour {who}.", "caution")
-        remedy = "Run it again with --fix or --inverted, to see what a remedy gains and costs."
-    else:
-        brief = Brief(f"Plain nearest neighbours do not much favour {who}.", "good")
-        remedy = "No change is needed on this account."
-    brief = replace(brief, problem=bias_finding(standard), remedy=remedy)
-    if not result.networks:
-        return brief
-    before, after = result.networks
-    remedy = "The remedy's effect on reaching the tail could not be measured."
-    if before.reach and after.reach:
-        remedy = (
-            f"With the remedy, {before.reach.clicks} random clicks from the head end in the tail "
-            f"{percent(after.reach.in_tail, 0)} of the time, against "
-            f"{percent(before.reach.in_tail, 0)} without it. {_ADVICE[after.reach.verdict]}"
-        )
-    return replace(brief, remedy=remedy, cost=similarity_cost(before, after))
+    judged = any(each.reach for each in networks)
+    verdict = brief(networks, standard.of) if judged else None
+    return Summary(findings, tables, highlights(networks), verdict, TERMS, "Neighbourhood bias")
 
 
 def bias_finding(row: NeighborhoodBias) -> str:
@@ -100,10 +69,3 @@ def bias_table(rows: Sequence[NeighborhoodBias]) -> Table:
         for row in rows
     ]
     return Table("Neighbourhood bias", columns, cells)
-
-
-def _gain(before: Network, after: Network) -> list[str]:
-    if not (before.surfing and after.surfing):
-        return []
-    was, now = (percent(surfing.chain[1][2]) for surfing in (before.surfing, after.surfing))
-    return [f"With the remedy, {now} of the links from the head lead to the tail, against {was}."]

@@ -8,17 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from offchart._base.notes import remark
+from offchart._base.notes import remark, warning
 from offchart._base.words import counted
 from offchart._data.ids import Ids, match
 from offchart._data.neighbors import Neighbors, links_of
 from offchart._data.sparse import column_sums, csr
 from offchart._evaluate.exposure import correlation, share
-from offchart._evaluate.long_tail import HEAD, TAIL, Popularity
+from offchart._evaluate.long_tail import HEAD, Popularity
 from offchart._network import degrees, navigation, surfing
 from offchart._network.nodes import PARTS, popularity_of_nodes
 from offchart._network.power_law import FEWEST_DEGREES, FEWEST_NODES, fit_power_law
-from offchart._network.reach import reach
 from offchart._network.result import Hub, Network, Surfing
 
 Naming = Callable[[Ids], Sequence[str]]
@@ -26,7 +25,7 @@ Naming = Callable[[Ids], Sequence[str]]
 PROBABILITY = 0.4
 _HUBS = 10
 _NEARLY_ALL = 0.9
-_MOST_TIED = 0.1  # Of the head and the mid.
+_MOST_UNKNOWN = 0.05  # Of the nodes.
 
 # A small world has short paths and tight clusters, each against a random graph. Without the last
 # condition, a heap of separate cliques would pass.
@@ -87,9 +86,15 @@ def audit_network(
         **_surfing(links, placed.parts, probability, notes),
     )
     if record.surfing and popularity:
-        record = record.model_copy(update={"reach": reach(record.surfing, popularity.long_tail)})
-    notes += _caveats(record) if record.edges else ["it has no edges, so nothing is measured."]
-    notes += _degree_caveats(record, in_degrees) if record.edges else []
+        assert placed.parts is not None
+        tail_size = 1 - popularity.long_tail.mid_end / popularity.long_tail.items
+        stuck = surfing.at_dead_end(links, placed.parts)
+        reach = surfing.reach(record.surfing.graph, tail_size, stuck)
+        record = record.model_copy(update={"reach": reach})
+    if record.edges:
+        notes += _caveats(record) + _degree_caveats(record, in_degrees)
+    else:
+        notes.append(warning("it has no edges, so nothing is measured."))
     return record, [remark(note, f"Network {name}") for note in notes]
 
 
@@ -115,25 +120,12 @@ def _node_popularity(
     notes += matching
     known = found >= 0
     if not known.all():
-        notes.append(
+        text = (
             f"{names[0]} gives no popularity for {counted(int(np.sum(~known)), 'node')} of "
             f"{len(ids):,}. They count as tail, and are left out of the correlation."
         )
-    notes += _tied_cut(popularity)
+        notes.append(warning(text) if np.mean(~known) > _MOST_UNKNOWN else text)
     return _NodePopularity(*popularity_of_nodes(ids, popularity))
-
-
-def _tied_cut(popularity: Popularity) -> list[str]:
-    """Warn where chance, not popularity, decides much of what is mid and what is tail."""
-    counts, in_tail = popularity.counts, popularity.parts == TAIL
-    tied = counts == counts.max(where=in_tail, initial=-1)
-    if np.sum(tied & ~in_tail) <= _MOST_TIED * np.sum(~in_tail):
-        return []
-    return [
-        f"the cut between mid and tail falls among {int(tied.sum()):,} equally popular nodes, "
-        "which a hash of the id splits. Moves between mid and tail mean less than moves from the "
-        "head."
-    ]
 
 
 def _similarity(

@@ -14,7 +14,7 @@ Rows = list[dict[str, Any]]
 
 
 def degree_count_chart(networks: Sequence[Network]) -> Any:
-    """Plot eq. 2. Return None for a result of release 1.0, which does not hold it."""
+    """Plot eq. 2. Return None if there are no counts to plot."""
     rows = [
         {"Network": network.name, "Links": links, "Degree": point.degree, "Nodes": point.nodes}
         for network in networks

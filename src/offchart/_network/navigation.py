@@ -15,7 +15,7 @@ from offchart._base.memory import check_memory
 from offchart._data.ids import inverse
 from offchart._data.sparse import csr, pattern, row_pointers
 from offchart._engine.blocks import map_blocks, map_threads, spans, thread_count
-from offchart._kernels.paths import ORIGINS, Links, gather_nearby, new_search, search_from
+from offchart._kernels.paths import ORIGINS, Adjacency, gather_nearby, new_search, search_from
 from offchart._kernels.triangles import count_triangles
 
 # The paper's largest network, of 122,801 nodes and 1.7 million edges, is within both limits.
@@ -100,12 +100,12 @@ def _renumber(graph: csr_array) -> tuple[csr_array, NDArray[np.uint32]]:
     return csr(rows.indptr, inverse(order)[rows.indices], rows.data, len(order)), order
 
 
-def _links(graph: csr_array) -> Links:
+def _links(graph: csr_array) -> Adjacency:
     ends = graph.indices.astype(np.int32, copy=False).view(np.uint32)
-    return Links(graph.indptr.astype(np.uint64), ends)
+    return Adjacency(graph.indptr.astype(np.uint64), ends)
 
 
-def _search(after: Links, before: Links, origins: NDArray[np.intp]) -> NDArray[np.float64]:
+def _search(after: Adjacency, before: Adjacency, origins: NDArray[np.intp]) -> NDArray[np.float64]:
     """Return shape (3, batches): the number, total length and greatest length of the paths."""
     # Batches of a block share their working memory. Large graphs get one a block, for Ctrl-C.
     batches = int(np.clip(4_000_000 // len(after.ends), 1, 4))
@@ -115,7 +115,7 @@ def _search(after: Links, before: Links, origins: NDArray[np.intp]) -> NDArray[n
 
 
 def _search_block(
-    links: tuple[Links, Links], origins: NDArray[np.uint32]
+    links: tuple[Adjacency, Adjacency], origins: NDArray[np.uint32]
 ) -> list[tuple[int, int, int]]:
     search = new_search(len(links[0].starts) - 1)
     return [search_from(origins[span], *links, search) for span in spans(len(origins), ORIGINS)]
@@ -141,11 +141,13 @@ def clustering(graph: csr_array) -> float | None:
     return float(np.mean(2 * triangles / np.maximum(degrees * (degrees - 1), 1)))
 
 
-def _upward(undirected: csr_array) -> Links:
+def _upward(undirected: csr_array) -> Adjacency:
     """Keep each edge once, at its end of lower degree."""
     degrees = np.diff(undirected.indptr)
     rank = inverse(np.argsort(degrees, kind="stable"))
     kept = np.repeat(rank, degrees) < rank[undirected.indices]
     sizes = np.zeros(len(degrees), np.int64)
     sizes[degrees > 0] = np.add.reduceat(kept, undirected.indptr[:-1][degrees > 0], dtype=np.int32)
-    return Links(row_pointers(sizes).astype(np.uint64), undirected.indices[kept].astype(np.uint32))
+    return Adjacency(
+        row_pointers(sizes).astype(np.uint64), undirected.indices[kept].astype(np.uint32)
+    )

@@ -1,21 +1,26 @@
 """The audit of "similar items" networks."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal
-
-from pydantic import PrivateAttr
+from typing import Any, Literal, Self
 
 from offchart._base.errors import InputError
 from offchart._base.files import PathLike
-from offchart._data.records import Record, columns_of
+from offchart._base.notes import distinct
+from offchart._data.records import InMemory, Record, columns_of
 from offchart._data.tables.output import Columns
+from offchart._evaluate.gates import Requirement
 from offchart._evaluate.long_tail import LongTail
-from offchart._network.nodes import LabelledGraph
+from offchart._evaluate.records import Interval
+from offchart._network.nodes import PARTS, LabelledGraph
+from offchart._report.document import Section, Summary
 from offchart._report.result import Result
 
 Shares = tuple[float, float, float]  # Head, mid, tail.
 Transitions = tuple[Shares | tuple[None, None, None], ...]
+
+_EXAMPLE = re.compile(r', such as ".*"(?=\.)', re.DOTALL)
 
 
 class PowerLaw(Record):
@@ -85,16 +90,28 @@ class Reach(Record):
     Attributes:
         in_tail: The chance of being in the tail after `clicks` random clicks on the graph.
         tail_size: The tail's share of all items: the chance that unbiased links would give.
+        at_dead_end: The chance of being, by then, at a node with no links. A surfer stays there.
     """
 
     verdict: Literal["traps", "leans", "open"]
     clicks: int
     in_tail: float
     tail_size: float
+    at_dead_end: float | None = None
 
 
 class Network(Record):
-    """One network's row of Celma & Herrera (2008), Tables 1 to 3, and its curves."""
+    """One network's row of Celma & Herrera (2008), Tables 1 to 3, and its curves.
+
+    The fields from `precision` on are for each page view, and are None without a test set.
+
+    Attributes:
+        precision: `hits` over `views` times `links_shown`. Intervals are 95%, over users or visits.
+        evenness: Of the `slots`: a link has one for each view of its page.
+        unknown_share: The share of the slots whose item is not in the log.
+        hit_is: What a link must lead to: the visit's "next item", or any "test item" of the user.
+        precision_change: The relative change from the network that `compared_with` names.
+    """
 
     name: str
     nodes: int
@@ -129,6 +146,32 @@ class Network(Record):
     reach: Reach | None = None
     in_degree_counts: tuple[DegreeCount, ...] = ()
     out_degree_counts: tuple[DegreeCount, ...] = ()
+    precision: float | None = None
+    precision_interval: tuple[float, float] | None = None
+    evenness: float | None = None
+    evenness_interval: tuple[float, float] | None = None
+    unknown_share: float | None = None
+    hit_is: Literal["next item", "test item"] | None = None
+    views: int | None = None
+    links_shown: int | None = None
+    slots: int | None = None
+    hits: int | None = None
+    compared_with: str | None = None
+    precision_change: Interval | None = None
+
+
+# What a requirement on a network can name.
+NETWORK_METRICS = (
+    "precision",
+    "evenness",
+    "unknown_share",
+    "clicks_to_tail",
+    "clicks_to_tail_on_graph",
+    "never_linked",
+    "dead_ends",
+    "giant_share",
+    "popularity_correlation",
+)
 
 
 class NetworkAudit(Result):
@@ -136,6 +179,7 @@ class NetworkAudit(Result):
 
     Attributes:
         most_open: The network in which a few clicks from a hit most often lead to the tail.
+        graphs: The links themselves. JSON does not hold them.
     """
 
     kind: Literal["network"] = "network"
@@ -143,28 +187,97 @@ class NetworkAudit(Result):
     long_tail: LongTail | None
     networks: tuple[Network, ...]
     most_open: str | None = None
-    _graphs: tuple[LabelledGraph, ...] = PrivateAttr(())
+    requirements: tuple[Requirement, ...] = ()
+    graphs: InMemory[tuple[LabelledGraph, ...]] = ()
 
-    def write(self, path: PathLike, table: str | None = None) -> None:
-        """Write the result as `.json`, its table in any table format, or its one network.
+    def summary(self) -> Summary:
+        """Return the verdict, the findings and the main tables, as plain data."""
+        from offchart._network.summary import summary
+
+        return summary(self)
+
+    def sections(self) -> list[Section]:
+        """Return the body of the report, as plain data."""
+        from offchart._network.sections import sections
+
+        return sections(self)
+
+    def without_users(self) -> Self:
+        """Return the result with no user's id in it: a network of users loses its hubs."""
+        networks = without_hubs(self.networks) if self.of == "users" else self.networks
+        return super().without_users().model_copy(update={"networks": networks})
+
+    def write(
+        self,
+        path: PathLike,
+        table: str | None = None,
+        *,
+        columns: Sequence[str] | None = None,
+        users: bool = False,
+    ) -> None:
+        """Write the result as `.json`, a table in any table format, or its one network.
 
         A network is written as `.graphml`, with each node's name, popularity and part.
         """
         if table is not None or Path(path).suffix.lower() != ".graphml":
-            return super().write(path, table)
+            return super().write(path, table, columns=columns, users=users)
         check_one_network(path, len(self.networks))
-        if not self._graphs:
+        if not self.graphs:
             raise InputError(f"Cannot write {path}: a result that was read from JSON has no links.")
-        return self._graphs[0].write(path)
+        return self.graphs[0].write(path)
+
+    @classmethod
+    def _upgrade(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        from offchart._network.surfing import most_open
+
+        networks = upgrade_networks(stored["networks"], stored["long_tail"])
+        stored.setdefault("most_open", most_open([Network.model_validate(n) for n in networks]))
+        stored["notes"] = notes_on(stored["of"], stored["notes"])
+        return stored | {"networks": networks}
 
     def _columns(self) -> Columns:
         return columns_of(self.networks)
 
+    def _tables(self) -> dict[str, Columns]:
+        return super()._tables() | {"transitions": transition_columns(self.networks)}
 
-def with_graphs(result: NetworkAudit, graphs: Iterable[LabelledGraph]) -> NetworkAudit:
-    """Give a new result the graphs that it describes, and return it."""
-    result._graphs = tuple(graphs)  # noqa: SLF001 (the declared way in)
-    return result
+
+def upgrade_networks(
+    stored: list[dict[str, Any]], long_tail: dict[str, Any] | None
+) -> list[dict[str, Any]]:
+    """Give the networks of a version 1 result the verdicts that their figures imply."""
+    from offchart._network.surfing import reach
+
+    for network in stored:
+        if "reach" not in network and network["surfing"] and long_tail:
+            tail_size = 1 - long_tail["mid_end"] / long_tail["items"]
+            found = reach(network["surfing"]["graph"], tail_size, None)
+            network["reach"] = found and found.model_dump()
+        if network.get("reach") and not network["dead_ends"]:
+            network["reach"]["at_dead_end"] = 0.0
+    return stored
+
+
+def without_hubs(networks: Iterable[Network]) -> tuple[Network, ...]:
+    """Return networks that name none of their nodes."""
+    return tuple(each.model_copy(update={"hubs": ()}) for each in networks)
+
+
+def notes_on(of: str, *notes: Iterable[str]) -> tuple[str, ...]:
+    """Join the notes on networks of items or of users. Those on users give no ids as examples."""
+    joined = distinct(*notes)
+    return distinct(_EXAMPLE.sub("", note) for note in joined) if of == "users" else joined
+
+
+def transition_columns(networks: Sequence[Network]) -> Columns:
+    """Return the paper's Table 2, with a row for each network and part."""
+    rows = [
+        (network.name, part, *shares)
+        for network in networks
+        for part, shares in zip(PARTS, network.transitions or (), strict=False)
+    ]
+    headings = "network", "from", *(f"to_{part}" for part in PARTS)
+    return {heading: [row[at] for row in rows] for at, heading in enumerate(headings)}
 
 
 def check_one_network(path: PathLike, networks: int) -> None:

@@ -5,10 +5,18 @@ from dataclasses import replace
 from math import ceil
 
 from offchart._base.numerals import count, number
+from offchart._evaluate.gates import Requirement
 from offchart._network import charts
 from offchart._network.result import Network, NetworkAudit
-from offchart._network.summary import hub_table, network_table
+from offchart._network.summary import (
+    before_and_after_findings,
+    hub_table,
+    network_table,
+    page_view_tables,
+    transition_tables,
+)
 from offchart._report.document import Figure, Section, Table
+from offchart._report.gates import requirement_tables
 from offchart._tail.sections import long_tail_section, model_section
 
 _SCALE_FREE = {
@@ -21,7 +29,8 @@ _SCALE_FREE = {
 
 
 def sections(result: NetworkAudit) -> list[Section]:
-    found = network_sections(result.networks, of=result.of)
+    found = requirement_sections(result.requirements)
+    found += network_sections(result.networks, of=result.of)
     if result.long_tail is None:
         return found
     tail = long_tail_section(result.long_tail, "Popularity" if result.of == "items" else "Activity")
@@ -29,25 +38,62 @@ def sections(result: NetworkAudit) -> list[Section]:
 
 
 def network_sections(
-    networks: Sequence[Network], *, of: str = "items", folded: bool = False
+    networks: Sequence[Network], *, of: str = "items", folded: bool = False, is_fix: bool = False
 ) -> list[Section]:
     """Return the sections on some networks side by side, leaving out those with nothing to show.
 
     Args:
         folded: Whether to fold the findings too. The structure of a network is always folded.
+        is_fix: Whether they are one network before and after a fix.
     """
     linked = [network for network in networks if network.edges]
-    findings = _surfing(linked), _hubs(linked, names_users=of == "users")
+    surfing = before_and_after_section(*networks) if is_fix and linked else _surfing(linked)
+    findings = _page_views(networks), surfing, _hubs(linked, names_users=of == "users")
     structure = _navigation(networks), _connectivity(linked)
     return [replace(each, folded=folded) for each in findings if each] + [
         replace(each, folded=True) for each in structure if each
     ]
 
 
+def requirement_sections(requirements: Sequence[Requirement]) -> list[Section]:
+    """Return the section on the rules for some networks, if there are any."""
+    tables = requirement_tables(requirements, "Network")
+    return [Section("Requirements", tables)] if tables else []
+
+
+def before_and_after_section(before: Network, after: Network) -> Section:
+    """Return what a fix did to where the head's links lead, and to the clicks to the tail.
+
+    `measure_networks` gives the two records.
+    """
+    both = before, after
+    surfing = _surfing([each for each in both if each.edges])
+    parts: list[str | Table] = [*before_and_after_findings(*both), *transition_tables(both)]
+    return Section("From the hits to the tail", [*parts, *(surfing.parts if surfing else ())])
+
+
+def _page_views(networks: Sequence[Network]) -> Section | None:
+    measured = next((each for each in networks if each.precision is not None), None)
+    if measured is None:
+        return None
+    views = (
+        "Each test row with a next row in its visit is a view of its item's page, and a hit is a "
+        "link to that next item."
+        if measured.hit_is == "next item"
+        else "Each training item of a test user is a view of its page, and a hit is a link to one "
+        "of that user's test items."
+    )
+    text = (
+        f"{views} There are {count(measured.views)} views. Busy pages count for more, since a link "
+        "is shown once for each view. In brackets are 95% intervals, over users or visits."
+    )
+    return Section("What visitors are shown", [text, *page_view_tables(networks)])
+
+
 def _surfing(networks: Sequence[Network]) -> Section | None:
     figures = [
         Figure(
-            "transitions",
+            f"transitions-{network.name}" if len(networks) > 1 else "transitions",
             f"Where links lead: {network.name}",
             "Each row splits the links of a typical node. More at the top right opens the tail.",
             charts.transition_chart(network),

@@ -1,119 +1,66 @@
 """Networks in words, and side by side as in Celma & Herrera (2008), Table 1."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
-from offchart._base.numerals import UNDEFINED, count, number, percent
+from offchart._base.numerals import UNDEFINED, change, count, number, percent
 from offchart._base.words import counted
+from offchart._evaluate.long_tail import TAIL
 from offchart._network.result import Network, NetworkAudit
-from offchart._report.document import Brief, Column, Highlight, Summary, Table, Tone
+from offchart._network.verdict import brief, highlights
+from offchart._report.document import Brief, Column, Summary, Table
+from offchart._report.gates import requirement_tables
 from offchart._report.style import PARTS
-
-TITLE = "Network audit"
 
 TERMS = {
     "hub": "An item or a user that very many others link to.",
     "in-degree": "The number of links that lead to an item or a user.",
     "node": "One item, or one user, in a network.",
+    "dead end": "An item or a user with no link to another.",
+    "page view": "One look at an item's page, which shows its links.",
     "surfer": "An imagined visitor who follows links at random.",
     "assortativity": "From -1 to 1: how far much-linked nodes link to other much-linked ones.",
     "scale-free": "Having a few hubs with vastly more links than the rest, by a power law.",
 }
 
 _HUBS_SHOWN = 5
-_WORDS = {
-    "items": ("the hits", "a hit", "a little-known item"),
-    "users": ("the most active users", "a very active user", "one of the least active"),
-}
-_VERDICTS: dict[str, tuple[str, Tone]] = {
-    "traps": ("This network traps people among {}.", "bad"),
-    "leans": ("This network leans toward {}, but does not trap people.", "caution"),
-    "open": ("This network does not trap people among {}.", "good"),
-}
 
 
 def summary(result: NetworkAudit) -> Summary:
     networks = result.networks
-    tables = [network_table(networks), *transition_tables(networks)]
+    tables = [*page_view_tables(networks), *requirement_tables(result.requirements, "Network")]
+    tables += [network_table(networks), *transition_tables(networks)]
     tables += [hub_table(each, _HUBS_SHOWN) for each in networks if each.hubs]
-    highlights = [
-        Highlight(
-            percent(each.reach.in_tail, 0),
-            f"are in the tail {each.reach.clicks} clicks from the head: {each.name}",
-        )
-        for each in networks
-        if each.reach and len(networks) > 1
-    ]
     findings = network_findings(networks, result.of)
-    return Summary(findings, tables, highlights[:4], _brief(result), TERMS)
-
-
-def _brief(result: NetworkAudit) -> Brief | None:
-    first = result.networks[0]
-    if result.long_tail is None:
-        return Brief(
-            "Without popularity, there is no telling whether these links trap people.",
-            remedy="Run it again with a log or a table of counts as the popularity.",
-        )
-    if first.reach is None and first.surfing:
-        _, start, end = _WORDS[result.of]
-        clicks, in_tail = len(first.surfing.graph) - 1, first.surfing.graph[-1][2]
-        return Brief(
-            f"From {start}, {clicks} random clicks end at {end} {percent(in_tail, 0)} of the time."
-        )
-    brief = reach_brief(first, result.of)
-    best = next((each for each in result.networks if each.name == result.most_open), first)
-    if brief is None or best is first or best.reach is None:
-        return brief
-    remedy = (
-        f'Of the networks given, "{best.name}" is the most open: the chance there is '
-        f"{percent(best.reach.in_tail, 0)}."
+    if result.most_open and len(networks) > 1:
+        findings.append(f'Clicks from the head reach the tail most often in "{result.most_open}".')
+    return Summary(
+        findings, tables, highlights(networks), brief(networks, result.of), TERMS, "Network audit"
     )
-    return replace(brief, remedy=remedy, cost=similarity_cost(first, best))
 
 
 def reach_brief(network: Network, of: str) -> Brief | None:
     """Say whether a network traps people among the hits, if it has a verdict."""
-    reach = network.reach
-    if reach is None:
-        return None
-    hits, one, other = _WORDS[of]
-    verdict, tone = _VERDICTS[reach.verdict]
-    problem = (
-        f'In "{network.name}", someone who starts at {one} and follows {reach.clicks} links at '
-        f"random has a {percent(reach.in_tail, 0)} chance of ending at {other}."
-    )
-    extent = (
-        f"Such {of} are {percent(reach.tail_size, 0)} of all, so if links ignored popularity "
-        f"the chance would be about {percent(reach.tail_size, 0)}."
-    )
-    if network.never_linked:
-        unlinked = f"{count(network.never_linked)} of its {network.nodes:,} {of}"
-        extent += f" No link at all leads to {unlinked}."
-    brief = Brief(verdict.format(hits), tone, problem, extent)
-    if reach.verdict == "open":
-        return replace(brief, remedy="No change is needed on this account.")
-    return replace(
-        brief,
-        remedy=f"When choosing the links, count it against {of} that are similar to everything. "
-        "offchart neighbors builds such links from a log, with its --fix option.",
-        cost="The new links are a little less alike. That command measures by how much.",
-    )
+    return brief([network], of) if network.reach else None
 
 
-def similarity_cost(before: Network, after: Network) -> str:
-    """Say how alike linked nodes are in two networks, and how many the second leaves unlinked."""
-    costs = [
-        f"The mean similarity of {links} goes from {number(was)} to {number(now)}."
-        for links, was, now in (
-            ("a link", before.mean_similarity, after.mean_similarity),
-            ("a link from the head", before.head_similarity, after.head_similarity),
-        )
-        if was and now
+def before_and_after_findings(before: Network, after: Network) -> list[str]:
+    """Say what a fix did to Celma & Herrera's figures, whichever way they went."""
+    if not (before.surfing and after.surfing):
+        return []
+    was, now = (percent(each.chain[1][TAIL]) for each in (before.surfing, after.surfing))
+    clicks = [each.clicks_to_tail_on_graph for each in (before, after)]
+    took, takes = (
+        "is not reached" if n is None else f"takes {counted(n, 'click')}" for n in clicks
+    )
+    findings = [
+        f'Of the links from the head, {now} lead to the tail in "{after.name}", against {was} in '
+        f'"{before.name}".',
+        f"From the head, a {percent(after.surfing.probability, 0)} chance of being in the tail "
+        f'{takes} in "{after.name}", and {took} in "{before.name}".',
     ]
     if after.dead_ends > before.dead_ends:
-        costs.append(f"It leaves {count(after.dead_ends)} with an empty list.")
-    return " ".join(costs)
+        findings.append(f'"{after.name}" leaves {counted(after.dead_ends, "node")} with no links.')
+    return findings
 
 
 def network_findings(networks: Sequence[Network], of: str = "items") -> list[str]:
@@ -201,6 +148,40 @@ def network_table(networks: Sequence[Network]) -> Table:
     rows = [[label, *map(cell, networks)] for label, cell in _PROPERTIES.items()]
     columns = [Column("Property", numeric=False), *(Column(each.name) for each in networks)]
     return Table("Networks", columns, [row for row in rows if set(row[1:]) != {UNDEFINED}])
+
+
+def page_view_tables(networks: Sequence[Network]) -> list[Table]:
+    """Return the precision and evenness for each page view, if any network has them."""
+    columns = [
+        Column("Network", numeric=False),
+        Column("Links", "How many links a page shows."),
+        Column(
+            "Precision", "The share of those links that lead to a held-out pick. Higher is better."
+        ),
+        Column("Evenness", "1 if all items are shown equally often, 0 if only one is."),
+        Column("Change in precision", "Against the network that has no figure here."),
+    ]
+    rows = [
+        [
+            each.name,
+            count(each.links_shown),
+            _with_ends(each.precision, each.precision_interval, 4),
+            _with_ends(each.evenness, each.evenness_interval, 3),
+            f"{change(c.difference)} ({change(c.low)} to {change(c.high)})"
+            if (c := each.precision_change)
+            else UNDEFINED,
+        ]
+        for each in networks
+        if each.precision is not None
+    ]
+    width = len(columns) - (not any(each.precision_change for each in networks))
+    table = Table("For each page view", columns[:width], [row[:width] for row in rows])
+    return [table] if rows else []
+
+
+def _with_ends(value: float | None, ends: tuple[float, float] | None, digits: int) -> str:
+    spread = f" ({number(ends[0], digits)} to {number(ends[1], digits)})" if ends else ""
+    return number(value, digits) + spread
 
 
 def transition_tables(networks: Sequence[Network]) -> list[Table]:
