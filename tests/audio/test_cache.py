@@ -71,7 +71,7 @@ def test_the_default_cache_is_the_users_and_may_be_unwritable(analysed, monkeypa
     assert Path("home/offchart", FILE_NAME).exists()
     assert len(list(Path("music").iterdir())) == 10
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "music/0.wav"))
-    assert oc.audio_similar("music").notes[0].startswith("Features were not kept")
+    assert oc.audio_similar("music").notes[0].startswith("Warning: Features were not kept")
 
 
 def test_the_stored_sample_holds_todays_features(tmp_path):

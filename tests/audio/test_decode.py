@@ -1,6 +1,7 @@
 import os
 import tracemalloc
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -44,6 +45,31 @@ def test_any_rate_and_channel_count(tmp_path, name, rate, channels):
     samples[:, -1] = tone(3, rate)
     soundfile.write(tmp_path / name, samples, rate)
     assert pitch_of(read_excerpt(tmp_path / name, rate=RATE)[0]) == pytest.approx(440, abs=1)
+
+
+def test_mp2_is_read(tmp_path):
+    with av.open(tmp_path / "a.mp2", "w") as container:
+        stream = container.add_stream("mp2", 44_100, layout="mono")
+        samples = np.float32([tone(6, 44_100)])
+        frame = av.AudioFrame.from_ndarray(samples, format="fltp", layout="mono")
+        frame.sample_rate, frame.pts = 44_100, 0
+        container.mux(stream.encode(frame) + stream.encode(None))
+    excerpt = read_excerpt(tmp_path / "a.mp2", rate=RATE)[0]
+    assert (len(excerpt) / RATE, pitch_of(excerpt)) == pytest.approx((6, 440), abs=0.3)
+
+
+@pytest.mark.parametrize("tags", [None, {"title": "t"}])
+@pytest.mark.parametrize(("rate", "channels"), [(44_100, 1), (48_000, 2)])
+def test_an_mp3_whose_intro_has_another_format_is_read_whole(tmp_path, rate, channels, tags):
+    intro, song = tmp_path / "intro.mp3", tmp_path / "song.mp3"
+    write_audio(intro, np.tile(tone(3, rate, 900), (channels, 1)), rate, tags=tags)
+    write_audio(song, np.tile(tone(12, 44_100), (2, 1)), 44_100)
+    song.write_bytes(intro.read_bytes() + song.read_bytes())
+    excerpt = read_excerpt(song, rate=RATE)[0]
+    assert len(excerpt) / RATE == pytest.approx(15, abs=0.3)
+    assert pitch_of(excerpt[: 2 * RATE]) == pytest.approx(900, abs=1)
+    assert pitch_of(excerpt[4 * RATE :]) == pytest.approx(440, abs=1)
+    assert pitch_of(read_excerpt(song, rate=RATE, seconds=4)[0]) == pytest.approx(440, abs=1)
 
 
 def test_a_tag_that_is_not_utf8_is_still_text(tmp_path):

@@ -2,12 +2,20 @@ import librosa
 import numpy as np
 import pytest
 
-from offchart._audio import spectrum
-from offchart._audio.features import FEATURES, describe, standardize
-from offchart._audio.rhythm import onset_strength, tempo
-from offchart._audio.spectrum import RATE, magnitudes, mel_decibels
-from offchart._audio.timbre import mfcc
-from offchart._audio.tonality import chroma, key_of
+from offchart._audio import features
+from offchart._audio.features import (
+    FEATURES,
+    RATE,
+    chroma,
+    describe,
+    key_of,
+    magnitudes,
+    mel_decibels,
+    mfcc,
+    onset_strength,
+    standardize,
+    tempo,
+)
 from offchart._sound.synthesis import synthesize
 
 
@@ -21,9 +29,9 @@ def key_and_mode_of(samples):
 
 def test_mfccs_agree_with_librosa():
     samples = synthesize(1, seconds=5)
-    power = np.abs(librosa.stft(samples, hop_length=spectrum.HOP, center=False)) ** 2
-    bands = librosa.feature.melspectrogram(S=power, n_mels=40, fmax=spectrum.HIGHEST)
-    expected = librosa.feature.mfcc(S=librosa.power_to_db(bands, top_db=spectrum.RANGE_DB))
+    power = np.abs(librosa.stft(samples, hop_length=features.HOP, center=False)) ** 2
+    bands = librosa.feature.melspectrogram(S=power, n_mels=40, fmax=features.HIGHEST)
+    expected = librosa.feature.mfcc(S=librosa.power_to_db(bands, top_db=features.RANGE_DB))
     np.testing.assert_allclose(mfcc(mel_decibels(magnitudes(samples) ** 2)), expected.T, atol=0.01)
 
 

@@ -44,7 +44,7 @@ def test_own_artist_is_left_out_and_unknown_artists_are_not_one_artist():
     network = oc.audio_similar(embeddings=CIRCLE, k=2, other_artists=True)
     assert lists(network)["a1"] == ["b1", "c1"]
     assert lists(network)["_1"] == ["_2", "d1"]
-    assert 'No artist for 2 tracks: "_1", "_2".' in network.notes
+    assert 'Warning: No artist for 2 tracks: "_1", "_2".' in network.notes
 
 
 def test_the_hybrid_ranks_only_related_artists_and_counts_seeds_with_none():

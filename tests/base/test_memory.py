@@ -1,9 +1,12 @@
-"""The memory check inside a container."""
+"""The limits on memory and cores inside a container."""
+
+import os
 
 import pytest
 
 import offchart as oc
 from offchart._base import memory
+from offchart._engine.blocks import thread_count
 
 MB = 1_000_000
 
@@ -53,3 +56,28 @@ def test_with_no_cgroups_the_free_memory_of_the_machine_counts(cgroups):
     memory.check_memory(71 * MB, "The job", "")
     with pytest.raises(oc.InputError, match="is free"):
         memory.check_memory(1e18, "The job", "")
+
+
+@pytest.mark.parametrize(
+    ("files", "threads"),
+    [
+        ({"membership": "0::/", "cpu.max": "250000 100000"}, 3),
+        ({"membership": "0::/", "cpu.max": "max 100000"}, 64),
+        ({"membership": "0::/a/b", "a/b/cpu.max": "max 1000", "a/cpu.max": "500 1000"}, 1),
+        *(
+            (
+                {
+                    "membership": "5:cpu,cpuacct:/docker/1",
+                    "cpu/cpu.cfs_quota_us": quota,
+                    "cpu/cpu.cfs_period_us": 1000,
+                },
+                threads,
+            )
+            for quota, threads in ((2000, 2), (-1, 64))
+        ),
+    ],
+)
+def test_threads_keep_to_the_cpu_limit_of_a_container(cgroups, monkeypatch, files, threads):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    cgroups(files)
+    assert thread_count() == threads

@@ -42,7 +42,7 @@ def test_a_folder_gives_a_network_and_a_reason_for_each_skipped_file(cli, music)
     assert "Skipped music/[bold]empty.mp3: empty." in result.stderr
     summary = json.loads(result.stdout)
     assert (summary["nodes"], summary["edges"]) == (9, 18)
-    assert "Skipped music/silent.wav: silent." in summary["notes"]
+    assert "Warning: Skipped music/silent.wav: silent." in summary["notes"]
 
 
 def test_artists_come_from_tags_also_when_cached_and_a_table_overrides_them(cli, music):

@@ -69,6 +69,13 @@ def test_paths_are_from_the_files_folder_and_the_command_line_wins(cli, job):
     assert Path("here.csv").exists()
 
 
+def test_a_key_or_the_whole_file_can_be_left_out(cli, job):
+    job('model = "popular"\nexclude = "none.csv"\n[recommend]\nexclude = []', "offchart.toml")
+    line = "recommend", "job/data/top.csv", "-o", "x.csv"
+    cli(*line)
+    assert "--model" in cli(*line, "--no-config", status=2).stderr
+
+
 def test_a_key_that_means_something_else_in_a_command_stays_out_of_it(cli, job):
     assert printed(cli, "split", *job(JOB), "-o", "halves")["train_rows"] > 0
 

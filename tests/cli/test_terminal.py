@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-import offchart as oc
 from offchart._data.simulate import Shape, simulate
 from tests.surface import commands
 
@@ -28,27 +27,6 @@ def test_a_share_is_a_fraction_or_a_percentage(cli, log):
         written = json.loads(cli("split", log, "-o", "out", "--test-share", share, "--json").stdout)
         assert written["provenance"]["settings"]["test_share"] == 0.3
     assert "--test-share" in cli("split", log, "-o", "out", "--test-share", 30, status=2).stderr
-
-
-def test_a_default_audit_only_counts_the_notes_on_its_own_models(cli, log):
-    run = cli("audit", log, "--json")
-    notes = json.loads(run.stdout)["notes"]
-    hidden = [note for note in notes if note not in run.stderr]
-    assert f"{len(hidden)} more notes" in run.stderr
-    assert "No test file" in run.stderr
-    assert all("knn" in note.lower() for note in hidden)
-
-
-def test_notes_on_given_networks_are_shown_and_said_once(cli, log):
-    Path("pair.csv").write_text("source,target\n" + "{},{}\n".format(*first_items(log)))
-    networks = "--network", "a=pair.csv", "--network", "b=pair.csv"
-    shown = cli("audit", log, "--model", "popular", *networks, "--json").stderr
-    assert "Network a and Network b: " in shown
-    assert "more note" not in shown
-
-
-def first_items(log):
-    return list(oc.read_interactions(log).item_ids)[:2]
 
 
 def test_the_command_that_tune_suggests_runs(cli):

@@ -15,6 +15,7 @@ from offchart._audio.similar_tracks import similar_tracks
 from offchart._audio.space import FEWEST_FOR_PROXIMITY, space_of
 from offchart._base.errors import InputError, check_choice, check_count, check_extra, option
 from offchart._base.files import PathLike, scratch_folder
+from offchart._base.notes import warning
 from offchart._base.words import counted, sample
 from offchart._data.arguments import TableLike
 from offchart._data.inputs.api import read_network
@@ -100,7 +101,7 @@ def _listen(tracks: Tracks, cache: PathLike | None) -> Embeddings:
 
     if cache is not None or is_writable(default_folder()):
         return embed_tracks(tracks, default_folder() if cache is None else Path(cache))
-    note = (
+    note = warning(
         f"Features were not kept: cannot write to {default_folder()}. "
         f"Name a folder with {option('cache')}."
     )
@@ -128,4 +129,5 @@ def _check_artists(library: Library, name: str) -> list[str]:
     unknown = np.flatnonzero(library.artist_of < 0)
     if not len(unknown):
         return []
-    return [f"No artist for {counted(len(unknown), 'track')}: {sample(library.ids[unknown])}."]
+    tracks = counted(len(unknown), "track")
+    return [warning(f"No artist for {tracks}: {sample(library.ids[unknown])}.")]

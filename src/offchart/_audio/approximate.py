@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._audio.search import SEEDS, Found, nearest
+from offchart._audio.search import SEEDS, NearestPairs, nearest
 from offchart._audio.space import Positions, Space
 from offchart._base.errors import option
+from offchart._base.notes import warning
 from offchart._base.numerals import percent
 from offchart._engine.blocks import one_blas_thread, spans
 
@@ -51,7 +52,7 @@ class Index:
     projection: NDArray[np.float32]
     offset: NDArray[np.float32]
     probes: int
-    truth: Found
+    truth: NearestPairs
 
     @property
     def sample(self) -> Positions:
@@ -68,7 +69,7 @@ class Index:
         ]
         return self.candidates.take(np.concatenate(members))
 
-    def nearest(self, seeds: Positions, most: int | None = None) -> Found:
+    def nearest(self, seeds: Positions, most: int | None = None) -> NearestPairs:
         """Do as the exact `nearest` does. With `most`, keep up to so many of each shortlist."""
         places = self._shortlists(seeds)
         others = self.candidates[places]
@@ -85,7 +86,7 @@ class Index:
         best = np.argsort(-nearness, axis=1)[:, : most or self.k]
         places, nearness = (np.take_along_axis(each, best, axis=1) for each in (places, nearness))
         found = nearness > -np.inf
-        return Found(np.nonzero(found)[0], places[found], nearness[found])
+        return NearestPairs(np.nonzero(found)[0], places[found], nearness[found])
 
     def recall(self, rows: Positions, targets: Positions) -> float:
         """Return the share of `truth` among some links, from rows of `sample` to vectors."""
@@ -107,7 +108,7 @@ class Index:
         return np.asarray(self.clusters.search(queries, width, params=settings)[1])
 
 
-def index_if_it_pays(
+def index_if_faster(
     space: Space, candidates: Positions, groups: Positions, k: int, recall: float
 ) -> tuple[Index | None, list[str]]:
     """Return an index that finds `recall` of the neighbours, or None, and notes.
@@ -134,7 +135,7 @@ def index_if_it_pays(
 def approximate_note(recall: float) -> str:
     """Say that a search was approximate, how good it was, and how to avoid it."""
     exact = option("exact")
-    return (
+    return warning(
         f"The search was approximate. For {_SAMPLED_SEEDS} sampled tracks it found "
         f"{percent(recall, 0)} of the nearest tracks. "
         f"{exact}{'True' * exact.endswith('=')} finds them all, more slowly."
@@ -199,7 +200,7 @@ def _build(space: Space, candidates: Positions, groups: Positions, k: int) -> In
     return Index(space, candidates, groups, sizes, k, clusters, projection, offset, 1, truth)
 
 
-def _penalties(space: Space, truth: Found) -> NDArray[np.float64]:
+def _penalties(space: Space, truth: NearestPairs) -> NDArray[np.float64]:
     """Return what to take from each vector's cosines so that they rank as mutual proximity does.
 
     A hub needs a higher cosine to count as near. Both ends of a pair have a say, so the penalty is

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from offchart._audio.cache import Analysis, FileState, open_cache, state_of
-from offchart._audio.features import FEATURES, describe, standardize
-from offchart._audio.spectrum import RATE
+from offchart._audio.features import FEATURES, RATE, describe, standardize
 from offchart._base.errors import InputError
+from offchart._base.notes import warning
 from offchart._base.progress import logger, track
 from offchart._base.words import counted
 from offchart._data.inputs.embeddings import Embeddings
@@ -16,6 +16,7 @@ from offchart._engine.blocks import map_threads, spans
 from offchart._sound.decode import UnusableAudioError, read_excerpt, read_header
 
 _FILES_A_COMMIT = 8
+_MOST_NAMED = 10
 
 
 def analyze(path: str) -> Analysis:
@@ -68,9 +69,17 @@ def embed_tracks(tracks: Tracks, cache_folder: Path) -> Embeddings:
         tracks.ids[usable],
         standardize(vectors),
         [artists[at] for at in usable],
-        (*tracks.notes, *notes),
+        (*tracks.notes, *_with_warning(notes, len(tracks.ids))),
         tracks.source,
     )
+
+
+def _with_warning(skipped: list[str], tracks: int) -> list[str]:
+    """Warn of each skipped file if they are few, and else of their number."""
+    if len(skipped) <= _MOST_NAMED:
+        return [*map(warning, skipped)]
+    total = f"Skipped {len(skipped):,} of {tracks:,} tracks. The notes, or --verbose, say why."
+    return [warning(total), *skipped]
 
 
 def _analyze_all(

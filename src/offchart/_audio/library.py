@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from offchart._audio.space import Positions, Space
 from offchart._base.errors import InputError
+from offchart._base.notes import warning
 from offchart._base.words import counted, sample
 from offchart._data.ids import Ids
 from offchart._data.neighbors import Neighbors, links_of
@@ -72,7 +73,9 @@ def related_artists(library: Library, graph: Neighbors) -> tuple[list[Positions]
     if seeds := int(np.append(alone, True)[library.artist_of].sum()):
         whose = f" ({counted(int(alone.sum()), 'artist')}: {sample(library.artists[alone])})"
         notes.append(
-            f"No related artist with tracks, and so no neighbours, for {seeds:,} of "
-            f"{counted(len(library.ids), 'seed track')}{whose if alone.any() else ''}."
+            warning(
+                f"No related artist with tracks, and so no neighbours, for {seeds:,} of "
+                f"{counted(len(library.ids), 'seed track')}{whose if alone.any() else ''}."
+            )
         )
     return list(np.split(links.indices, links.indptr[1:-1])), notes

@@ -17,7 +17,7 @@ _FIRST_TILE = 64
 _TILE = 1024
 
 
-class Found(NamedTuple):
+class NearestPairs(NamedTuple):
     """Pairs: a place among the seeds, a place among the candidates, and their nearness."""
 
     seeds: Positions
@@ -29,14 +29,14 @@ class Found(NamedTuple):
         """Each pair's place in its seed's list, from 0."""
         return entry_places(row_pointers(np.bincount(self.seeds)))
 
-    def take(self, which: NDArray[Any]) -> "Found":
+    def take(self, which: NDArray[Any]) -> "NearestPairs":
         """Return some of the pairs."""
-        return Found(self.seeds[which], self.candidates[which], self.nearness[which])
+        return NearestPairs(self.seeds[which], self.candidates[which], self.nearness[which])
 
 
 def nearest(
     space: Space, seeds: Positions, candidates: Positions, groups: Positions, k: int
-) -> Found:
+) -> NearestPairs:
     """Return each seed's `k` nearest candidates outside its own group, by seed and best first.
 
     Args:
@@ -47,7 +47,7 @@ def nearest(
     queries = space.vectors[seeds]
     to_beat = np.full(len(seeds), -np.inf)
     least = to_beat.astype(np.float32)
-    found = [Found(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))]
+    found = [NearestPairs(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))]
     start = waiting = 0
     while start < len(candidates):
         tile = candidates[start : start + min(max(start, _FIRST_TILE), _TILE)]
@@ -55,7 +55,7 @@ def nearest(
         row, column = np.divmod(np.flatnonzero(cosines >= least[:, None]), len(tile))
         nearness = space.nearness(cosines[row, column], seeds[row], tile[column])
         better = (nearness > to_beat[row]) & (groups[seeds[row]] != groups[tile[column]])
-        found.append(Found(row[better], start + column[better], nearness[better]))
+        found.append(NearestPairs(row[better], start + column[better], nearness[better]))
         start += len(tile)
         waiting += int(better.sum())
         if waiting >= k * len(seeds):
@@ -70,9 +70,11 @@ def nearest(
     return pairs.take((row_pointers(sizes)[:-1, None] + places)[places < sizes])
 
 
-def _tabulate(found: list[Found], seed_count: int, least_width: int) -> tuple[Found, Values]:
+def _tabulate(
+    found: list[NearestPairs], seed_count: int, least_width: int
+) -> tuple[NearestPairs, Values]:
     """Group pairs by seed, in the order found, and lay their nearness out with a row a seed."""
-    pairs = Found._make(map(np.concatenate, zip(*found, strict=True)))
+    pairs = NearestPairs._make(map(np.concatenate, zip(*found, strict=True)))
     # On 16 bits a stable sort is a radix sort.
     pairs = pairs.take(np.argsort(pairs.seeds.astype(np.uint16), kind="stable"))
     sizes = np.bincount(pairs.seeds, minlength=seed_count)[:, None]

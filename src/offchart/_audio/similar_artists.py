@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._audio.approximate import Index, approximate_note, index_if_it_pays
+from offchart._audio.approximate import Index, approximate_note, index_if_faster
 from offchart._audio.library import Library
 from offchart._audio.search import SEEDS, nearest
 from offchart._audio.space import Positions, Values
@@ -26,7 +26,7 @@ _FEWEST_TO_FIT = 10
 _RECALL = 0.93
 
 
-class _Job(NamedTuple):
+class _ArtistSearch(NamedTuple):
     library: Library
     voters: list[Positions]
     sizes: Positions
@@ -51,9 +51,9 @@ def similar_artists(
     everyone, index = library.in_tie_order(voters), None
     notes: list[str] = []
     if related is None and not exact:
-        index, notes = index_if_it_pays(library.space, everyone, library.artist_of, votes, _RECALL)
+        index, notes = index_if_faster(library.space, everyone, library.artist_of, votes, _RECALL)
         notes += [approximate_note(index.sampled_recall)] if index else []
-    job = _Job(library, voters, sizes, everyone, related, votes, shortlist, index)
+    job = _ArtistSearch(library, voters, sizes, everyone, related, votes, shortlist, index)
 
     artists = np.arange(len(sizes))
     if related is None:
@@ -80,7 +80,7 @@ def representatives(library: Library, tracks: Positions) -> Positions:
     return tracks[np.argsort(-typical, kind="stable")[:REPRESENTATIVES]]
 
 
-def _count_votes(job: _Job, artists: Positions) -> list[tuple[int, Positions, Values]]:
+def _count_votes(job: _ArtistSearch, artists: Positions) -> list[tuple[int, Positions, Values]]:
     """Return for each of some artists a shortlist of others, in tie order, and their votes."""
     library, candidates = job.library, job.everyone
     if job.related is not None:

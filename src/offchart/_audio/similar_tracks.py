@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._audio.approximate import Index, approximate_note, index_if_it_pays
+from offchart._audio.approximate import Index, approximate_note, index_if_faster
 from offchart._audio.library import Library
 from offchart._audio.search import SEEDS, nearest
 from offchart._audio.space import Positions
@@ -21,14 +21,14 @@ _RECALL_FROM_ONE_END = 0.91  # With the links found from their other end, that i
 _INDEXED_SEEDS = 2048
 
 
-class _Job(NamedTuple):
+class _TrackSearch(NamedTuple):
     library: Library
     everyone: Positions
     groups: Positions
     k: int
 
 
-class _Block(NamedTuple):
+class _SeedBlock(NamedTuple):
     seeds: Positions
     among: Positions | None  # the artists whose tracks are candidates, if not all
 
@@ -41,21 +41,19 @@ def similar_tracks(
     k = min(k, len(tracks) - 1)
     check_memory(32 * len(tracks) * k, f"Keeping {k:,} neighbours a track", "Choose a smaller -k.")
     if related is None:
-        blocks = [_Block(tracks[some], None) for some in spans(len(tracks), SEEDS)]
+        blocks = [_SeedBlock(tracks[some], None) for some in spans(len(tracks), SEEDS)]
     else:
         blocks = [
-            _Block(own[some], among)
+            _SeedBlock(own[some], among)
             for own, among in zip(library.tracks_of, related, strict=True)
             for some in spans(len(own) if len(among) else 0, SEEDS)
         ]
     by_artist = other_artists & (library.artist_of >= 0)
     groups = np.where(by_artist, library.artist_of, -1 - tracks)
-    job = _Job(library, library.in_tie_order([tracks]), groups, k)
+    job = _TrackSearch(library, library.in_tie_order([tracks]), groups, k)
     notes: list[str] = []
     if related is None and not exact:
-        index, notes = index_if_it_pays(
-            library.space, job.everyone, groups, k, _RECALL_FROM_ONE_END
-        )
+        index, notes = index_if_faster(library.space, job.everyone, groups, k, _RECALL_FROM_ONE_END)
         if index:
             return _approximate(library, index)
 
@@ -91,7 +89,7 @@ def _look_up(
 
 
 def _search(
-    job: _Job, block: _Block
+    job: _TrackSearch, block: _SeedBlock
 ) -> tuple[tuple[Positions, Positions], Positions, NDArray[np.float64]]:
     """Return the (track, place) of each link that a block finds, its target and its similarity."""
     library, candidates = job.library, job.everyone

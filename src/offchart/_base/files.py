@@ -31,7 +31,7 @@ _DRAFTS, _SCRATCH, _LOCK = ".offchart-", "offchart-", "offchart.lock"
 
 
 @dataclass(eq=False)
-class _Job:
+class _FilesInUse:
     """The files that a job has read, and those that it has yet to replace, by device and inode.
 
     Attributes:
@@ -45,13 +45,13 @@ class _Job:
     targets: set[Path] = field(default_factory=set)
 
 
-_job: ContextVar[_Job | None] = ContextVar("job", default=None)
+_job: ContextVar[_FilesInUse | None] = ContextVar("job", default=None)
 
 
 @contextmanager
 def keeping_inputs() -> Iterator[None]:
     """Refuse, inside this block, to write over any file that the block reads."""
-    token = _job.set(_job.get() or _Job())
+    token = _job.set(_job.get() or _FilesInUse())
     try:
         yield
     finally:

@@ -47,6 +47,9 @@ def _shared(
             rich_help_panel="Running",
         ),
     ] = None,
+    no_config: Annotated[
+        bool, typer.Option("--no-config", help="Read no job file.", rich_help_panel="Running")
+    ] = False,
     verbose: Annotated[
         bool,
         typer.Option(
@@ -67,7 +70,7 @@ def command(function: Command) -> Command:
     @functools.wraps(function)
     def run(**flags: Any) -> None:
         given = dict(flags)
-        del flags["config"]
+        del flags["config"], flags["no_config"]
         verbose = flags.pop("verbose")
         page, job = running.get()
         for name, group in groups.items():
@@ -87,7 +90,7 @@ def command(function: Command) -> Command:
         except (InputError, MemoryError) as error:
             fail(str(error) or "Out of memory. Use less data or a larger machine.")
             if job.summary() and not verbose:
-                say(job.summary())
+                say(f"{job.summary()} --no-config leaves the file out.")
             raise typer.Exit(1 if isinstance(error, WithheldError) else 2) from error
 
     flat = [each for each in parameters if each.name not in groups]

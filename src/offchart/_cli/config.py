@@ -110,7 +110,7 @@ def read_job_file(path: Path, program: Any, name: str, typed: Mapping[str, Any])
                 values[key] = _texts(key, value, parameters[key], path)
                 taken.add(parameters[key].name)
 
-    log = _texts("log", top["log"], None, path)[0] if "log" in top else None
+    log = _texts("log", top["log"], None, path)[0] if top.get("log") else None
     if name in _OTHER_TABLES:
         files = given.get(_OTHER_TABLES[name]) or values.get(_OTHER_TABLES[name]) or []
         inherited = {k: v[0] for k, v in values.items() if v and not any(k in t for t in own)}
@@ -120,11 +120,11 @@ def read_job_file(path: Path, program: Any, name: str, typed: Mapping[str, Any])
     columns = {k.replace("-", "_"): str(top[k]) for k in (*_LOG_COLUMNS, "sep") if k in top}
     job = JobFile(path, log_columns=columns)
     for key, texts in values.items():
-        if not _is_argument(parameters[key]):
+        if texts and not _is_argument(parameters[key]):
             job.flags[key] = _words(key, texts, parameters[key])
     for key, each in parameters.items():
         if _is_argument(each) and key not in given:
-            if key not in values:
+            if not values.get(key):
                 break  # A later argument would slip into its place.
             job.arguments[key] = values[key]
     return job
@@ -171,7 +171,7 @@ def _parameters(name: str, command: Any) -> dict[str, Any]:
             usual = each.name.replace("_", "-")
             found[usual if found else _ARGUMENT_KEYS.get(name.split()[0], usual)] = each
     for each in command.params:
-        if not _is_argument(each) and each.name != "config":
+        if not _is_argument(each) and each.name not in ("config", "no_config"):
             spellings = [*each.opts, *each.secondary_opts]
             long = [flag for flag in spellings if flag.startswith("--")]
             found |= {flag.lstrip("-"): each for flag in long or spellings}
@@ -230,7 +230,7 @@ def _texts(key: str, value: Any, parameter: Any, path: Path) -> list[str]:
         wanted = "true or false, with no quotes" if is_switch else "text in quotes, or a number"
         raise InputError(f'{path}: "{key}" must be {wanted}.')
     texts = [str(entry) for entry in entries]
-    if not (parameter and (parameter.multiple or parameter.nargs == -1)) and len(texts) != 1:
+    if not (parameter and (parameter.multiple or parameter.nargs == -1)) and len(texts) > 1:
         if key not in ("events", "missing", "split"):
             raise InputError(
                 f'{path}: "{key}" has {len(texts)} values, and this command takes one. Give that '

@@ -43,7 +43,9 @@ class Page(TyperCommand):
             if times > 1 and not each.multiple:
                 flag = " or ".join([*each.opts, *each.secondary_opts])
                 raise InputError(f"{flag} is given {times} times. Give it once.")
-        if typed.get("config") is None and not DEFAULT_FILE.exists():
+        if "config" in typed and "no_config" in typed:
+            raise InputError("Give --config or --no-config, not both.")
+        if "no_config" in typed or ("config" not in typed and not DEFAULT_FILE.exists()):
             return JobFile()
         words: list[str] = []
         while ctx.parent:

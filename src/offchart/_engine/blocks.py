@@ -4,7 +4,6 @@ Callers choose blocks from the data alone and fold the results in order, so the 
 same on any number of threads and on a cluster.
 """
 
-import os
 import sys
 import threading
 from collections import deque
@@ -19,6 +18,7 @@ from typing import Any, Protocol, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from offchart._base.errors import check_count, check_extra
+from offchart._base.memory import usable_cores
 from offchart._base.progress import track
 
 Shared = TypeVar("Shared")
@@ -42,7 +42,8 @@ def workers(
     """Choose where the work inside a `with` block runs. The output does not depend on it.
 
     Args:
-        threads: Threads on this machine. By default, one for each core.
+        threads: Threads on this machine. By default, one for each core, or as many as a
+            container's CPU limit allows.
         cluster: A Dask `Client`, or the address of a Dask scheduler.
 
     Returns:
@@ -67,8 +68,7 @@ def workers(
 
 def thread_count() -> int:
     """Return the number of threads to use on this machine."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return _threads.get() or cores or 1
+    return _threads.get() or usable_cores()
 
 
 @lru_cache(maxsize=1)

@@ -37,14 +37,14 @@ _told: WeakSet[Any] = WeakSet()
 
 
 @dataclass(frozen=True)
-class _Job:
+class _SharedTask:
     """Dask would search a bare tuple or list for futures, and copy it on the way."""
 
     task: Callable[[Any, Any], Any]
     shared: Any
 
 
-def _run(job: _Job, block: Any) -> Any:
+def _run(job: _SharedTask, block: Any) -> Any:
     return job.task(job.shared, block)
 
 
@@ -76,7 +76,7 @@ def map_cluster(
     done = 0
     for tries_left in reversed(range(_TRIES)):
         try:
-            for result in _in_order(client, _Job(task, shared), blocks[done:]):
+            for result in _in_order(client, _SharedTask(task, shared), blocks[done:]):
                 done += 1
                 yield result
             return
@@ -138,7 +138,7 @@ def _check_workers(client: Any) -> None:
     _check_versions(client)
 
 
-def _in_order(client: Any, job: _Job, blocks: Sequence[Any]) -> Iterator[Any]:
+def _in_order(client: Any, job: _SharedTask, blocks: Sequence[Any]) -> Iterator[Any]:
     _check_workers(client)
     threads = client.nthreads()
     ahead = _QUEUED_PER_THREAD * sum(threads.values())

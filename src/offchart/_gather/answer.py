@@ -14,7 +14,7 @@ class Link(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Answer:
+class ServiceAnswer:
     """A service's answer about one item.
 
     Attributes:

@@ -14,7 +14,7 @@ from offchart._base.errors import InputError
 from offchart._base.progress import logger
 from offchart._base.web import LongWaitError, RequestError
 from offchart._base.words import counted, sample
-from offchart._gather.answer import Answer, Link
+from offchart._gather.answer import Link, ServiceAnswer
 from offchart._gather.journal import Journal
 
 # After so many failed items in a row, the fault is taken to be the service's, and the run stops.
@@ -50,7 +50,7 @@ class Crawl:
         self.asked = self.reused = self.skipped = 0
 
     def run(
-        self, ask: Callable[[str], Answer], journal: Journal, limit: int, *, patient: bool
+        self, ask: Callable[[str], ServiceAnswer], journal: Journal, limit: int, *, patient: bool
     ) -> None:
         """Ask about up to `limit` items."""
         in_a_row, most = 0, PATIENT_FAILURES_TO_STOP if patient else FAILURES_TO_STOP
@@ -91,7 +91,7 @@ class Crawl:
                 last_news = time.monotonic()
                 logger.info(f"Asked about {self.asked:,} of {len(self.codes):,} items found.")
 
-    def _add(self, item: str, answer: Answer) -> None:
+    def _add(self, item: str, answer: ServiceAnswer) -> None:
         # A seed takes the service's spelling, by which the links of other items will name it.
         item = answer.name if answer.name and item in self._seeds else item
         if item in self._visited:

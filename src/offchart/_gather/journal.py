@@ -13,7 +13,7 @@ from datetime import date
 from pathlib import Path
 
 from offchart._base.errors import InputError, check_version
-from offchart._gather.answer import Answer, Link
+from offchart._gather.answer import Link, ServiceAnswer
 
 FORMAT_VERSION = 1
 
@@ -55,15 +55,15 @@ class Journal:
     def __len__(self) -> int:
         return int(self._database.execute("SELECT count(*) FROM answers").fetchone()[0])
 
-    def answer(self, item: str) -> Answer | None:
+    def answer(self, item: str) -> ServiceAnswer | None:
         """Return the saved answer about an item, if there is one."""
         row = self._database.execute("SELECT answer FROM answers WHERE item = ?", [item]).fetchone()
         if row is None:
             return None
         fields = json.loads(row[0])
-        return Answer([Link(*link) for link in fields.pop("links")], **fields)
+        return ServiceAnswer([Link(*link) for link in fields.pop("links")], **fields)
 
-    def save(self, item: str, answer: Answer) -> None:
+    def save(self, item: str, answer: ServiceAnswer) -> None:
         """Save an answer, on disk by the time that this returns."""
         row = item, json.dumps(asdict(answer))
         self._database.execute("INSERT OR REPLACE INTO answers VALUES (?, ?)", row)

@@ -12,7 +12,7 @@ from offchart._base.errors import InputError, option
 from offchart._base.web import RefusedError, Reply, RequestError, WebClient, asked_wait
 from offchart._base.words import sample
 from offchart._gather.address import Address
-from offchart._gather.answer import Answer, Link, as_id, as_number
+from offchart._gather.answer import Link, ServiceAnswer, as_id, as_number
 
 _UNKNOWN = HTTPStatus.NOT_FOUND, HTTPStatus.GONE
 _TRY_LATER = HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS
@@ -63,15 +63,15 @@ class JsonService:
         self.host = self._address.host
         self.identity = json.dumps([self._address.without_keys, path, similarity, popularity])
 
-    def ask(self, client: WebClient, item: str) -> Answer:
+    def ask(self, client: WebClient, item: str) -> ServiceAnswer:
         """Return the service's answer about an item."""
         return client.get(self._address.of(item), self._read)
 
-    def _read(self, reply: Reply) -> Answer:
+    def _read(self, reply: Reply) -> ServiceAnswer:
         if reply.status in _UNKNOWN:
-            return Answer(known=False)
+            return ServiceAnswer(known=False)
         if reply.status == HTTPStatus.NO_CONTENT:
-            return Answer()
+            return ServiceAnswer()
         body = _json_of(reply)
         found = self._targets.find(body)
         if found is None:
@@ -84,9 +84,9 @@ class JsonService:
             )
         similarities, _ = _numbers(self._similarity, body, len(targets))
         popularities, own = _numbers(self._popularity, body, len(targets))
-        return Answer(list(map(Link, targets, similarities, popularities)), own)
+        return ServiceAnswer(list(map(Link, targets, similarities, popularities)), own)
 
-    def _without_list(self, body: Any, reply: Reply) -> Answer:
+    def _without_list(self, body: Any, reply: Reply) -> ServiceAnswer:
         """Some services leave an empty list out, and some report an error with status 200."""
         fields = body if isinstance(body, dict) else {}
         keys = f" Its keys are {sample(fields, 8)}." if fields else ""
@@ -94,7 +94,7 @@ class JsonService:
         if fields.get("error") or fields.get("errors"):
             raise RequestError(text, retry_after=asked_wait(reply.status, reply.headers))
         own = self._popularity.find(body) if self._popularity else None
-        return Answer(popularity=as_number(own), no_list=text)
+        return ServiceAnswer(popularity=as_number(own), no_list=text)
 
 
 def _numbers(path: _Path | None, body: Any, links: int) -> tuple[list[float | None], float | None]:

@@ -8,7 +8,7 @@ from offchart._base import lastfm
 from offchart._base.errors import InputError
 from offchart._base.web import RefusedError, Reply, WebClient
 from offchart._gather.address import host_of
-from offchart._gather.answer import Answer, Link, as_id, as_number
+from offchart._gather.answer import Link, ServiceAnswer, as_id, as_number
 
 _PAPERS_LINKS = 20
 _NO_SUCH_ARTIST = 6, 7
@@ -26,11 +26,11 @@ class LastFmArtists:
         self.host = host_of(self._url, lastfm.URL_VARIABLE)
         self.identity = f"Last.fm, {self._k} similar artists"
 
-    def ask(self, client: WebClient, item: str) -> Answer:
+    def ask(self, client: WebClient, item: str) -> ServiceAnswer:
         """Return an artist's similar artists and plays."""
         body = self._call(client, method="artist.getsimilar", artist=item, limit=self._k)
         if body is None:
-            return Answer(known=False)
+            return ServiceAnswer(known=False)
         if "similarartists" not in body:
             raise RefusedError("a reply with no list of similar artists.")
         artists = lastfm.as_list(jmespath.search("similarartists.artist", body))
@@ -42,7 +42,7 @@ class LastFmArtists:
         name = as_id(jmespath.search('similarartists."@attr".artist', body))
         about = self._call(client, method="artist.getinfo", artist=item)
         plays = as_number(jmespath.search("artist.stats.playcount", about))
-        return Answer(links[: self._k], plays, name or None)
+        return ServiceAnswer(links[: self._k], plays, name or None)
 
     def _call(self, client: WebClient, **query: str | int) -> dict[str, Any] | None:
         return client.get(lastfm.address_of(self._url, self._key, **query), self._read)

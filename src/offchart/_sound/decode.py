@@ -2,17 +2,20 @@
 
 Decoding runs inside an FFmpeg filter graph that hands over a second at a time. A Python loop over
 packets would pass the GIL around a thousand times a clip, and be slower on two threads than on one.
+The graph cannot follow a change of format, so such a loop reads the files on which it fails.
 """
 
 import os
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, cast
 
 import av
 import numpy as np
+from av.container import InputContainer
 from av.filter import Graph
 from numpy.typing import NDArray
 
@@ -41,7 +44,7 @@ class UnusableAudioError(InputError):
         self.reason = reason
 
 
-class Header(NamedTuple):
+class AudioHeader(NamedTuple):
     """What a file says of itself. A missing tag is empty, and an unknown length is 0."""
 
     artist: str
@@ -49,13 +52,9 @@ class Header(NamedTuple):
     seconds: float
 
 
-def read_header(path: PathLike) -> Header:
+def read_header(path: PathLike) -> AudioHeader:
     """Return a file's tags and length, or raise `UnusableAudioError`."""
-    options = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
-    with (
-        _opened(path) as file,
-        av.open(file, "r", container_options=options, **_LENIENT) as container,
-    ):
+    with _opened(path) as file, _container(file) as container:
         if not container.streams.audio:
             raise UnusableAudioError(path, "holds no audio")
         stream = container.streams.audio[0]
@@ -65,7 +64,7 @@ def read_header(path: PathLike) -> Header:
         found = stream.metadata | container.metadata
         tags = {key.lower(): _repaired(text).strip() for key, text in found.items()}
         artist = tags.get("artist") or tags.get("album_artist", "")
-        return Header(artist, tags.get("title", ""), (container.duration or 0) / av.time_base)
+        return AudioHeader(artist, tags.get("title", ""), (container.duration or 0) / av.time_base)
 
 
 def read_excerpt(
@@ -74,7 +73,7 @@ def read_excerpt(
     rate: int,
     seconds: int = 30,
     stereo: bool = False,
-    header: Header | None = None,
+    header: AudioHeader | None = None,
 ) -> Samples:
     """Return the middle of a file or, if that is silent, the stretch that has the most sound.
 
@@ -91,8 +90,12 @@ def read_excerpt(
     best: list[tuple[Samples, bool]] = []
     for start in (middle, 0) if middle else (0,):
         with _opened(path) as file:
-            blocks = (_mix(block, stereo) for block in _decode(file, rate, start))
-            best = max(best, _fullest_window(blocks, seconds), key=lambda w: (_sound(w), len(w)))
+            try:
+                blocks = (_mix(block, stereo) for block in _decode(file, rate, start))
+                window = _fullest_window(blocks, seconds)
+            except av.FFmpegError:
+                window = _fullest_window(_decode_packets(file, rate, start, stereo), seconds)
+        best = max(best, window, key=lambda each: (_sound(each), len(each)))
         if _sound(best) >= _enough(seconds):
             break
     if not best:
@@ -103,6 +106,12 @@ def read_excerpt(
     if sum(best[at][0].shape[1] for at in audible) < SHORTEST_SECONDS * rate:
         raise UnusableAudioError(path, f"too short: under {SHORTEST_SECONDS} seconds of sound")
     return np.hstack([block for block, _ in best[audible[0] : audible[-1] + 1]])
+
+
+def _container(file: BinaryIO) -> InputContainer:
+    file.seek(0)
+    options = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
+    return av.open(file, "r", container_options=options, **_LENIENT)
 
 
 def _repaired(tag: str) -> str:
@@ -131,32 +140,66 @@ def _decode(file: BinaryIO, rate: int, start: int) -> Iterator[Samples]:
     is_utf8 = file.name.encode(errors="replace") == os.fsencode(file.name)
     graph = Graph()
     graph.threads = 1
-    try:
-        source = graph.add(
-            "amovie",
-            filename="file:" + (file.name if is_utf8 else f"/dev/fd/{file.fileno()}"),
-            format_opts=f"format_whitelist={_FORMATS}:protocol_whitelist=file",
-            seek_point=str(start),
-            dec_threads="1",
-        )
-    except av.FFmpegError:
-        if start:  # A file that was cut short has no middle to seek to.
-            return
-        raise
+    source = graph.add(
+        "amovie",
+        filename="file:" + (file.name if is_utf8 else f"/dev/fd/{file.fileno()}"),
+        format_opts=f"format_whitelist={_FORMATS}:protocol_whitelist=file",
+        seek_point=str(start),
+        dec_threads="1",
+    )
     # Interleaved, since some versions of PyAV crash on eight planes or more.
     convert = graph.add("aformat", sample_fmts="flt", sample_rates=str(rate))
     gather = graph.add("asetnsamples", nb_out_samples=str(rate), pad="0")
     sink = graph.add("abuffersink")
     graph.link_nodes(source, convert, gather, sink).configure()
+    with suppress(av.EOFError):
+        while True:
+            yield _samples(cast(av.AudioFrame, sink.pull()))
+
+
+def _decode_packets(file: BinaryIO, rate: int, start: int, stereo: bool) -> Iterator[Samples]:
+    """Yield mixed seconds from a file that is damaged, or changes its rate or channels midway."""
+    held = np.zeros((2 if stereo else 1, 0), np.float32)
+    with _container(file) as container:
+        if start:
+            try:
+                container.seek(start * av.time_base)
+            except av.FFmpegError:  # A file that was cut short has no middle to seek to.
+                return
+        for _, frames in groupby(_frames(container), _format_of):
+            resampler = av.AudioResampler("flt", rate=rate, frame_size=rate)
+            for frame in chain(frames, [None]):
+                for second in resampler.resample(frame):
+                    held = np.hstack([held, _mix(_samples(second), stereo)])
+                    if held.shape[1] >= rate:
+                        yield held[:, :rate]
+                        held = held[:, rate:]
+    if held.size:
+        yield held
+
+
+def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
     faults = 0
-    while faults < _MOST_FAULTS:
-        try:
-            frame = cast(av.AudioFrame, sink.pull())
-            yield np.ascontiguousarray(frame.to_ndarray().reshape(frame.samples, -1).T, np.float32)
-        except av.EOFError:
-            return
-        except av.FFmpegError:  # As a player does, go on past a damaged packet.
-            faults += 1
+    with suppress(av.FFmpegError):  # What came before a broken end is still sound.
+        for packet in container.demux(container.streams.audio[0]):
+            try:
+                frames = cast(list[av.AudioFrame], packet.decode())
+            except av.FFmpegError:  # As a player does, go on past a damaged packet.
+                if (faults := faults + 1) == _MOST_FAULTS:
+                    return
+                continue
+            for frame in frames:
+                frame.pts = None  # The resampler would refuse a gap in time.
+                if frame.sample_rate >= _LOWEST_RATE:
+                    yield frame
+
+
+def _format_of(frame: av.AudioFrame) -> tuple[int, str, str]:
+    return frame.sample_rate, frame.layout.name, frame.format.name
+
+
+def _samples(frame: av.AudioFrame) -> Samples:
+    return np.ascontiguousarray(frame.to_ndarray().reshape(frame.samples, -1).T, np.float32)
 
 
 def _mix(block: Samples, stereo: bool) -> Samples:
