@@ -111,7 +111,7 @@ def read_excerpt(
 def _container(file: BinaryIO) -> InputContainer:
     file.seek(0)
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
-    return av.open(file, "r", container_options=options, **_LENIENT)
+    return cast(InputContainer, av.open(file, "r", container_options=options, **_LENIENT))
 
 
 def _repaired(tag: str) -> str:
@@ -183,7 +183,7 @@ def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
     with suppress(av.FFmpegError):  # What came before a broken end is still sound.
         for packet in container.demux(container.streams.audio[0]):
             try:
-                frames = cast(list[av.AudioFrame], packet.decode())
+                frames = packet.decode()
             except av.FFmpegError:  # As a player does, go on past a damaged packet.
                 if (faults := faults + 1) == _MOST_FAULTS:
                     return
