@@ -19,7 +19,7 @@ from offchart._data.ids import Ids
 from offchart._data.inputs.export import Export
 from offchart._data.records import provenance
 from offchart._engine.blocks import spans
-from offchart._models.exported import exported
+from offchart._models.fitted import exported
 from offchart._ranking.ranker import Ranker
 from offchart._serve.api import as_policy
 

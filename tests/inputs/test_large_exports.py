@@ -14,7 +14,7 @@ import offchart as oc
 from offchart._data.inputs import export as export_module
 from offchart._data.inputs.export import read_exports
 from offchart._data.stored_lists import StoredLists
-from offchart._data.tables import limits, regroup
+from offchart._data.tables import stretches
 from tests.exports import in_stretches, untidy_rows, write_parts
 
 
@@ -69,7 +69,7 @@ def test_a_list_may_be_longer_than_a_stretch(monkeypatch, tmp_path, rows):
 def test_a_grouped_file_is_not_sorted(monkeypatch, tmp_path):
     rows = [row for row in ORDERS["by algorithm"](untidy_rows("ab")) if row["user"]]
     write_parts(pa.Table.from_pylist(rows), tmp_path / "recs")
-    monkeypatch.delattr(regroup.Regrouping, "sorted_on_disk")
+    monkeypatch.delattr(stretches.Stretches, "sorted")
     assert len(assert_same_in_stretches(monkeypatch, tmp_path / "recs")) == 2
 
 
@@ -81,6 +81,18 @@ def test_parts_may_differ_in_type_and_hold_the_algorithm(monkeypatch, tmp_path):
         parquet.write_table(pa.table({"user": users, "item": items}), folder / f"{at}.parquet")
     first, _ = assert_same_in_stretches(monkeypatch, tmp_path / "recs", 20)
     assert first.sizes.tolist() == [4] * 9
+
+
+@pytest.mark.parametrize("split_lists", [False, True])
+def test_parts_may_differ_in_a_point_and_a_zero(monkeypatch, tmp_path, split_lists):
+    for part, ending in enumerate(["", ".0"]):
+        users = range(30) if split_lists else range(30 * part, 30 * part + 30)
+        ranks = range(3 * part * split_lists, 3 * part * split_lists + 3)
+        lines = (f"{user}{ending},{rank}{ending},{rank}\n" for user in users for rank in ranks)
+        (tmp_path / f"{part}.csv").write_text("".join(["user,item,rank\n", *lines]))
+    (export,) = assert_same_in_stretches(monkeypatch, tmp_path)
+    assert list(export.user_ids) == [*map(str, range(30 if split_lists else 60))]
+    assert list(export.item_ids) == [*map(str, range(6 if split_lists else 3))]
 
 
 def test_nested_lists_and_columns_with_no_heading(monkeypatch, tmp_path):
@@ -123,7 +135,7 @@ def test_a_fault_in_a_late_stretch_names_its_place(monkeypatch, tmp_path, messag
 
 def test_a_table_with_no_rows_or_one_endless_user_is_refused(monkeypatch, tmp_path):
     in_stretches(monkeypatch, 40)
-    monkeypatch.setattr(limits, "ROWS_OF_ONE_KEY", 100)
+    monkeypatch.setattr(stretches, "_MAX_ROWS_OF_KEY", 100)
     for rows, message in (0, "a header and no rows"), (500, "over 100 rows with one value"):
         table = pa.table({"user": np.zeros(rows, int), "item": np.arange(rows)})
         parquet.write_table(table, tmp_path / "recs.parquet")

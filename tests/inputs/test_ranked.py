@@ -1,13 +1,14 @@
 """Exports, edge lists, counts and item tables."""
 
+import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import offchart as oc
 from offchart._data.ids import Ids
 from offchart._data.inputs.counts import read_counts
-from offchart._data.inputs.export import read_exports
 from offchart._data.inputs.items import read_items
 from tests.logs import links, listed, log_from
 
@@ -21,9 +22,15 @@ def file(tmp_path):
     return file
 
 
+def block_of(export):
+    return export.scores(np.arange(len(export.user_ids)))
+
+
 def lists_of(export):
-    items = list(export.item_ids[export.lists.indices])
-    spans = zip(export.user_ids, export.lists.indptr, export.lists.indptr[1:], strict=False)
+    """Return each user's items, best first."""
+    block = block_of(export)
+    items = list(export.item_ids[block.indices])
+    spans = zip(export.user_ids, block.indptr, block.indptr[1:], strict=False)
     return {user: items[start:stop] for user, start, stop in spans}
 
 
@@ -51,13 +58,13 @@ def lists_of(export):
     ],
 )
 def test_lists_go_by_rank_then_score_then_file_order(file, content):
-    (export,) = read_exports(file(content))
+    export = oc.read_scores(file(content))
     assert lists_of(export) == {"u1": ["b", "a", "c"], "u2": ["a"]}
 
 
 def test_a_score_under_a_longer_heading_is_kept_beside_the_rank(file):
-    (export,) = read_exports(file("user,item,rank,year,als_score\nu,b,2,1999,1\nu,a,1,2005,3\n"))
-    assert export.lists.data.tolist() == [3, 1]
+    export = oc.read_scores(file("user,item,rank,year,als_score\nu,b,2,1999,1\nu,a,1,2005,3\n"))
+    assert block_of(export).data.tolist() == [3, 1]
 
 
 def test_a_pad_adds_no_mass_and_is_counted(file):
@@ -70,11 +77,8 @@ def test_a_pad_adds_no_mass_and_is_counted(file):
 
 def test_one_file_may_hold_several_algorithms(file):
     path = file("Algorithm,user,rank,item\nUU,u1,1,a\nII,u1,1,b\n")
-    assert {each.name: lists_of(each) for each in read_exports(path)} == {
-        "UU": {"u1": ["a"]},
-        "II": {"u1": ["b"]},
-    }
-    assert list(oc.read_scores(path, name="II").item_ids) == ["b"]
+    assert lists_of(oc.read_scores(path, name="UU")) == {"u1": ["a"]}
+    assert lists_of(oc.read_scores(path, name="II")) == {"u1": ["b"]}
     with pytest.raises(oc.InputError, match=r'"UU", "II"\. Name one'):
         oc.read_scores(path)
 
@@ -84,7 +88,7 @@ def test_the_logs_column_flags_serve_an_export_with_the_same_headings(cli, file)
     Path("log.csv").write_text("ware,buyer_hash\na,u1\nb,u2\nc,u2\n")
     flags = "--user-col", "buyer_hash", "--item-col", "ware", "--recs", export
     cli("recommend", "log.csv", *flags, "-o", "out.csv")
-    assert lists_of(read_exports("out.csv")[0]) == {"u1": ["b", "c"]}
+    assert lists_of(oc.read_scores("out.csv")) == {"u1": ["b", "c"]}
     assert '"covered_items": 2' in cli("audit", "log.csv", *flags, "--json").stdout
 
 
@@ -188,7 +192,11 @@ def test_an_item_table_names_what_it_can(file):
 
 
 def test_real_exports(data):
-    (run,) = read_exports(data / "formats/trec-run.txt")
-    assert (len(run.user_ids), run.sizes.sum()) == (3, 1500)
-    runs = read_exports(data / "formats/lenskit-recs.csv")
-    assert [(len(run.user_ids), run.sizes.sum()) for run in runs] == [(98, 9800)] * 8
+    assert [*map(len, lists_of(oc.read_scores(data / "formats/trec-run.txt")).values())] == [
+        500
+    ] * 3
+    path = data / "formats/lenskit-recs.csv"
+    with pytest.raises(oc.InputError, match="holds the lists of") as error:
+        oc.read_scores(path)
+    runs = [oc.read_scores(path, name=name) for name in re.findall(r'"(.+?)"', str(error.value))]
+    assert [(len(run.user_ids), block_of(run).nnz) for run in runs] == [(98, 9800)] * 8

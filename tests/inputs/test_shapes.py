@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -9,11 +10,9 @@ import pytest
 
 import offchart as oc
 from offchart._data.inputs.counts import read_counts
-from offchart._data.inputs.export import read_exports
-from offchart._models.fitted import best_reading
 from tests.inputs.test_log import pairs
-from tests.inputs.test_ranked import lists_of
-from tests.logs import links, log_from
+from tests.inputs.test_ranked import block_of, lists_of
+from tests.logs import links
 
 LISTS = {"u1": ["20", "3"], "u2": ["10"]}
 SCORED = {"u1": {"20": 0.9, "3": 0.5}, "u2": {"10": 0.7}}
@@ -115,6 +114,9 @@ IN_ORDER = {
     "Hive": "u1\x0120\x023\nu2\x0110\n",
     "rec_1": "user,rec_1,rec_2\nu1,20,3\nu2,10,\n",
     "Item 1": "user_id,Item 2,Item 1\nu1,3.0,20\nu2,,10\n",
+    "R's gaps": "user,V1,V2\nu1,20,3\nu2,10,NA\n",
+    "a total": "user,rec_1,rec_2\nu1,20,3\nu2,10,\nTotal,30,3\n",
+    "a total of lines": "u1,20,3\nu2,10\nGrand Total,2,1\n",
     "gaps": "user,rec_1,rec_2,rec_3\nu1,20,,3\nu2,,10,\n",
     "two headers": "Who,Lists,\nuser,rec_1,rec_2\nu1,20,3\nu2,10,\n",
     "ordinals": "user,first,second\nu1,20,3\nu2,10,\n",
@@ -128,12 +130,10 @@ IN_ORDER = {
 @pytest.mark.parametrize("shape", [*WITH_SCORES, *IN_ORDER])
 def test_an_export_of_any_shape_is_the_flat_one(put, shape):
     path = put((WITH_SCORES | IN_ORDER)[shape])
-    (export,) = read_exports(path)
-    if shape == "Hive":  # two entries under no heading need the log to settle them
-        export = export.rival
+    export = oc.read_scores(path)
     assert lists_of(export) == LISTS
-    scores = export.lists.data.tolist() if export.has_scores else None
-    assert scores == ([0.9, 0.5, 0.7] if shape in WITH_SCORES else None)
+    by_rank = [1, 1 / np.log2(3), 1]
+    assert block_of(export).data.tolist() == ([0.9, 0.5, 0.7] if shape in WITH_SCORES else by_rank)
 
 
 AS_LOGS = ["Spark ALS", "parallel arrays", "ranx", "keyed pairs", "Python tuples", "matrix", "wide"]
@@ -145,7 +145,7 @@ def test_a_log_of_any_shape_keeps_its_values(put, shape):
     assert pairs(oc.read_interactions(put(WITH_SCORES[shape]))) == expected
 
 
-@pytest.mark.parametrize("shape", sorted(set(IN_ORDER) - {"Hive", "numbered", "saved array"}))
+@pytest.mark.parametrize("shape", sorted(set(IN_ORDER) - {"numbered", "saved array"}))
 def test_a_log_of_lists_has_no_values(put, shape):
     expected = {("u1", "20"): 1, ("u1", "3"): 1, ("u2", "10"): 1}
     assert pairs(oc.read_interactions(put(IN_ORDER[shape]))) == expected
@@ -187,12 +187,12 @@ def test_a_network_of_any_shape_is_the_edge_list(put, content):
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_lists_in_a_data_frame(make):
-    (export,) = read_exports(make({"user": [*LISTS], "items": [*LISTS.values()]}))
+    export = oc.read_scores(make({"user": [*LISTS], "items": [*LISTS.values()]}))
     assert lists_of(export) == LISTS
 
 
 def test_the_order_of_an_array_is_the_rank(put):
-    (export,) = read_exports(put(json.dumps({"u1": [["a", 0.1], ["b", 0.9]]})))
+    export = oc.read_scores(put(json.dumps({"u1": [["a", 0.1], ["b", 0.9]]})))
     assert lists_of(export) == {"u1": ["a", "b"]}
 
 
@@ -217,14 +217,17 @@ def test_adjacency_lines_lose_no_pair(put, content, count):
 def test_many_lists_of_uneven_length(put):
     lists = {str(user): [str(7 * user + at) for at in range(user % 23 + 1)] for user in range(5000)}
     text = "".join(f"{user} {' '.join(items)}\n" for user, items in lists.items())
-    assert lists_of(read_exports(put(text))[0]) == lists
-    assert lists_of(read_exports({"user": [*lists], "items": [*lists.values()]})[0]) == lists
+    assert lists_of(oc.read_scores(put(text))) == lists
+    assert lists_of(oc.read_scores({"user": [*lists], "items": [*lists.values()]})) == lists
 
 
-def test_a_bare_row_of_three_numbers_is_doubted_and_a_layout_settles_it(put):
+def test_a_bare_row_of_three_numbers_is_refused_and_a_layout_settles_it(put):
     path = put("1,20,30\n2,30,10\n")
-    assert any('layout="wide"' in note for note in oc.read_scores(path).notes)
-    (export,) = read_exports(path, oc.Reading(layout="wide"))
+    with pytest.raises(oc.InputError, match=r'layout="wide".*layout="rows"'):
+        oc.read_scores(path)
+    rows = oc.read_scores(path, reading=oc.Reading(layout="rows"))
+    assert lists_of(rows) == {"1": ["20"], "2": ["30"]}
+    export = oc.read_scores(path, reading=oc.Reading(layout="wide"))
     assert lists_of(export) == {"1": ["20", "30"], "2": ["30", "10"]}
 
 
@@ -232,8 +235,8 @@ def test_a_narrow_matrix_is_named_and_a_layout_settles_it(put):
     path = put("user,a,b\nu1,1,0\nu2,1,1\n")
     with pytest.raises(oc.InputError, match=r'may be a matrix.*layout="matrix"'):
         oc.read_interactions(path)
-    assert len(pairs(oc.read_interactions(path, layout="matrix"))) == 3
-    assert list(oc.read_interactions(path, layout="rows").item_ids) == ["1"]
+    assert len(pairs(oc.read_interactions(path, reading=oc.Reading(layout="matrix")))) == 3
+    assert list(oc.read_interactions(path, reading=oc.Reading(layout="rows")).item_ids) == ["1"]
 
 
 PIVOT = {("u1", "a"): 2, ("u1", "c"): 1, ("u2", "b"): 4, ("u2", "c"): 4}
@@ -254,7 +257,7 @@ PIVOT = {("u1", "a"): 2, ("u1", "c"): 1, ("u2", "b"): 4, ("u2", "c"): 4}
     ],
 )
 def test_the_totals_of_a_pivot_table_are_no_user_and_no_item(put, content, layout, skipped):
-    log = oc.read_interactions(put(content), layout=layout)
+    log = oc.read_interactions(put(content), reading=oc.Reading(layout=layout))
     assert pairs(log) == PIVOT
     assert sum("skipped the row" in n or "skipped the column" in n for n in log.notes) == skipped
 
@@ -266,21 +269,43 @@ def test_a_pivot_table_from_excel_is_not_read_as_pairs(put):
 
 
 def test_an_item_or_a_user_that_is_called_all_stays_in_a_matrix(put):
-    log = oc.read_interactions(put("user,a,b,All\nu1,2,,\nall,,4,4\n"), layout="matrix")
+    log = oc.read_interactions(
+        put("user,a,b,All\nu1,2,,\nall,,4,4\n"), reading=oc.Reading(layout="matrix")
+    )
     assert pairs(log) == {("u1", "a"): 2, ("all", "b"): 4, ("all", "All"): 4}
 
 
 def test_a_matrix_with_no_ids_is_numbered(put):
-    log = oc.read_interactions(put("0 5 0\n1 0 0\n"), layout="matrix")
+    log = oc.read_interactions(put("0 5 0\n1 0 0\n"), reading=oc.Reading(layout="matrix"))
     assert pairs(log) == {("0", "1"): 5, ("1", "0"): 1}
 
 
-@pytest.mark.parametrize("heading", ["item", "items"])
-@pytest.mark.parametrize("known", [["b", "c"], ["b c", "c"]])
-def test_the_log_settles_whether_a_cell_is_a_list_or_a_name(put, heading, known):
-    scorer = oc.read_scores(put(f"user,{heading}\nu1,b c\nu2,c\n"))
-    log = oc.read_interactions({"user": ["u3", "u3"], "item": known})
-    assert list(best_reading(scorer, log.item_ids).item_ids) == known
+@pytest.mark.parametrize("content", ["user,item\nu1,b c\nu2,c\n", "u1,b|c\nu2,c\n"])
+def test_a_cell_that_may_be_a_list_or_a_name_is_refused_and_a_layout_settles_it(put, content):
+    with pytest.raises(oc.InputError, match=r'one item or several.*layout="lists".*layout="rows"'):
+        oc.read_scores(put(content))
+    lists, rows = (oc.read_scores("t.csv", reading=oc.Reading(layout=s)) for s in ("lists", "rows"))
+    assert lists_of(lists) == {"u1": ["b", "c"], "u2": ["c"]}
+    assert [*map(len, lists_of(rows).values())] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "content", ["user,item\nu1,The Cure\nu2,Blur\n", "user,item,score\nu1,b c,0.5\nu2,c,0.25\n"]
+)
+def test_a_top_1_of_names_is_not_ambiguous(put, content):
+    assert [*map(len, lists_of(oc.read_scores(put(content))).values())] == [1, 1]
+
+
+@pytest.mark.parametrize("kind", ["ratings", "real numbers"])
+def test_a_bare_matrix_is_named_and_a_layout_settles_it(put, kind):
+    generator = np.random.default_rng(0)
+    ratings = generator.integers(1, 6, (290, 300)) * (generator.random((290, 300)) < 0.08)
+    matrix = ratings if kind == "ratings" else generator.uniform(1, 9, (50, 100)).round(2)
+    path = put("\n".join(" ".join(map(str, row)) for row in matrix))
+    with pytest.raises(oc.InputError, match=r'may be a matrix.*layout="matrix"'):
+        oc.read_interactions(path)
+    export = oc.read_scores(path, reading=oc.Reading(layout="matrix"))
+    assert block_of(export).nnz == np.count_nonzero(matrix)
 
 
 @pytest.mark.parametrize(
@@ -330,20 +355,16 @@ def test_a_bad_list_among_the_first_rows_of_a_network(put):
 
 
 def test_item_col_chooses_among_lists(put):
-    scorer = oc.read_scores(put("user,a_recs,b_recs\nu1,[1 2],[2 3]\n"), item_col="b_recs")
+    scorer = oc.read_scores(
+        put("user,a_recs,b_recs\nu1,[1 2],[2 3]\n"), reading=oc.Reading(item_col="b_recs")
+    )
     assert list(scorer.item_ids) == ["2", "3"]
-
-
-@pytest.mark.slow
-def test_an_audit_splits_the_cells_whose_parts_are_in_the_log(put):
-    train, test = log_from(u1="a", u2="b", u3="c"), log_from(u1="b", u2="c")
-    path = put("user,item\nu1,b c\nu2,c\n")
-    assert oc.audit(train, path, test=test, n=1, experiments=False).recommenders[0].precision == 1
 
 
 def test_the_layout_flag_may_name_one_input(cli, put):
     put("1,10,5\n2,20,5\n3,30,5\n", "train.csv")
     flags = "--recs", put("1,20,30\n2,30,10\n"), "-o", "out.csv"
-    assert "--layout recs=wide" in " ".join(cli("recommend", "train.csv", *flags).stderr.split())
+    refused = cli("recommend", "train.csv", *flags, status=2)
+    assert "--layout recs=wide" in " ".join(refused.stderr.split())
     cli("recommend", "train.csv", *flags, "--layout", "recs=wide")
-    assert lists_of(read_exports("out.csv")[0]) == {"1": ["20", "30"], "2": ["30", "10"]}
+    assert lists_of(oc.read_scores("out.csv")) == {"1": ["20", "30"], "2": ["30", "10"]}

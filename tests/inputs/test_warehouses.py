@@ -17,7 +17,6 @@ from xopen import xopen
 
 import offchart as oc
 from offchart._data.inputs.columns import read_table
-from offchart._data.inputs.export import read_exports
 from offchart._data.tables import delimited
 from tests.inputs.test_log import pairs
 from tests.inputs.test_ranked import lists_of
@@ -26,7 +25,7 @@ ONE = pa.table({"user": ["u1"], "item": ["a"]})
 
 
 def items(path, **options):
-    return list(oc.read_interactions(path, **options).item_ids)
+    return list(oc.read_interactions(path, reading=oc.Reading(**options)).item_ids)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +69,7 @@ def test_ctrl_a_may_be_spelled_out(put, sep):
 def test_uneven_rows_keep_their_order_and_the_csv_modules_limit(put):
     limit = csv.field_size_limit()
     text = f'user,item,note\nu,c\nu,a,"{"x" * 200_000}"\nu,"d\ne"\nu,b,x,\nu,f,x\n'
-    assert lists_of(read_exports(put(text))[0]) == {"u": ["c", "a", "d\ne", "b", "f"]}
+    assert lists_of(oc.read_scores(put(text))) == {"u": ["c", "a", "d\ne", "b", "f"]}
     assert csv.field_size_limit() == limit
 
 
@@ -82,14 +81,14 @@ def test_a_hive_null_is_an_empty_cell(put):
 
 @pytest.mark.parametrize("nothing", ["\\N", "NaN", ""])
 def test_a_missing_score_is_the_lowest(put, nothing):
-    (export,) = read_exports(put(f"user,item,score\nu1,c,{nothing}\nu1,b,0.9\n"))
+    export = oc.read_scores(put(f"user,item,score\nu1,c,{nothing}\nu1,b,0.9\n"))
     assert lists_of(export) == {"u1": ["b", "c"]}
-    assert "t.csv: gave the lowest score to 1 row with none." in export.notes
+    assert "Warning: t.csv: gave the lowest score to 1 row with none." in export.notes
 
 
 @pytest.mark.parametrize("filler", ["Q0", "Q1", "q0", "0", "1", "iter"])
 def test_a_trec_run_may_have_any_filler(put, filler):
-    (export,) = read_exports(put(f"u1 {filler} b 1 0.9 run\n"))
+    export = oc.read_scores(put(f"u1 {filler} b 1 0.9 run\n"))
     assert (export.name, lists_of(export)) == ("run", {"u1": ["b"]})
 
 
@@ -161,7 +160,7 @@ def test_partitions_of_different_users_or_algorithms_are_read(put):
     put("user,item\nu1,a\n", "d/algorithm=a%20b/bucket=1/p.csv")
     put("user,item\nu2,b\n", "d/algorithm=a%20b/bucket=2/p.csv")
     put("user,item\nu1,c\n", "d/algorithm=c/bucket=1/p.csv")
-    found = {export.name: lists_of(export) for export in read_exports("d")}
+    found = {name: lists_of(oc.read_scores("d", name=name)) for name in ("a b", "c")}
     assert found == {"a b": {"u1": ["a"], "u2": ["b"]}, "c": {"u1": ["c"]}}
 
 
@@ -169,11 +168,12 @@ def test_partitions_of_different_users_or_algorithms_are_read(put):
 def test_every_text_input_takes_an_encoding(put, encoding):
     path = put("user,item\nu1,Кино\n".encode(encoding))
     assert items(path, encoding=encoding) == ["Кино"]
-    assert list(oc.read_scores(path, encoding=encoding).item_ids) == ["Кино"]
+    assert list(oc.read_scores(path, reading=oc.Reading(encoding=encoding)).item_ids) == ["Кино"]
     assert list(oc.read_items(path, encoding=encoding).columns) == ["user", "item"]
-    shared = oc.Reading(fallback_encoding=encoding)
     for own in (encoding, "utf-8", "utf-16"):
-        assert items(put("user,item\nu1,Кино\n".encode(own)), reading=shared) == ["Кино"]
+        assert items(put("user,item\nu1,Кино\n".encode(own)), fallback_encoding=encoding) == [
+            "Кино"
+        ]
 
 
 @pytest.mark.parametrize("of_export", ["cp1251", "utf-8"])
@@ -184,7 +184,7 @@ def test_the_encoding_flag_reaches_every_file_that_needs_it(cli, put, of_export)
     assert items("out.csv") == ["Алиса"]
 
 
-@pytest.mark.parametrize("item", ["É", "§¤†\x02€€€", "😀★\x02", "ÄÖÜßéÀ"])
+@pytest.mark.parametrize("item", ["É", "§¤†\x03€€€", "😀★\x03", "ÄÖÜßéÀ"])
 def test_unlikely_text_is_still_read_in_its_own_encoding(put, item):
     for encoding in ("utf-8", "utf-16", "cp1252"):
         if encoding != "cp1252" or "★" not in item:
@@ -210,10 +210,10 @@ def test_too_many_json_keys_are_refused(put):
         items(put("\n".join(records)))
 
 
-@pytest.mark.parametrize(("length", "rows"), [(3_000_000, 1), (5000, 2000)])
-def test_a_small_parquet_file_may_not_unpack_to_a_huge_one(put, monkeypatch, length, rows):
-    monkeypatch.setattr("offchart._data.tables.limits.UNPACKED_BYTES", 1_000_000)
-    table = pa.table({"user": ["u1"] * rows, "item": ["a" * length] * rows})
+@pytest.mark.parametrize(("length", "rows"), [(101_000_000, 1), (5000, 21_000), (1, 13_000_000)])
+def test_a_small_parquet_file_may_not_unpack_to_a_huge_one(put, length, rows):
+    column = pa.DictionaryArray.from_arrays(np.zeros(rows, np.int8), ["a" * length])
+    table = pa.table({"user": np.zeros(rows, np.int8), "item": column})
     pq.write_table(table, stored := io.BytesIO(), compression="zstd", write_statistics=False)
     with pytest.raises(oc.InputError, match="unpacks to over"):
         items(put(stored.getvalue()))

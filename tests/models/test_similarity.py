@@ -13,8 +13,7 @@ import offchart as oc
 from offchart._data.ids import Ids
 from offchart._data.neighbors import from_edges
 from offchart._models import layouts, search, search_plan
-from offchart._models.rescored import bayes_neighbors
-from offchart._models.similarity import cosine_neighbors, ratings, vectors_of
+from offchart._models.similarity import bayes_neighbors, cosine_neighbors, ratings, vectors_of
 from tests.engine.test_cluster import local_cluster
 from tests.logs import links, log_from, log_of, logs, skewed_log, tie
 

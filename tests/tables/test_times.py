@@ -1,9 +1,14 @@
 from datetime import UTC, datetime
 
-import pyarrow as pa
 import pytest
 
-from offchart._data.tables.times import parse_times
+import offchart as oc
+
+
+def time_of(spelled):
+    columns = {"user": ["u"], "item": ["a"], "when": [spelled]}
+    log = oc.read_interactions(columns, reading=oc.Reading(time_col="when"))
+    return log.to_pandas().timestamp[0]
 
 
 @pytest.mark.parametrize(
@@ -17,8 +22,21 @@ from offchart._data.tables.times import parse_times
         ("20240711 09:07:00", (2024, 7, 11, 9, 7)),
         ("Thu Jul 11 11:07:00 +0200 2024", (2024, 7, 11, 9, 7)),
         ("Thu Jul 11 09:07:00 UTC 2024", (2024, 7, 11, 9, 7)),
+        ("2024-01-02 03:04:05.678 Z", (2024, 1, 2, 3, 4, 5, 678_000)),
+        ("2024-01-02 03:04:05.1234567 +01:00", (2024, 1, 2, 2, 4, 5, 123_456)),
+        ("2024-07-11 11:07:00 CEST", (2024, 7, 11, 9, 7)),
+        ("2024-07-11 11:07 CEST", (2024, 7, 11, 9, 7)),
+        ("2024-07-11 10:07:00 Europe/London", (2024, 7, 11, 9, 7)),
+        ("Jul 11, 2024 2:07 AM PDT", (2024, 7, 11, 9, 7)),
+        ("Thu Jul 11 05:07:00 EDT 2024", (2024, 7, 11, 9, 7)),
         ("Mon Jul  1 09:07:00 2024", (2024, 7, 1, 9, 7)),
     ],
 )
 def test_dates_as_warehouses_and_programs_write_them(spelled, instant):
-    assert parse_times(pa.array([spelled])) == [datetime(*instant, tzinfo=UTC).timestamp()]
+    assert time_of(spelled) == datetime(*instant, tzinfo=UTC).timestamp()
+
+
+@pytest.mark.parametrize("zone", ["BST", "IST", "CST", "bst"])
+def test_an_ambiguous_zone_is_refused(zone):
+    with pytest.raises(oc.InputError, match=f"{zone} may stand for several time zones"):
+        time_of(f"2024-07-11 09:07:00 {zone}")

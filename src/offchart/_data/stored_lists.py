@@ -1,9 +1,5 @@
 """Users' lists in scratch files, for an export that is too large for memory."""
 
-import shutil
-import weakref
-from pathlib import Path
-from tempfile import mkdtemp
 from typing import Any
 
 import numpy as np
@@ -11,31 +7,22 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError
-from offchart._base.files import scratch_errors
+from offchart._base.files import ScratchFolder
 from offchart._data.sparse import csr, row_pointers
-
-
-class Scratch:
-    """A temporary folder that lasts as long as this object. A pickled copy does not own it."""
-
-    def __init__(self) -> None:
-        with scratch_errors():
-            self.path = Path(mkdtemp(prefix="offchart-"))
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
 
 class StoredLists:
     """A users x items matrix whose rows are read when they are asked for, as `matrix[rows]`.
 
     Args:
-        stems: For each piece, the name of its files: `.items` in int32 and `.scores` in float64.
-        places: Shape (users, 3). Each user's piece, where their list starts in it, and its length.
+        stems: For each batch, the name of its files: `.items` in int32 and `.scores` in float64.
+        places: Shape (users, 3). Each user's batch, where their list starts in it, and its length.
         lowest: The score of an entry that has none.
     """
 
     def __init__(
         self,
-        scratch: Scratch,
+        scratch: ScratchFolder,
         stems: list[str],
         places: NDArray[np.int32],
         width: int,
@@ -45,17 +32,17 @@ class StoredLists:
         self._width, self._lowest = width, lowest
 
     def __getitem__(self, rows: NDArray[np.intp]) -> csr_array:
-        pieces, firsts, sizes = self._places[rows].T
+        batches, firsts, sizes = self._places[rows].T
         starts = row_pointers(sizes)
         items, scores = np.empty(starts[-1], np.int32), np.empty(starts[-1])
         # Users who follow each other in a file are read at once.
-        follows = (pieces[1:] == pieces[:-1]) & (firsts[1:] == firsts[:-1] + sizes[:-1])
+        follows = (batches[1:] == batches[:-1]) & (firsts[1:] == firsts[:-1] + sizes[:-1])
         runs = np.flatnonzero(np.r_[True, ~follows][: len(rows)])
         reads = np.column_stack([firsts[runs], starts[runs], starts[np.r_[runs, len(rows)][1:]]])
-        for piece in np.unique(pieces):
-            own = reads[pieces[runs] == piece].tolist()
-            self._fill(items, f"{self._stems[piece]}.items", own)
-            self._fill(scores, f"{self._stems[piece]}.scores", own)
+        for batch in np.unique(batches):
+            own = reads[batches[runs] == batch].tolist()
+            self._fill(items, f"{self._stems[batch]}.items", own)
+            self._fill(scores, f"{self._stems[batch]}.scores", own)
         if self._lowest is not None:
             scores[np.isnan(scores)] = self._lowest
         return csr(starts, items, scores, self._width)

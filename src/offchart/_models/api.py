@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offchart._base.errors import InputError
-from offchart._base.reading import Layout, Reading, for_export, with_keywords
+from offchart._base.reading import Reading, for_export
 from offchart._base.words import sample
 from offchart._data.arguments import LogLike, TableLike
 from offchart._data.inputs import export
@@ -16,9 +16,8 @@ from offchart._data.inputs.api import read_interactions, read_network
 from offchart._data.interactions import Interactions
 from offchart._data.tables.formats import is_table
 from offchart._models import baselines
-from offchart._models.exported import exported
 from offchart._models.factors import Factors
-from offchart._models.fitted import FittedModel, as_fitted, not_a_recommender
+from offchart._models.fitted import FittedModel, as_fitted, exported, not_a_recommender
 from offchart._models.models import MODEL_NAMES, Fallback, Models
 from offchart._models.protocol import Scorer, ids_of
 
@@ -231,14 +230,7 @@ def factors(
 
 
 def read_scores(
-    source: TableLike,
-    *,
-    name: str | None = None,
-    reading: Reading | None = None,
-    user_col: str | None = None,
-    item_col: str | None = None,
-    encoding: str | None = None,
-    layout: Layout | None = None,
+    source: TableLike, *, name: str | None = None, reading: Reading | None = None
 ) -> Scorer:
     """Read one recommender's top-N lists, with scores, ranks or both.
 
@@ -246,11 +238,8 @@ def read_scores(
         source: A file, a folder or a glob of parts, or a pandas, polars or Arrow table.
         name: The algorithm to take, if the table has a column of algorithms. If it has none,
             what results call the recommender.
-        reading: All the options below, and `sep`, as one value. A keyword wins over it.
-        user_col: The heading of the users, where it is an unusual one.
-        item_col: The same for the items.
-        encoding: The encoding of a text file that is neither Unicode nor Windows-1252.
-        layout: The table's shape, where it is ambiguous. `Reading` lists the shapes.
+        reading: The options, of which `user_col`, `item_col`, `missing`, `sep`, `encoding` and
+            `layout` apply.
 
     Returns:
         A scorer of the exported pairs.
@@ -259,8 +248,7 @@ def read_scores(
         >>> oc.read_scores("top200.csv", name="live")
         Scorer('live', ... users, ... items)
     """
-    reading = with_keywords(reading, user_col=user_col, item_col=item_col)
-    exports = export.read_exports(source, with_keywords(reading, encoding=encoding, layout=layout))
+    exports = export.read_exports(source, reading)
     if name is not None and exports[0].is_named_in_file:
         names = [each.name for each in exports]
         if name not in names:
@@ -275,20 +263,11 @@ def read_scores(
 def read_exports(
     source: TableLike, *, name: str | None = None, reading: Reading | None = None
 ) -> dict[str, Scorer]:
-    """Read the lists of every algorithm in a table, as `--recs [NAME=]FILE` does.
+    """Read every algorithm in a table, by name and in its order, as `--recs [NAME=]FILE` does.
 
     Args:
-        source: A file, a folder or a glob of parts, or a pandas, polars or Arrow table.
         name: If the table has an algorithm of this name, only that one is read. If not, a single
             recommender gets this name, and several get it as a prefix.
-        reading: The options, of which `user_col`, `item_col`, `sep`, `encoding` and `layout` apply.
-
-    Returns:
-        A scorer for each algorithm, by name, in the order of the table.
-
-    Example:
-        >>> list(oc.read_exports("top200.csv"))
-        ['top200']
     """
     if not is_table(source):
         raise not_a_recommender(source)

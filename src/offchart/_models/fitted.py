@@ -6,7 +6,6 @@ It says what it can do, so that no caller asks for a scorer's class.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,29 +15,12 @@ from scipy.sparse import csr_array
 from offchart._base.errors import InputError
 from offchart._base.source import Source
 from offchart._data.ids import Ids
+from offchart._data.inputs.export import Export
 from offchart._data.neighbors import Neighbors
 from offchart._models.product import SparseProduct
 from offchart._models.protocol import Block, Scorer, checked_scores, ids_of
 
-
-class ExportedLists(NamedTuple):
-    """The lists of a recommender that runs elsewhere. Its scores come in their order.
-
-    Attributes:
-        depth: The median length of a list. `longest` is the greatest.
-        assumed: A note on what was assumed to get scores that fall along each list, if anything.
-        own_scores: Returns each item's own score, where the model's were sorted to follow ranks.
-        rival: The export read another way, where a cell such as `a b` may be one item or several.
-        folder: Where the lists are, if they are on disk.
-    """
-
-    source: Source
-    depth: int
-    longest: int
-    assumed: str | None
-    own_scores: Callable[[NDArray[np.intp]], csr_array] | None = None
-    rival: "FittedModel | None" = None
-    folder: Path | None = None
+ExportedLists = Export  # the old name, until no import uses it
 
 
 class Neighborhoods(NamedTuple):
@@ -68,7 +50,7 @@ class FittedModel:
     item_ids: Ids
     scores: Callable[[NDArray[np.intp]], Block]
     notes: tuple[str, ...] = ()
-    export: ExportedLists | None = None
+    export: Export | None = None
     product: SparseProduct | None = None
     first_items: Callable[[NDArray[np.intp], NDArray[np.int64]], csr_array] | None = None
     knn: Neighborhoods | None = None
@@ -76,6 +58,12 @@ class FittedModel:
     def __repr__(self) -> str:
         users, items = len(self.user_ids), len(self.item_ids)
         return f"Scorer({self.name!r}, {users:,} users, {items:,} items)"
+
+
+def exported(export: Export, name: str | None = None) -> FittedModel:
+    """Return the scorer of an export."""
+    ids = export.user_ids, export.item_ids
+    return FittedModel(name or export.name, *ids, export.scores, export.notes, export=export)
 
 
 def as_fitted(scorer: Scorer) -> FittedModel:
@@ -102,10 +90,8 @@ def not_a_recommender(model: object) -> InputError:
 
 
 def best_reading(model: FittedModel, known_items: Ids) -> FittedModel:
-    """Return whichever reading of an ambiguous export has the larger share of known items."""
-    if model.export is None or model.export.rival is None:
-        return model
-    return max(model, model.export.rival, key=lambda m: np.mean(known_items.find(m.item_ids) >= 0))
+    """Return the model. This goes once its last callers have."""
+    return model
 
 
 def input_sources(**models: object) -> dict[str, Source]:

@@ -33,7 +33,7 @@ class Vectors(NamedTuple):
     sharers: NDArray[np.int64]  # vectors that have each dimension
 
 
-class Offers(NamedTuple):
+class BlockHits(NamedTuple):
     """What a block found for the rows past its band: `sizes[r]` keys for the r-th of them."""
 
     sizes: NDArray[np.int64]
@@ -52,7 +52,7 @@ class Tiles:
         skipped = max(row - self.first, 0) // TILE
         return Tiles(self.first + skipped * TILE, self.words[skipped:])
 
-    def search(self, rows: Rows, queries: Queries, floors: Keys) -> Offers:
+    def search(self, rows: Rows, queries: Queries, floors: Keys) -> BlockHits:
         """Offer the tiled rows to the queries, and the queries to the last `len(floors)` rows."""
         count, bits = len(queries.pools), self.words.shape[1]
         width = self.words.shape[2] // LANES - 1
@@ -70,7 +70,7 @@ class Tiles:
             tiled = Queries(first, queries.norms, pools[: len(sizes[own])], sizes[own], floors[own])
             keys = search_tile(parts, self.words[tile], work, queries, tiled)
             found[tile] = pools.ravel()[:keys].copy()
-        return Offers(sizes, np.concatenate(found))
+        return BlockHits(sizes, np.concatenate(found))
 
 
 @dataclass(frozen=True)

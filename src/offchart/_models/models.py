@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from inspect import signature
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
-from offchart._base.errors import check_count
+from offchart._base.errors import InputError, check_count
 from offchart._base.files import PathLike
 from offchart._base.spec import parse_spec, spell_spec
 from offchart._data.interactions import Interactions
@@ -15,9 +15,11 @@ from offchart._models.ease import ease
 from offchart._models.factors import als
 from offchart._models.fitted import FittedModel
 from offchart._models.forecast import Work, als_work, announce, ease_work, knn_work, search_work
-from offchart._models.knn import knn_scorer
-from offchart._models.rp3beta import rp3beta
+from offchart._models.knn import knn_scorer, rp3beta
+from offchart._models.protocol import Scorer
 from offchart._models.similarity import cosine_neighbors
+
+ModelFactory: TypeAlias = Callable[[Interactions], Scorer]
 
 Side = Literal["items", "users"]
 Fallback = Literal["standard", "none"]
@@ -135,3 +137,17 @@ class Models:
         given = None if neighbors is None else graph.source.name
         name = spell_spec(f"{of[:-1]}-knn", self.knn, k=k, neighbors=given, **settings)
         return knn_scorer(self._train, graph, name=name, of=of, **settings)
+
+
+def as_factory(model: object, seed: int) -> tuple[str, ModelFactory]:
+    """Return a model's name, and the function that fits it to a log."""
+    if isinstance(model, str):
+        return model, lambda log: Models(log, seed).build(model)
+    if not callable(model):
+        raise InputError(
+            "The model is trained again and again here, so it cannot be a fitted model or an "
+            "export. Give a SPEC such as item-knn:k=10, or a function that takes a log and "
+            "returns a scorer."
+        )
+    name = getattr(model, "__name__", "")
+    return name if name.isidentifier() else "your model", model

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -40,11 +41,22 @@ def ids_of(labels: Iterable[Any], name: str) -> Ids:
     """Return a scorer's ids as text, and refuse repeats."""
     if isinstance(labels, Ids):
         return labels
-    ids = Ids(labels)
+    given = labels if hasattr(labels, "dtype") else [*labels]
+    ids = Ids(given, _number_type(given))
     if len(ids.positions) < len(ids):
         repeated = (label for label, times in Counter(ids).items() if times > 1)
         raise InputError(f"{name} repeats {sample(repeated)}. Give each id once.")
     return ids
+
+
+def _number_type(labels: Any) -> Any:
+    """Return the Arrow type of ids that are numbers, so that tables can give it back."""
+    import pyarrow as pa
+
+    if not isinstance(next(iter(labels), None), Real):
+        return None
+    kind = np.asarray(labels).dtype
+    return pa.from_numpy_dtype(kind) if kind.kind in "iuf" else None
 
 
 def checked_scores(scorer: Scorer, rows: NDArray[np.intp], items: int) -> Block:

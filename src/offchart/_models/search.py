@@ -18,7 +18,7 @@ from offchart._kernels.cosine import Norms, best_keys, queries_of
 from offchart._kernels.pool import NO_FLOOR, Keys, admit, best_of
 from offchart._kernels.rows import Rows
 from offchart._models.layouts import (
-    Offers,
+    BlockHits,
     Panels,
     Tiles,
     Vectors,
@@ -89,7 +89,7 @@ def _search(
     heaps = np.empty((len(steps), k), np.int64)
     blocks = [_blocks(plan.seconds, band, k) for band in plan.bands]
 
-    def answers() -> Iterator[tuple[slice, tuple[Keys, Offers | None]]]:
+    def answers() -> Iterator[tuple[slice, tuple[Keys, BlockHits | None]]]:
         for span, own_blocks in zip(plan.bands, blocks, strict=True):
             own, panels = rows_in(rows, span), None
             if span.start < plan.first_tiled:
@@ -105,7 +105,7 @@ def _search(
     return heaps
 
 
-def _search_block(band: _Band, block: slice) -> tuple[Keys, Offers | None]:
+def _search_block(band: _Band, block: slice) -> tuple[Keys, BlockHits | None]:
     queries = queries_of(block, band.norms, band.k)
     rows = rows_in(band.rows, slice(block.start - band.first, block.stop - band.first))
     if band.panels:

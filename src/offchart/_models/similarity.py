@@ -7,10 +7,12 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, check_choice, check_count, option
 from offchart._data.interactions import Interactions, activity, popularity
-from offchart._data.neighbors import Neighbors
+from offchart._data.neighbors import Neighbors, links_of
 from offchart._kernels.rows import Rows, rows_of, times_vector, vector_times
 from offchart._models.layouts import Vectors
 from offchart._models.search import nearest
+
+_LEAST_MASS = 1e-9  # Rounding leaves a node that is similar to none near 0, on either side.
 
 _LARGEST_VALUE = 1e18
 
@@ -63,3 +65,31 @@ def squared_norms(vectors: Vectors) -> NDArray[np.float64]:
         norms = times_vector(squares, ones)
     # A vector of zeros has no neighbours. Any norm but 0 keeps its similarities at 0.
     return np.where(norms > 0, norms, 1)
+
+
+def bayes_neighbors(log: Interactions, *, of: str, k: int, alpha: float, values: bool) -> Neighbors:
+    """Return the exact top `k` by cosine(x, y) * mass(y) ** -alpha, each with its plain cosine.
+
+    The mass of y is the sum of its cosines to all others. It only rescales y's norm, so the
+    ordinary search finds the re-scored neighbours among all nodes, not among a shortlist.
+
+    Vargas & Castells (2014), eq. 18, with similarities as the scores.
+    """
+    vectors = vectors_of(log, of, ratings(log, values=values))
+    norms = squared_norms(vectors)
+    penalty = _mass(vectors, norms) ** alpha
+    ids = log.user_ids if of == "users" else log.item_ids
+    graph = nearest(vectors, ids, k, norms, norms * penalty**2)
+    starts, targets, rescored = links_of(graph)
+    cosines = rescored * penalty.astype(np.float32)[targets]
+    return Neighbors(ids, starts, targets, np.minimum(cosines, 1), source=log.source)
+
+
+def _mass(vectors: Vectors, norms: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return each unit vector's dot product with the sum of them all, less that with itself."""
+    scales, matrix = norms**-0.5, vectors.matrix
+    if vectors.transposed:
+        dots = vector_times(times_vector(matrix, scales), matrix, len(norms))
+    else:
+        dots = times_vector(matrix, vector_times(scales, matrix, len(vectors.sharers)))
+    return np.maximum(dots * scales - 1, _LEAST_MASS)

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
 from offchart._base.files import atomic
 from offchart._data.tables.table import Table
-from offchart._data.tables.writing import check_folder, extension, write_batches
+from offchart._data.tables.writing import check_folder, extension, write_batches, write_records
 
 
 def output_paths(table: Table, source: Path, folder: Path) -> tuple[Path, Path]:
@@ -34,16 +35,22 @@ def write_sides(
         kept: Which rows of the table were read, or None for all.
         held: Which of those go to the test file.
     """
+    records = table.records() if "json" in extension(train) else None
     with ExitStack() as drafts:
         for path, side in (train, ~held), (test, held):
             wanted = side if kept is None else kept.copy()
             if kept is not None:
                 wanted[kept] = side
-            _write(table, wanted, drafts.enter_context(atomic(path)))
+            draft = drafts.enter_context(atomic(path))
+            # Records that hold lists became several rows each, which may go to either side.
+            if records is None or table.roles:
+                _write(table, wanted, draft)
+            else:
+                write_records(draft, [*compress(records, wanted)])
 
 
 def _write(table: Table, wanted: NDArray[np.bool_], path: Path) -> None:
-    batches = _batches(table, wanted, flatten=extension(path) != ".parquet")
+    batches = _batches(table, wanted, path)
     first, rows = next(batches), int(wanted.sum())
     cast = (batch.cast(first.schema) for batch in chain([first], batches))
     reader = pa.RecordBatchReader.from_batches(first.schema, cast)
@@ -51,11 +58,16 @@ def _write(table: Table, wanted: NDArray[np.bool_], path: Path) -> None:
     write_batches(path, reader, rows, header=table.has_header, semicolons=table.separator == ";")
 
 
-def _batches(table: Table, wanted: NDArray[np.bool_], *, flatten: bool) -> Iterator[pa.RecordBatch]:
-    done = 0
-    for columns in table.rows():
-        if flatten:  # the reader wraps the text of a nested JSON value in a list
-            columns = [each.flatten() if pa.types.is_list(each.type) else each for each in columns]
-        batch = pa.record_batch(columns, names=table.names)
+def _batches(table: Table, wanted: NDArray[np.bool_], path: Path) -> Iterator[pa.RecordBatch]:
+    done, is_text = 0, extension(path) != ".parquet"
+    for columns in table.typed_rows():
+        batch = pa.record_batch(
+            [*map(_null_if_empty, columns)] if is_text else columns, names=table.names
+        )
         yield batch.filter(wanted[done : done + len(batch)])
         done += len(batch)
+
+
+def _null_if_empty(cells: pa.Array) -> pa.Array:
+    """Return null for empty text, which would be written as `""`."""
+    return pc.if_else(pc.equal(cells, ""), None, cells) if cells.type == pa.string() else cells

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
+from offchart._base.notes import warning
 from offchart._base.source import Source
 from offchart._base.words import counted, sample
 from offchart._data.ids import Ids, match
 from offchart._data.inputs.tracks import Tracks
-from offchart._data.inputs.vectors import Rows, read_vector_table
+from offchart._data.inputs.vectors import VectorRows, read_vector_table
 
 
 @dataclass(frozen=True)
@@ -59,22 +60,22 @@ def read_embeddings(source: Any, tracks: Tracks | None = None) -> Embeddings:
     return _usable(found if tracks is None else _of_tracks(found, tracks))
 
 
-def _read_rows(source: Any) -> Rows:
+def _read_rows(source: Any) -> VectorRows:
     unnamed = Source("the embeddings")
     if isinstance(source, np.ndarray):
-        return Rows(None, source, unnamed)
+        return VectorRows(None, source, unnamed)
     if isinstance(source, tuple) and len(source) == 2:
-        return Rows([str(label) for label in source[0]], np.asarray(source[1]), unnamed)
+        return VectorRows([str(label) for label in source[0]], np.asarray(source[1]), unnamed)
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in (".npy", ".npz"):
         return _read_numpy(Path(source))
     return read_vector_table(source)
 
 
-def _read_numpy(path: Path) -> Rows:
+def _read_numpy(path: Path) -> VectorRows:
     try:
         stored = np.load(path, allow_pickle=False)
         if isinstance(stored, np.ndarray):
-            return Rows(None, stored, Source(str(path)))
+            return VectorRows(None, stored, Source(str(path)))
         with stored:
             arrays = dict(stored)
     except (OSError, ValueError, EOFError, BadZipFile) as error:
@@ -88,14 +89,14 @@ def _read_numpy(path: Path) -> Rows:
     if len(matrices) != 1 or len(lists) > 1:
         raise InputError(f"{path} holds {sample(arrays, 9)}. It needs ids and one matrix.")
     labels = [_text(label) for label in lists[0].tolist()] if lists else None
-    return Rows(labels, matrices[0], Source(str(path)))
+    return VectorRows(labels, matrices[0], Source(str(path)))
 
 
 def _text(label: object) -> str:
     return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
 
 
-def _row_labels(rows: Rows, tracks: Tracks | None) -> list[str]:
+def _row_labels(rows: VectorRows, tracks: Tracks | None) -> list[str]:
     """Name rows that have no ids: after the rows of the table of tracks, or by number from 0."""
     if tracks is None:
         return list(map(str, range(len(rows.vectors))))
@@ -112,7 +113,8 @@ def _of_tracks(found: Embeddings, tracks: Tracks) -> Embeddings:
     rows, notes = match(found.ids, tracks.ids, noun="track", names=names)
     kept = np.flatnonzero(rows >= 0)
     if missing := tracks.ids[rows < 0]:
-        notes.append(f"Skipped {counted(len(missing), 'track')} with no vector: {sample(missing)}.")
+        text = f"Skipped {counted(len(missing), 'track')} with no vector: {sample(missing)}."
+        notes.append(warning(text))
     if unlisted := len(found.ids) - len(kept):
         notes.append(f"Skipped {counted(unlisted, 'vector')} with no track in {names[1]}.")
     artists = [tracks.artists[at] or found.artists[rows[at]] for at in kept]
@@ -130,7 +132,7 @@ def _usable(found: Embeddings) -> Embeddings:
         )
     if usable.all():
         return found
-    note = (
+    note = warning(
         f"Skipped {counted(int((~usable).sum()), 'vector')} of zeros or with a missing or "
         f"infinite value: {sample(found.ids[~usable])}."
     )

@@ -5,71 +5,67 @@ and a few counts come back.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
-from offchart._base.files import scratch_errors, scratch_file
+from offchart._base.files import ScratchFolder, scratch_errors, scratch_file
 from offchart._data.inputs.columns import Choice
-from offchart._data.inputs.export_rows import (
+from offchart._data.inputs.export_lists import (
     ADVICE,
-    Piece,
+    ListBatch,
     ScatteredError,
     check_algorithms,
-    read_pieces,
+    key_columns,
+    read_lists,
 )
-from offchart._data.inputs.several import key_columns
-from offchart._data.stored_lists import Scratch, StoredLists
-from offchart._data.tables.regroup import Regrouping
-from offchart._data.tables.stretches import Stretch
+from offchart._data.stored_lists import StoredLists
+from offchart._data.tables.labels import without_point
+from offchart._data.tables.stretches import Stretches
+from offchart._data.tables.table import Table
 from offchart._engine.blocks import map_blocks
 
 _NO_IDS = pa.array([], pa.string())
 
 
-class _Read(NamedTuple):
-    """The pieces of a stretch by the names of their files, its columns' roles, and its notes."""
-
-    pieces: dict[str, Piece]
-    taken: dict[str, int]
-    notes: list[str]
-
-
-class Stored:
-    """One algorithm's pieces, whose entries and scores are on disk.
+class ListWriter:
+    """One algorithm's batches, whose entries and scores are on disk.
 
     Attributes:
-        pieces: By the names of their files.
+        batches: By the names of their files.
     """
 
-    def __init__(self, scratch: Scratch) -> None:
-        self.scratch, self.pieces = scratch, dict[str, Piece]()
+    def __init__(self, scratch: ScratchFolder) -> None:
+        self.scratch, self.batches = scratch, dict[str, ListBatch]()
         self._users: set[str] = set()
         self._items = _NO_IDS
         self._waiting: dict[str, pa.Array] = {}
 
-    def add(self, stem: str, piece: Piece) -> None:
-        """Take the next piece, unless an earlier one has some of its users."""
-        known = len(self._users)
-        self._users.update(piece.users)
-        if len(self._users) < known + len(piece.users):
+    def add(self, batch: ListBatch) -> None:
+        """Take the next batch, unless an earlier one has some of its users."""
+        stem, users = str(batch.origin), batch.users
+        if len(users) and users[0].endswith(".0"):  # another file may spell the same ids without
+            users = without_point(pa.array(users, pa.string())).to_pylist()
+        if not self._users.isdisjoint(users):
             raise ScatteredError
-        self.pieces[stem] = replace(piece, items=_NO_IDS)
-        if len(piece.items):
-            self._waiting[stem] = piece.items
+        self._users.update(users)
+        self.batches[stem] = replace(batch, items=_NO_IDS)
+        if len(batch.items):
+            self._waiting[stem] = batch.items
         # Each round hashes the known ids again, so it waits for several times as many.
         if sum(map(len, self._waiting.values())) > 4 * len(self._items):
             self.items()
 
     def items(self) -> pa.Array:
-        """Return the distinct items so far. Each piece gets a file of its own items' numbers."""
+        """Return the distinct items so far. Each batch gets a file of its own items' numbers."""
         chunks = pa.chunked_array([self._items, *self._waiting.values()]).dictionary_encode().chunks
         for stem, chunk in zip(reversed(self._waiting), reversed(chunks), strict=False):
             _write(self.scratch.path / f"{stem}.numbers", np.asarray(chunk.indices))
@@ -81,21 +77,21 @@ class Stored:
         self, user_places: NDArray[np.int32], item_places: NDArray[np.int32], lowest: float | None
     ) -> StoredLists:
         """Return the lists, given the final position of each of its users and items."""
-        folder, stems = self.scratch.path, list(self.pieces)
+        folder, stems = self.scratch.path, list(self.batches)
         with scratch_errors():
             list(map_blocks(_renumber, (folder, item_places), stems, opens=[folder]))
         for stem in stems:
             (folder / f"{stem}.entries").unlink()
-        sizes = [piece.sizes for piece in self.pieces.values()]
+        sizes = [batch.sizes for batch in self.batches.values()]
         places = np.empty((len(user_places), 3), np.int32)
         places[user_places, 0] = np.repeat(np.arange(len(sizes)), [*map(len, sizes)])
         places[user_places, 1] = np.concatenate([each.cumsum() - each for each in sizes])
         places[user_places, 2] = np.concatenate(sizes)
-        return StoredLists(self.scratch, stems, places, len(item_places), lowest)
+        return StoredLists(self.scratch, stems, places, int(item_places.max()) + 1, lowest)
 
 
-def read_large(choice: Choice) -> list[Stored]:
-    """Return each algorithm's pieces, and add any rank or score with no heading to `choice`."""
+def read_large(choice: Choice) -> list[ListWriter]:
+    """Return each algorithm's batches, and add any rank or score with no heading to `choice`."""
     try:
         return _read(choice, is_grouped=True)
     except ScatteredError:
@@ -103,21 +99,21 @@ def read_large(choice: Choice) -> list[Stored]:
     return _read(choice, is_grouped=False)
 
 
-def _read(choice: Choice, *, is_grouped: bool) -> list[Stored]:
-    table, taken, scratch = choice.table, dict(choice.taken), Scratch()
+def _read(choice: Choice, *, is_grouped: bool) -> list[ListWriter]:
+    table, taken, scratch = choice.table, dict(choice.taken), ScratchFolder()
     columns = sorted({*taken.values(), *_unnamed_numbers(choice), *key_columns(choice)})
     task = partial(_read_stretch, taken, choice.usable, scratch.path, is_grouped)
-    work = Regrouping(table, columns, taken["user"], task, scratch.path)
-    reads = work.in_order() if is_grouped else work.sorted_on_disk()
-    found: dict[str | None, Stored] = defaultdict(partial(Stored, scratch))
+    stretches = Stretches(table, columns, taken["user"], task, scratch.path)
+    reads = stretches.as_stored() if is_grouped else stretches.sorted()
+    found: dict[str | None, ListWriter] = defaultdict(partial(ListWriter, scratch))
     roles, notes = [], list[str]()
-    with scratch_errors():
-        for read in reads:
-            for stem, piece in read.pieces.items():
-                found[piece.algorithm].add(stem, piece)
+    with scratch_errors(), closing(reads):
+        for batches, own_roles, own_notes in reads:
+            for batch in batches:
+                found[batch.algorithm].add(batch)
             check_algorithms(choice, len(found))
-            roles.append(read.taken)
-            notes += read.notes
+            roles.append(own_roles)
+            notes += own_notes
     table.end_pass(is_empty=not roles, notes=notes)
     table.hash_on_workers()
     choice.taken = _agreed(choice, roles)
@@ -140,24 +136,21 @@ def _agreed(choice: Choice, roles: list[dict[str, int]]) -> dict[str, int]:
 
 
 def _read_stretch(
-    taken: dict[str, int], usable: list[int], folder: Path, must_be_grouped: bool, stretch: Stretch
-) -> _Read:
+    taken: dict[str, int], usable: list[int], folder: Path, must_be_grouped: bool, stretch: Table
+) -> tuple[list[ListBatch], dict[str, int], list[str]]:
+    """Save a stretch's lists. Return the rest of its batches, its columns' roles, and its notes."""
     choice = Choice(stretch, ADVICE)
     choice.taken, choice.usable = dict(taken), usable
-    pieces = dict(_saved(read_pieces(choice, must_be_grouped=must_be_grouped), folder))
-    return _Read(pieces, choice.taken, stretch.notes)
-
-
-def _saved(pieces: list[Piece], folder: Path) -> Iterator[tuple[str, Piece]]:
-    for piece in pieces:
-        stem = str(piece.origin)
-        _write(folder / f"{stem}.entries", piece.entries)
-        _write(folder / f"{stem}.scores", piece.scores)
-        yield stem, replace(piece, entries=piece.entries[:0].copy(), scores=np.empty(0))
+    batches = []
+    for batch in read_lists(choice, must_be_grouped=must_be_grouped):
+        _write(folder / f"{batch.origin}.entries", batch.entries)
+        _write(folder / f"{batch.origin}.scores", batch.scores)
+        batches.append(replace(batch, entries=batch.entries[:0].copy(), scores=np.empty(0)))
+    return batches, choice.taken, stretch.notes
 
 
 def _renumber(shared: tuple[Path, NDArray[np.int32]], stem: str) -> None:
-    """Write a piece's entries again, as positions among the items of the whole export."""
+    """Write a batch's entries again, as positions among the items of the whole export."""
     folder, places = shared
     entries = np.fromfile(folder / f"{stem}.entries", np.int32)
     if len(entries):

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
+from offchart._base.notes import warning
 from offchart._base.source import Source
 from offchart._base.words import counted
 from offchart._data.ids import Ids
@@ -64,7 +65,7 @@ def _read_folder(folder: Path) -> Tracks:
     paths, notes, visited = [], [], set()
 
     def unreadable(error: OSError) -> None:
-        notes.append(f"Skipped the folder {error.filename}: {error.strerror}.")
+        notes.append(warning(f"Skipped the folder {error.filename}: {error.strerror}."))
 
     for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
         # A link may lead back up the tree. Dot folders are bins and indexes, and a "._" file is
@@ -126,7 +127,7 @@ def _read_listing(source: Any, need_paths: bool) -> Tracks:
         raise InputError(f"{table.name} lists no tracks.")
     notes = list(table.notes)
     if nameless := ids.count(None):
-        notes.append(f"Skipped {counted(nameless, 'row')} of {table.name} with no track.")
+        notes.append(warning(f"Skipped {counted(nameless, 'row')} of {table.name} with no track."))
     return _sorted(rows, notes, table.source)
 
 

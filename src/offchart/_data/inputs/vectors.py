@@ -22,7 +22,7 @@ _LIST = re.compile(r"[\[{']+\s*[-\d.][-+\d.eE]*[,\s][-+\d.eE,\s]+[\]}']+")
 _SAMPLE = 5
 
 
-class Rows(NamedTuple):
+class VectorRows(NamedTuple):
     """Vectors of shape (rows, dimensions) as they were given, with their ids if they have any."""
 
     labels: list[str] | None
@@ -32,7 +32,7 @@ class Rows(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def read_vector_table(source: Any) -> Rows:
+def read_vector_table(source: Any) -> VectorRows:
     """Read a table of vectors. Its other columns of text are ignored, but for an artist."""
     words = (*TRACK_WORDS, *ARTIST_WORDS, *_LIST_WORDS)
     table = read_table(source, name="the embeddings", headings=words)
@@ -52,7 +52,7 @@ def read_vector_table(source: Any) -> Rows:
     if labels and None in labels:
         where = table.where(start + labels.index(None))
         raise InputError(f"{where}: the vector has no id. Give it one.")
-    return Rows(labels, vectors[start:], table.source, artists, (*table.notes, *notes))
+    return VectorRows(labels, vectors[start:], table.source, artists, (*table.notes, *notes))
 
 
 def _numbers_the_columns(row: list[str]) -> bool:

@@ -11,9 +11,13 @@ import pyarrow.compute as pc
 from pyarrow.parquet import ParquetFile
 
 from offchart._base.errors import InputError
-from offchart._data.tables import limits
 from offchart._data.tables.files import File
-from offchart._data.tables.part import BATCH_ROWS, Batch, Loaded, Part
+from offchart._data.tables.part import BATCH_ROWS, MAX_ID_CHARACTERS, Batch, Loaded, Part
+
+# A run of equal values is stored in a few bytes, and takes at least this many a value once read.
+_BYTES_A_VALUE = 8
+# Spark's INT96 times reach the year 9999, and nanoseconds only 2262.
+_open_parquet = partial(ParquetFile, coerce_int96_timestamp_unit="us")
 
 
 class Parquet(Part):
@@ -22,11 +26,12 @@ class Parquet(Part):
     def __init__(self, file: File) -> None:
         self.name, self._file = str(file.path), file
         with _opened(file, "Parquet") as stream:
-            parquet = ParquetFile(stream)
+            parquet = _open_parquet(stream)
             self._schema, self._metadata = parquet.schema_arrow, parquet.metadata
             self.header, self.width = self._schema.names, len(self._schema)
-            groups = map(self._metadata.row_group, range(parquet.num_row_groups))
+            groups = [*map(self._metadata.row_group, range(parquet.num_row_groups))]
             file.check_unpacked(sum(group.total_byte_size for group in groups))
+            file.check_unpacked(_BYTES_A_VALUE * sum(map(_longest_column, groups)))
         self.rows = self._metadata.num_rows
         self._groups = range(self._metadata.num_row_groups)
         self._keeps_dictionaries = False
@@ -52,7 +57,7 @@ class Parquet(Part):
         names = [self._schema.names[column] for column in columns]
         texts = [self._schema.names[at] for at in columns if _is_text(self._schema.types[at])]
         with _opened(self._file, "Parquet") as stream:
-            parquet = ParquetFile(stream, metadata=self._metadata, read_dictionary=texts)
+            parquet = _open_parquet(stream, metadata=self._metadata, read_dictionary=texts)
             # One reader for the whole file would keep every row group that it has read.
             for group in self._groups:
                 size = min(rows, self._rows_in_a_batch(group))
@@ -63,8 +68,7 @@ class Parquet(Part):
     def _rows_in_a_batch(self, group: int) -> int:
         """Return fewer rows where each holds a list, so that a batch has as many values."""
         found = self._metadata.row_group(group)
-        values = max(found.column(at).num_values for at in range(found.num_columns))
-        return int(max(1, BATCH_ROWS * found.num_rows // max(values, 1)))
+        return int(max(1, BATCH_ROWS * found.num_rows // max(_longest_column(found), 1)))
 
     def _spelled_out(self, batch: list[pa.Array], columns: Sequence[int]) -> list[pa.Array]:
         """Copy the distinct texts of a batch to each row, once that is known to be safe."""
@@ -76,7 +80,7 @@ class Parquet(Part):
                     cells.validate(full=True)
             if pa.types.is_dictionary(cells.type) and _is_text(cells.type.value_type):
                 lengths = pc.binary_length(cells.dictionary)
-                if (pc.max(lengths).as_py() or 0) > limits.ID_CHARACTERS:
+                if (pc.max(lengths).as_py() or 0) > MAX_ID_CHARACTERS:
                     self._file.check_unpacked(pc.sum(lengths.take(cells.indices)).as_py() or 0)
                 if _is_text(kind) and not self._keeps_dictionaries:
                     cells = cells.dictionary.cast(kind).take(cells.indices)
@@ -90,7 +94,7 @@ def read_orc(file: File) -> Loaded:
 
     with _opened(file, "ORC") as stream:
         orc = ORCFile(stream)
-        file.check_unpacked(orc.nrows)
+        file.check_unpacked(_BYTES_A_VALUE * orc.nrows)
         return _gathered(file, orc.schema, map(orc.read_stripe, range(orc.nstripes)))
 
 
@@ -113,6 +117,11 @@ def _gathered(file: File, schema: pa.Schema, batches: Iterator[pa.RecordBatch]) 
         file.check_unpacked(size)
         found.append(batch)
     return Loaded(str(file.path), pa.Table.from_batches(found, schema))
+
+
+def _longest_column(group: Any) -> int:
+    """Return the most values in a column of a row group: its rows, or its lists' entries."""
+    return int(max((group.column(at).num_values for at in range(group.num_columns)), default=0))
 
 
 def _is_text(kind: pa.DataType) -> bool:

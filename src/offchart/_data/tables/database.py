@@ -1,32 +1,65 @@
 """A DuckDB connection that keeps to itself."""
 
+import errno
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
 import duckdb
+import pyarrow as pa
 
 from offchart._engine.blocks import thread_count
 
+_SPILLING_THREADS, _MEGABYTES_A_THREAD = 4, 48
+
 
 @contextmanager
-def connect() -> Iterator[duckdb.DuckDBPyConnection]:
-    """Yield a database that fetches no extension, spills no file and draws no progress bar."""
-    database = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "temp_directory": "",
-            "threads": thread_count(),
-        }
-    )
+def connect(spill_to: Path | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Yield a database that fetches no extension and draws no progress bar.
+
+    Args:
+        spill_to: A scratch folder for what does not fit in a little memory.
+    """
+    threads = min(thread_count(), _SPILLING_THREADS) if spill_to else thread_count()
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "temp_directory": (spell(spill_to) or str(spill_to)) if spill_to else "",
+        "threads": threads,
+    }
+    if spill_to:
+        config["memory_limit"] = f"{_MEGABYTES_A_THREAD * (threads + 1)}MB"
+    database = duckdb.connect(config=config)
     with database, _interruptible(database):
         database.execute("SET enable_progress_bar = false")
         yield database
+
+
+def sorted_on_disk(
+    batches: Iterable[pa.Table], key: str, tie: str, folder: Path, rows: int
+) -> Generator[pa.Table, None, None]:
+    """Yield batches of one schema again, `rows` at a time, in the order of two of their columns.
+
+    The column `key` is left out. What does not fit in a little memory waits in `folder`.
+    """
+    try:
+        with connect(spill_to=folder / "sorting") as database:
+            statement = "CREATE TABLE unsorted AS FROM batch"
+            for batch in batches:
+                database.register("batch", batch)
+                database.execute(statement)
+                statement = "INSERT INTO unsorted FROM batch"
+            if statement.startswith("INSERT"):
+                query = f"SELECT * EXCLUDE ({key}) FROM unsorted ORDER BY {key}, {tie}"
+                reader: pa.RecordBatchReader = database.sql(query).to_arrow_reader(rows)
+                yield from map(pa.table, reader)
+    except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        raise disk_error(error) from error
 
 
 @contextmanager
@@ -52,6 +85,13 @@ def _interruptible(database: duckdb.DuckDBPyConnection) -> Iterator[None]:
         signal.signal(signal.SIGINT, usual)
         if pressed:
             raise KeyboardInterrupt from None
+
+
+def disk_error(error: Exception) -> OSError:
+    """Return the system's own error, which DuckDB gives only as words within its message."""
+    named = [code for code in errno.errorcode if os.strerror(code) in str(error)]
+    code = max(named, key=lambda code: len(os.strerror(code)), default=errno.EIO)
+    return OSError(code, os.strerror(code))
 
 
 def spell(path: Path) -> str | None:

@@ -15,12 +15,12 @@ from pyarrow import csv
 from offchart._base.errors import InputError
 from offchart._base.notes import remark
 from offchart._base.reading import layout_option
-from offchart._data.tables import limits
 from offchart._data.tables.dialect import Dialect, find_dialect
 from offchart._data.tables.files import BLOCK_BYTES, File, count_lines
 from offchart._data.tables.layout import IsHeading, find_layout, join_comment, title_note
 from offchart._data.tables.part import Batch, Part
 
+_MAX_LINE_BYTES = 1_000_000
 _SAMPLE_BYTES = 1 << 15
 _SAMPLE_ROWS = 300
 _NULL = r"\N"  # as Hive, MySQL and PostgreSQL write an empty cell
@@ -149,7 +149,7 @@ class Delimited(Part):
         return delimiter.join('"' + cell.replace('"', '""') + '"' for cell in cells[: self.width])
 
     def _check_padding(self, cells: int, size: int) -> None:
-        if cells > max(limits.LINE_BYTES, 10 * size):
+        if cells > max(_MAX_LINE_BYTES, 10 * size):
             raise InputError(
                 f"{self.name}: most rows have far fewer than the {self.width:,} columns of the "
                 "first. Check that the file is one table."
@@ -162,7 +162,7 @@ class Delimited(Part):
             sample += block
             if len(sample.split(None, 200)) > 200 and sample.count(b"\n") > 50:
                 break
-            if len(sample) > 8 * limits.LINE_BYTES:
+            if len(sample) > 8 * _MAX_LINE_BYTES:
                 break
         return sample
 
@@ -186,12 +186,12 @@ class Delimited(Part):
 
     def _check_lines(self, text: bytes, above: int) -> None:
         start = 0
-        while len(text) - start > limits.LINE_BYTES:
-            end = text.rfind(b"\n", start, start + limits.LINE_BYTES + 1)
+        while len(text) - start > _MAX_LINE_BYTES:
+            end = text.rfind(b"\n", start, start + _MAX_LINE_BYTES + 1)
             if end < 0:
                 line = above + text.count(b"\n", 0, start) + 1
                 raise InputError(
-                    f"{self.name}, line {line}: the line is over {limits.LINE_BYTES:,} bytes long, "
+                    f"{self.name}, line {line}: the line is over {_MAX_LINE_BYTES:,} bytes long, "
                     "which is the limit. Check that the file is a table, with one row on each line."
                 )
             start = end + 1
@@ -217,8 +217,8 @@ def _whole_rows(texts: Iterator[bytes]) -> Iterator[bytes]:
         if b'"' in held and held.count(b'"', 0, end) % 2:
             # Inside a cell of several lines, unless the odd quote is a stray one, long past.
             even = _before_open_quote(held, end)
-            end = even if end - even < limits.LINE_BYTES else end
-        if len(held) - end > 2 * limits.LINE_BYTES:
+            end = even if end - even < _MAX_LINE_BYTES else end
+        if len(held) - end > 2 * _MAX_LINE_BYTES:
             end = len(held)
         if end:
             yield held[:end]

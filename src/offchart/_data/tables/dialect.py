@@ -36,11 +36,11 @@ class Dialect:
         if self.delimiter != self.separator:
             text = text.replace(self.separator.encode(), _STAND_IN.encode())
         if self.separator == " ":
-            text = _replace(_replace(text, r"[ \t]+", " "), r"(?m)^ | $", "")
+            text = replace_all(replace_all(text, r"[ \t]+", " "), r"(?m)^ | $", "")
         if b"\r" in text:  # a line end of another kind than the file's first, or part of a cell
             ends = rf"(?<![^{_escaped(self.delimiter)}\r\n])(?:{self._quoted})|(\r\n?)"
             text = re.sub(ends.encode(), lambda each: b"\n" if each[1] else each[0], text)
-        if b'"' in text and (b'\\"' in text or not _matches(text, self._well_quoted)):
+        if b'"' in text and (b'\\"' in text or not matches(text, self._well_quoted)):
             text = re.sub(self._opens_a_quote, _mend, text.decode()).encode()
         gap = f'[ "{_escaped(self.delimiter)}]'
         blank = f"{gap}+"
@@ -51,11 +51,11 @@ class Dialect:
         pattern = f"(?m)^(?:{blank})$"
         # A pattern that starts with a line feed lets the search skip from one line to the next.
         first_line = text[: text.find(b"\n") + 1]
-        if not (_matches(first_line, pattern) or _matches(text, f"(?m)\n(?:{blank})$")):
+        if not (matches(first_line, pattern) or matches(text, f"(?m)\n(?:{blank})$")):
             return text
         # A lone quote may be the end of a cell of several lines.
         keep = f'(?m)^("(?:[ {_escaped(self.delimiter)}]*))$|{pattern}'
-        return _replace(text, keep, r"\1")
+        return replace_all(text, keep, r"\1")
 
     def rows(self, tidied: bytes) -> Iterator[tuple[int, list[str]]]:
         """Yield each row that is not blank, after the number of lines above it.
@@ -147,9 +147,11 @@ def _one_cell(text: bytes) -> pa.Array:
     return pa.StringArray.from_buffers(1, offsets, pa.py_buffer(text))
 
 
-def _matches(text: bytes, pattern: str) -> bool:
+def matches(text: bytes, pattern: str) -> bool:
+    """Whether a pattern is found in some UTF-8 text."""
     return bool(pc.match_substring_regex(_one_cell(text), pattern).true_count)
 
 
-def _replace(text: bytes, pattern: str, replacement: str) -> bytes:
+def replace_all(text: bytes, pattern: str, replacement: str) -> bytes:
+    """Replace every match of a pattern in some UTF-8 text."""
     return bytes(pc.replace_substring_regex(_one_cell(text), pattern, replacement)[0].as_buffer())

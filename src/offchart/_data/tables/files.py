@@ -16,13 +16,15 @@ import numpy as np
 from xopen import xopen
 
 from offchart._base.errors import InputError, option
-from offchart._base.files import PathLike, will_read
+from offchart._base.files import PathLike, will_read, will_read_table
+from offchart._base.notes import warning
 from offchart._base.reading import Reading
 from offchart._base.words import sample
-from offchart._data.tables import limits
-from offchart._data.tables.folders import is_part, list_files
+from offchart._data.tables.folders import Partition, is_part, list_files
 
 BLOCK_BYTES = 1 << 22
+# A file may unpack to this many times its size, or to _ALWAYS_UNPACKED bytes if that is more.
+_MAX_RATIO, _ALWAYS_UNPACKED = 200, 100_000_000
 ZIP_START = b"PK\x03\x04"
 _NOT_ASCII = bytes(range(128, 256))
 _LINE_END = re.compile(rb"\r{0,2}\n|\r")
@@ -32,11 +34,16 @@ _LEADING_MARK = re.compile("(?<![^\r\n])\ufeff+")
 
 @dataclass
 class File:
-    """One input file, which can be read many times. A pipe is held in memory for that."""
+    """One input file, which can be read many times. A pipe is held in memory for that.
+
+    Attributes:
+        partition: The columns that its folders or its table's log hold for all its rows.
+    """
 
     path: Path
     reading: Reading = field(default_factory=Reading)
     piped: bytes | None = None
+    partition: Partition = field(default_factory=Partition)
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -72,9 +79,9 @@ class File:
 
     def check_unpacked(self, size: int) -> None:
         """Refuse a file that unpacks to far more than any real table does."""
-        if size > max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * self.size):
+        if size > max(_ALWAYS_UNPACKED, _MAX_RATIO * self.size):
             raise InputError(
-                f"{self.path} unpacks to over {limits.UNPACKED_RATIO} times its size, which is "
+                f"{self.path} unpacks to over {_MAX_RATIO} times its size, which is "
                 "the limit. If that is right, unpack it yourself or save it as CSV."
             )
 
@@ -97,7 +104,7 @@ class File:
     def _decoded(self, block_bytes: int) -> Iterator[bytes]:
         encoding, decoder, lines = self.reading.encoding, None, 1
         for block in self._unpacked(block_bytes):
-            encoding = encoding or self._encoding_of(block, len(block) < block_bytes)
+            encoding = encoding or self._encoding_of(block, is_whole=len(block) < block_bytes)
             decoder = decoder or (encoding and codecs.getincrementaldecoder(encoding)())
             try:
                 if decoder:
@@ -109,23 +116,26 @@ class File:
             lines += count_lines(block)
             yield block
 
-    def _encoding_of(self, block: bytes, last: bool) -> str | None:
-        """Return the first encoding that fits, or None for ASCII, which shows nothing yet."""
-        other = self.reading.fallback_encoding
-        # UTF-16 with no mark and the ISO 2022 family use only ASCII bytes, but these two with them.
-        disguised = other is not None and (b"\0" in block or b"\x1b" in block)
-        if block.isascii() and not disguised:
-            return None
+    def _encoding_of(self, block: bytes, *, is_whole: bool) -> str | None:
+        """Return the encoding of a block, or None for ASCII, which shows nothing yet."""
+        named = self.reading.fallback_encoding
+        if block.isascii():  # as ISO 2022 is too, with its escapes, and some UTF-16, with its zeros
+            return named if b"\x1b" in block or b"\0" in block else None
         from charset_normalizer import from_bytes
 
-        whole = block if last or b"\0" in block else block.rstrip(_NOT_ASCII)
-        allowed = ["utf_16", other or "cp1252"] + ["utf_8"] * (not (disguised and block.isascii()))
-        # Ids are no prose, so the library may judge only whether they decode, on all of the block.
-        found = from_bytes(whole, 1, 1, float("inf"), allowed, preemptive_behaviour=False).best()
+        # Ids are no prose, so the library may judge only whether they decode.
+        found = from_bytes(
+            block if is_whole or b"\0" in block else block.rstrip(_NOT_ASCII),
+            cp_isolation=["utf_8", "utf_16", named or "cp1252"],
+            steps=1,
+            chunk_size=1,
+            threshold=float("inf"),
+            preemptive_behaviour=False,
+        ).best()
         if found is None:
             raise self._not_text()
-        if found.encoding == "cp1252" and not other:
-            self.notes[:] = [f"{self.path} is not UTF-8, and was read as Windows-1252."]
+        if found.encoding == "cp1252" and not named:
+            self.notes[:] = [warning(f"{self.path} is not UTF-8, and was read as Windows-1252.")]
         return found.encoding
 
     def _not_text(self, place: str = "") -> InputError:
@@ -175,9 +185,13 @@ def count_lines(text: bytes) -> int:
 
 def find_files(path: PathLike, reading: Reading) -> list[File]:
     """Return the files of the table at a path, a folder or a pattern."""
-    paths = list_files(path)
-    will_read(*paths)
-    return [File(each, reading, None if each.is_file() else _drain(each)) for each in paths]
+    found = list_files(path)
+    will_read(*found)
+    will_read_table(path)
+    return [
+        File(each, reading, None if each.is_file() else _drain(each), partition)
+        for each, partition in found.items()
+    ]
 
 
 def fingerprint(files: list[File]) -> str:

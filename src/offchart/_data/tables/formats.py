@@ -4,7 +4,6 @@ import os
 import re
 import zipfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -55,7 +54,7 @@ def open_file(file: File, is_heading: IsHeading, separators: Sequence[str]) -> P
     if other := next((name for name, mark in _UNREAD.items() if start.startswith(mark)), None):
         raise InputError(f"{file.path} is {other}, which is not read. Save it as Parquet or CSV.")
     if _JSON.match(next(file.text(1 << 15))):
-        from offchart._data.tables.records import read_json
+        from offchart._data.tables.json_file import read_json
 
         return read_json(file, is_heading)
     return Delimited(file, is_heading, separators)
@@ -121,5 +120,5 @@ def open_table(
         return Table(name, [open_frame(source, name)], [], reading)
     files = find_files(source, reading)
     parts = [open_file(file, is_heading, separators) for file in files]
-    parts = with_partitions(parts, Path(source), is_heading)
+    parts = with_partitions(parts, [file.partition for file in files], is_heading)
     return Table(os.fspath(source), parts, files, reading)

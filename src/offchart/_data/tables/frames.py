@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from offchart._base.errors import InputError
 from offchart._base.words import counted
-from offchart._data.tables.columns import Coded, Columns
+from offchart._data.tables.output import Coded, Columns
 from offchart._data.tables.writing import to_arrow
 
 _PREVIEW_ROWS = 10

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from offchart._base.files import PathLike, atomic
-from offchart._data.tables.columns import Coded, Columns
+from offchart._data.tables.output import Coded, Columns
 
 _ROWS_A_PIECE = 200_000
 _ENTITIES = {'"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}

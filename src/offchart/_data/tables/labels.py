@@ -40,7 +40,7 @@ class Labelled(NamedTuple):
         return Labelled(self.labels.filter(used[:-1]), positions.take(self.codes))
 
 
-class Piece(NamedTuple):
+class LabelBatch(NamedTuple):
     """A batch, as small whole numbers with -1 for none, or else as text.
 
     Attributes:
@@ -67,13 +67,13 @@ def as_text(cells: pa.Array) -> pa.Array:
     return cells.cast(pa.string())
 
 
-def label_piece(cells: pa.Array) -> Piece:
+def label_piece(cells: pa.Array) -> LabelBatch:
     """Return a batch in the form that is quickest to label."""
     if not pa.types.is_dictionary(cells.type):
-        return Piece(_numbers_or_text(cells))
+        return LabelBatch(_numbers_or_text(cells))
     rows = np.asarray(cells.indices.cast(pa.int32()).fill_null(-1))
     distinct, rows = Labelled(as_text(cells.dictionary), rows).in_use()
-    return Piece(_numbers_or_text(distinct), rows)
+    return LabelBatch(_numbers_or_text(distinct), rows)
 
 
 def _numbers_or_text(cells: pa.Array) -> NDArray[np.int32] | pa.Array:
@@ -104,7 +104,7 @@ class Labeller:
         self._waiting: list[int] = []
         self._waiting_rows = 0
 
-    def add(self, piece: Piece) -> None:
+    def add(self, piece: LabelBatch) -> None:
         """Take the next batch."""
         numbered = isinstance(piece.cells, np.ndarray)
         (self._numbered if numbered else self._waiting).append(len(self._pieces))
@@ -127,7 +127,8 @@ class Labeller:
         final, trimmed = np.arange(len(raw), dtype=np.int32), raw
         if len(self._known):
             trimmed = pc.utf8_trim_whitespace(raw)
-            filled = _written_out(pc.if_else(pc.equal(trimmed, ""), None, trimmed))
+            filled = pc.if_else(pc.equal(trimmed, ""), None, trimmed)
+            filled = spelled_alike(_written_out(filled))
             if filled.null_count or len(numbers) or not filled.equals(raw):
                 merged = filled.dictionary_encode()
                 labels, final = merged.dictionary, np.asarray(merged.indices.fill_null(-1))
@@ -163,7 +164,7 @@ def take(cells: pa.Array, rows: Any) -> pa.Array:
     return (cells.cast(pa.string()) if cells.type == pa.string_view() else cells).take(rows)
 
 
-def labelled_piece(piece: Piece) -> Labelled:
+def labelled_piece(piece: LabelBatch) -> Labelled:
     """Return one batch as a column of its own."""
     labeller = Labeller()
     labeller.add(piece)
@@ -174,6 +175,28 @@ def trimmed_text(cells: pa.Array) -> pa.Array:
     """Return cells as trimmed text, with null for empty ones."""
     texts = pc.utf8_trim_whitespace(as_text(cells))
     return pc.if_else(pc.equal(texts, ""), None, texts)
+
+
+def spelled_alike(labels: pa.Array) -> pa.Array:
+    """Drop the `.0` of ids that are mostly whole numbers, if only some of those have it.
+
+    pandas writes `289.0` in a file or a column that has a gap, and `289` in one that has none.
+    """
+    if not pc.ends_with(labels, ".0").true_count:
+        return labels
+    whole, pointed, decimal = (
+        pc.match_substring_regex(labels, rf"^-?\d+{ending}$").true_count
+        for ending in ("", r"\.0", r"\.\d+")
+    )
+    is_mixed = whole and pointed == decimal and 2 * (whole + pointed) > len(labels)
+    return without_point(labels) if is_mixed else labels
+
+
+def without_point(labels: pa.Array) -> pa.Array:
+    """Return text with `289` for `289.0`."""
+    if not pc.ends_with(labels, ".0").true_count:
+        return labels
+    return pc.replace_substring_regex(labels, r"^(-?\d+)\.0$", r"\1")
 
 
 def _written_out(labels: pa.Array) -> pa.Array:

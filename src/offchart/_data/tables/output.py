@@ -1,21 +1,36 @@
-"""What every table that the product hands out can do."""
+"""A table that the product hands out: its columns, and how to write or convert them."""
 
 # The functions here are the declared way into the private members of the classes here.
 # ruff: noqa: SLF001
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
 from offchart._base.files import PathLike
-from offchart._data.tables.columns import Coded, Columns
 
 if TYPE_CHECKING:
     import pandas
     import polars
     import pyarrow as pa
 
-__all__ = ["Coded", "Columns", "Tabular", "table_of"]
+
+class Coded(NamedTuple):
+    """A text column as its distinct labels, and each row's position among them or -1 for none.
+
+    Attributes:
+        original_type: For ids, the Arrow type that they had before they became text.
+    """
+
+    labels: NDArray[np.object_]
+    codes: NDArray[Any]
+    original_type: "pa.DataType | None" = None
+
+
+Columns = dict[str, Coded | NDArray[Any] | list[Any]]
 
 
 class Tabular(ABC):

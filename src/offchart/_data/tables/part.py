@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
 
+import numpy as np
 import pyarrow as pa
 
 BATCH_ROWS = 1 << 20
+MAX_COLUMNS = 10_000
+MAX_ID_CHARACTERS = 4_096
 
 Batch = Callable[[], list[pa.Array]]
 
@@ -37,6 +40,18 @@ class Part(ABC):
     @abstractmethod
     def head(self, column: int, rows: int) -> pa.Array:
         """Return the first cells of a column, cheaply."""
+
+    def sample(self, column: int, rows: int) -> pa.Array:
+        """Return about as many cells from all through a column if that is cheap, else the first."""
+        return self.head(column, rows)
+
+    def typed(self) -> "Part":
+        """Return the same rows with their numbers and dates, if reading made text of them."""
+        return self
+
+    def records(self) -> list[str] | None:
+        """Return the JSON text of each row, if that is how the rows are stored."""
+        return None
 
     def sections(self) -> "list[Part] | None":
         """Return its rows as parts that can each be read alone and pickled, if the format can."""
@@ -68,6 +83,14 @@ class Loaded(Part):
 
     def head(self, column: int, rows: int) -> pa.Array:
         return self._table.column(column).slice(0, rows).combine_chunks()
+
+    def sample(self, column: int, rows: int) -> pa.Array:
+        spread = np.unique(np.linspace(0, len(self._table) - 1, rows, dtype=int))
+        cells = self._table.column(column)
+        return pa.chunked_array(
+            [chunk for row in spread[: len(cells)] for chunk in cells.slice(row, 1).chunks],
+            cells.type,
+        ).combine_chunks()
 
     def place(self, row: int) -> str:
         return f"{self.name}, row {row + 1 if self._numbers is None else self._numbers[row]}"

@@ -1,14 +1,13 @@
-"""Folders such as `date=2024-04-03`, in which Spark, Hive and pandas keep a column's value."""
+"""Add the columns that a file lacks, since its folder or its Delta table holds them."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 import pyarrow as pa
 
-from offchart._base.errors import InputError
+from offchart._data.tables.folders import Partition
 from offchart._data.tables.labels import as_text
 from offchart._data.tables.layout import IsHeading, kind
 from offchart._data.tables.part import Batch, Part
@@ -16,10 +15,10 @@ from offchart._data.tables.part import Batch, Part
 _UNIX_TIME = re.compile(r"1\d{9}(\d{3})*(\.\d+)?")
 
 
-class _Partition(Part):
-    """A part, followed by the columns that its folders hold."""
+class _Widened(Part):
+    """A part, followed by columns that have one value in all its rows."""
 
-    def __init__(self, part: Part, cells: dict[str, str]) -> None:
+    def __init__(self, part: Part, cells: dict[str, pa.Scalar]) -> None:
         self._part, self._cells = part, cells
         self.name, self.separator = part.name, part.separator
         self.rows, self.partition = part.rows, dict(part.partition)
@@ -41,7 +40,7 @@ class _Partition(Part):
 
     def sections(self) -> list[Part] | None:
         sections = self._part.sections()
-        return sections and [_Partition(each, self._cells) for each in sections]
+        return sections and [_Widened(each, self._cells) for each in sections]
 
     def place(self, row: int) -> str:
         return self._part.place(row)
@@ -56,40 +55,31 @@ class _Partition(Part):
         return pa.repeat([*self._cells.values()][column - self._part.width], rows)
 
 
-def with_partitions(parts: list[Part], source: Path, is_heading: IsHeading) -> list[Part]:
-    """Add the folders below `source` that have a known heading, or hold the table's only dates."""
-    filled = [part for part in parts if part.width]
-    folders = [_folders(Path(part.name), source) for part in filled]
-    for part, cells in zip(filled, folders, strict=True):
-        part.partition = cells
-    if not filled or not all(folders) or not all(part.header for part in filled):
+def with_partitions(
+    parts: list[Part], partitions: list[Partition], is_heading: IsHeading
+) -> list[Part]:
+    """Add the partition columns that have a known heading, or hold the table's only dates."""
+    filled = [(part, own) for part, own in zip(parts, partitions, strict=True) if part.width]
+    for part, own in filled:
+        part.partition = own.values
+    if not filled or not all(part.header for part, _ in filled):
         return parts
-    own = [heading.casefold() for heading in filled[0].header or ()]
+    first = filled[0][0]
+    stored = [heading.casefold() for heading in first.header or ()]
     keys = [
         key
-        for key, cell in folders[0].items()
-        if key.casefold() not in own and all(key in each for each in folders)
-        if (not _has_times(filled[0]) if kind(cell) == "date" else is_heading(key))
+        for key, cell in first.partition.items()
+        if key.casefold() not in stored and all(key in own.values for _, own in filled)
+        if (not _has_times(first) if kind(cell) == "date" else is_heading(key))
     ]
-    return [
-        _Partition(part, {key: cells[key] for key in keys})
-        for part, cells in zip(filled, folders, strict=True)
-    ]
-
-
-def _folders(file: Path, source: Path) -> dict[str, str]:
-    """Return the keys and values of the folders between `source` and a file."""
-    steps = [step for step in file.parent.parts if "=" in step and step not in source.parts]
-    if not steps:
-        return {}
-    from pyarrow.dataset import HivePartitioning, get_partition_keys
-
-    keys = dict.fromkeys((step.partition("=")[0] for step in steps), pa.string())
-    try:
-        cells = get_partition_keys(HivePartitioning(pa.schema(keys)).parse("/".join([*steps, ""])))
-    except (pa.ArrowException, UnicodeError) as error:
-        raise InputError(f"Cannot read {file}: a folder's name is not UTF-8. Rename it.") from error
-    return {key: cells.get(key) or "" for key in keys}
+    widened = []
+    for part, own in filled:
+        known = {heading.casefold() for heading in (*(part.header or ()), *own.values)}
+        lacked = [field for field in own.schema or () if field.name.casefold() not in known]
+        cells = {field.name: pa.scalar(None, field.type) for field in lacked}
+        cells |= {key: pa.scalar(own.values[key]) for key in keys}
+        widened.append(_Widened(part, cells) if cells else part)
+    return widened
 
 
 def _has_times(part: Part) -> bool:

@@ -1,48 +1,52 @@
-"""A table that is too large to load, as stretches of rows that each fit in memory.
+"""Run a task over a table that is too large to load, a stretch of rows at a time.
 
-`Cells` are some rows as they are stored. Their last column is each row's origin: the number of its
-part and its place in there, as one number that rises through the table.
+A stretch holds all the rows of its keys. Most tables have each key's rows together, and are only
+cut where the key changes. DuckDB sorts any other first, on disk.
+
+Rows travel as Arrow tables whose columns are named by their numbers. The last column is each row's
+origin: the number of its part and its place in there, as one number that rises through the table.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from offchart._base.reading import Reading
-from offchart._data.tables.columns import Coded
-from offchart._data.tables.labels import as_text
+from offchart._base.errors import InputError
+from offchart._base.progress import track
+from offchart._data.tables.labels import as_text, trimmed_text, without_point
+from offchart._data.tables.output import Coded
 from offchart._data.tables.part import Batch, Loaded, Part
 from offchart._data.tables.table import Table
-from offchart._engine.blocks import stream
+from offchart._engine.blocks import map_blocks, stream
 
-Cells: TypeAlias = pa.Table
+T = TypeVar("T")
+# Row groups that any machine can read alone, each with its order of columns and its first origin.
+_Share: TypeAlias = list[tuple[Part, list[int], int]]
 
 ROWS = 1 << 19
+_MAX_ROWS_OF_KEY = 20_000_000  # which are in memory at once
 _ROWS_IN_A_PART = 1 << 40
+_BYTES_IN_A_ROW = 20  # a guess for the progress bar
 _ORIGIN = "origin"
 _DISTINCT_TEXTS = pa.dictionary(pa.int32(), pa.string())
 
 
-class Section(NamedTuple):
-    """Rows that can be read without those above them, and the origin of the first."""
+class _Stretch(Table):
+    """Some rows as a table. Its headings, first cells and messages are those of the whole."""
 
-    part: Part
-    order: list[int]
-    origin: int
-
-
-class Stretch(Table):
-    """Some cells as a table. Its headings, first cells and messages are those of the whole."""
-
-    def __init__(self, whole: Table, cells: Cells) -> None:
+    def __init__(self, whole: Table, cells: pa.Table) -> None:
         held = dict(zip(cells.column_names, cells.columns, strict=True))
         columns = [held.get(str(at), pa.nulls(len(cells))) for at in range(len(whole.names))]
         part = Loaded(whole.name, pa.table(columns, whole.names))
         part.separator = whole.separator
-        super().__init__(whole.name, [part], [], Reading())
+        super().__init__(whole.name, [part], [], whole.reading)
         self.has_header, self.roles = whole.has_header, whole.roles
         self._whole, self._origins = whole, cells[_ORIGIN]
 
@@ -61,44 +65,196 @@ class Stretch(Table):
             yield key, folders._replace(codes=folders.codes[self.origins() // _ROWS_IN_A_PART])
 
 
-def shares_of(table: Table) -> list[list[Section]]:
-    """Cut a table into shares that any machine can read alone. Only Parquet has any."""
-    shares: list[list[Section]] = []
-    rows = ROWS
-    for number, (part, order) in enumerate(table.parts):
-        sections, origin = part.sections(), number * _ROWS_IN_A_PART
-        if sections is None:
-            return []
-        for section in sections:
+@dataclass(frozen=True)
+class Stretches(Generic[T]):
+    """A task for each stretch of a table. It may go to a cluster, and may run more than once.
+
+    Attributes:
+        columns: Those that the task reads. `key` is one of them.
+        folder: A scratch folder, in which the task may write too.
+    """
+
+    table: Table
+    columns: Sequence[int]
+    key: int
+    task: Callable[[Table], T]
+    folder: Path
+
+    def as_stored(self) -> Generator[T, None, None]:
+        """Yield the task's results for a table that has each key's rows together."""
+        if not (shares := self._shares()):
+            yield from self._run_all(self._read())
+            return
+        paths = [self.folder, *(file.location for file in self.table.files)]
+        label, held = f"Reading {self.table.name}", list[pa.Table]()
+        read: Iterator[tuple[list[T], list[pa.Table]]] = map_blocks(
+            type(self).run_share,
+            self,
+            shares,
+            label=label,
+            opens=paths,
+        )
+        for results, edges in read:
+            yield from results
+            yield from map(self._run, self._cut(edges, held))
+        if held:
+            yield self._run(_joined(held))
+
+    def sorted(self) -> Generator[T, None, None]:
+        """Yield the task's results for any table. The rows of a key keep their order."""
+        from offchart._data.tables.database import sorted_on_disk
+
+        kinds = {at: self._common_type(at) for at in self.columns}
+
+        def uniform(cells: pa.Table) -> pa.Table:
+            for place, at in enumerate(self.columns):
+                if kinds[at] is None or (at == self.key and not pa.types.is_integer(kinds[at])):
+                    cells = cells.set_column(place, str(at), self._text(cells, at))
+            key = cells[str(self.key)].combine_chunks()
+            return cells.append_column(
+                "key", key if pa.types.is_integer(key.type) else _key_text(key)
+            )
+
+        batches = track(stream(uniform, self._read()), f"Sorting {self.table.name}", self._steps)
+        with closing(sorted_on_disk(batches, "key", _ORIGIN, self.folder, ROWS)) as rows:
+            yield from self._run_all(rows)
+
+    def _run(self, cells: pa.Table) -> T:
+        return self.task(_Stretch(self.table, cells))
+
+    def _run_all(self, batches: Iterable[pa.Table]) -> Iterator[T]:
+        def stretches() -> Iterator[pa.Table]:
+            held: list[pa.Table] = []
+            yield from self._cut(batches, held)
+            if held:
+                yield _joined(held)
+
+        return track(stream(self._run, stretches()), f"Reading {self.table.name}", self._steps)
+
+    def run_share(self, share: _Share) -> tuple[list[T], list[pa.Table]]:
+        """Return the results of a share's inner keys, and the rows of its first and its last.
+
+        Those two may go on in the shares beside it.
+        """
+        results, edges, held, key = [], list[pa.Table](), list[pa.Table](), str(self.key)
+
+        def run_after_first_key(cells: pa.Table) -> None:
+            if not edges and len(cells):
+                edges.append(_copied(cells.slice(0, _run_length(cells[key]))))
+                cells = cells.slice(len(edges[0]))
+            if len(cells):
+                results.append(self._run(cells))
+
+        for part, order, origin in share:
+            batches = (batch() for batch in part.batches([order[at] for at in self.columns]))
+            for cells in self._cut(self._with_origins(batches, origin), held):
+                run_after_first_key(cells)
+        if held:
+            cells = _joined(held)
+            cut = len(cells) - _run_length(cells[key], from_end=True)
+            run_after_first_key(cells.slice(0, cut))
+            edges.append(_copied(cells.slice(cut)))
+        return results, edges
+
+    def _cut(self, batches: Iterable[pa.Table], held: list[pa.Table]) -> Iterator[pa.Table]:
+        """Yield the stretches that more rows complete. Those left over wait in `held`."""
+        for cells in batches:
+            held.append(cells)
+            rows = sum(map(len, held))
+            if rows > _MAX_ROWS_OF_KEY:
+                raise InputError(
+                    f"{self.table.name} has over {_MAX_ROWS_OF_KEY:,} rows with one value in "
+                    f"{self.table.heading(self.key)}, which is the limit. Check the column."
+                )
             if rows >= ROWS:
-                shares.append([])
-                rows = 0
-            shares[-1].append(Section(section, order, origin))
-            origin, rows = origin + section.rows, rows + section.rows
-    return shares
+                whole = _joined(held)
+                if cut := rows - _run_length(whole[str(self.key)], from_end=True):
+                    held[:] = [_copied(whole.slice(cut))]
+                    yield whole.slice(0, cut)
+
+    def _shares(self) -> list[_Share]:
+        """Cut the table into shares. Only Parquet has any."""
+        for column in range(len(self.table.names)):
+            self.table.first_cells(column)  # read once here, and not by every worker
+        shares: list[_Share] = []
+        rows = ROWS
+        for number, (part, order) in enumerate(self.table.parts):
+            sections, origin = part.sections(), number * _ROWS_IN_A_PART
+            if sections is None:
+                return []
+            for section in sections:
+                if rows >= ROWS:
+                    shares.append([])
+                    rows = 0
+                shares[-1].append((section, order, origin))
+                origin, rows = origin + section.rows, rows + section.rows
+        return shares
+
+    def _read(self) -> Iterator[pa.Table]:
+        """Yield the rows of any table a batch at a time, from this machine's threads."""
+        for number, (part, order) in enumerate(self.table.parts):
+            batches = stream(_call, part.batches([order[at] for at in self.columns]))
+            yield from self._with_origins(batches, number * _ROWS_IN_A_PART)
+
+    def _with_origins(self, batches: Iterable[list[pa.Array]], origin: int) -> Iterator[pa.Table]:
+        names = [*map(str, self.columns), _ORIGIN]
+        for arrays in batches:
+            rows = len(arrays[0])
+            cells = pa.table([*arrays, np.arange(origin, origin + rows)], names)
+            yield from (cells.slice(start, ROWS) for start in range(0, rows, ROWS))
+            origin += rows
+
+    def _common_type(self, column: int) -> pa.DataType | None:
+        """Return a column's type if all parts share it and DuckDB hands it back as it is."""
+        kind, *others = {part.head(order[column], 1).type for part, order in self.table.parts}
+        is_plain = pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64())
+        return kind if is_plain and not others else None
+
+    def _text(self, cells: pa.Table, column: int) -> pa.Array:
+        try:
+            return as_text(cells[str(column)].combine_chunks())
+        except pa.ArrowException:
+            _Stretch(self.table, cells).labelled(column)  # which says what is wrong with it
+            raise
+
+    @property
+    def _steps(self) -> int:
+        return 1 + sum(file.size for file in self.table.files) // _BYTES_IN_A_ROW // ROWS
 
 
-def read_share(share: Sequence[Section], columns: Sequence[int]) -> Iterator[Cells]:
-    """Yield some columns of a share, a batch at a time."""
-    for part, order, origin in share:
-        batches = part.batches([order[at] for at in columns])
-        yield from _with_origins(map(_call, batches), columns, origin)
+def _call(batch: Batch) -> list[pa.Array]:
+    return batch()
 
 
-def read_in_order(table: Table, columns: Sequence[int]) -> Iterator[Cells]:
-    """Yield some columns of any table, a batch at a time, from this machine's threads."""
-    for number, (part, order) in enumerate(table.parts):
-        batches = stream(_call, part.batches([order[at] for at in columns]))
-        yield from _with_origins(batches, columns, number * _ROWS_IN_A_PART)
+def _key_text(keys: pa.Array) -> pa.Array:
+    """Return keys in the form that is equal wherever they may be the same id."""
+    return without_point(trimmed_text(keys)).fill_null("")
 
 
-def joined(batches: Sequence[Cells]) -> Cells:
+def _run_length(keys: pa.ChunkedArray, *, from_end: bool = False) -> int:
+    """Return how many of the first rows, or the last, have the same key."""
+    size = 1024
+    while True:
+        some = keys.slice(max(len(keys) - size, 0)) if from_end else keys.slice(0, size)
+        try:
+            texts = _key_text(some.combine_chunks())
+        except pa.ArrowException:  # reading the stretch will say what is wrong with the column
+            return 1
+        texts = texts[::-1] if from_end else texts
+        if (change := pc.index(pc.equal(texts, texts[0]), False).as_py()) >= 0:
+            return int(change)
+        if size >= len(keys):
+            return len(keys)
+        size *= 8
+
+
+def _joined(batches: Sequence[pa.Table]) -> pa.Table:
     """Return batches end to end. A column whose type differs between files becomes text."""
     names = batches[0].column_names
-    return pa.table([_joined([each[name] for each in batches]) for name in names], names)
+    return pa.table([_joined_column([each[name] for each in batches]) for name in names], names)
 
 
-def _joined(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+def _joined_column(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
     chunks = [chunk for column in columns for chunk in column.chunks]
     if len({chunk.type for chunk in chunks}) > 1:
         chunks = [*map(_as_distinct_texts, chunks)]
@@ -109,15 +265,11 @@ def _as_distinct_texts(cells: pa.Array) -> pa.Array:
     return cells if cells.type == _DISTINCT_TEXTS else as_text(cells).dictionary_encode()
 
 
-def _call(batch: Batch) -> list[pa.Array]:
-    return batch()
-
-
-def _with_origins(
-    batches: Iterable[list[pa.Array]], columns: Sequence[int], origin: int
-) -> Iterator[Cells]:
-    for arrays in batches:
-        rows = len(arrays[0])
-        cells = pa.table([*arrays, np.arange(origin, origin + rows)], [*map(str, columns), _ORIGIN])
-        yield from (cells.slice(start, ROWS) for start in range(0, rows, ROWS))
-        origin += rows
+def _copied(cells: pa.Table) -> pa.Table:
+    """Return a slice in memory of its own, so that it keeps no batch and no dictionary alive."""
+    columns = []
+    for column in cells.columns:
+        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        plain = column.cast(pa.string() if kind == pa.string_view() else kind)
+        columns.append(pa.concat_arrays(plain.chunks or [pa.array([], plain.type)]))
+    return pa.table(columns, cells.column_names)

@@ -6,7 +6,8 @@ A column is first read the fast way, a batch at a time. If a batch holds anythin
 column is read again as its distinct cells, which are then interpreted together.
 """
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any, Literal
@@ -23,39 +24,60 @@ from offchart._base.progress import track
 from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import sample
-from offchart._data.tables import limits
 from offchart._data.tables.files import BLOCK_BYTES, File, fingerprint
-from offchart._data.tables.header import Header
-from offchart._data.tables.header import plain_name as plain_name
 from offchart._data.tables.labels import (
     Labelled,
     Labeller,
+    as_text,
     label_piece,
     labelled_piece,
     trimmed_text,
 )
+from offchart._data.tables.layout import main_kind
 from offchart._data.tables.numbers import CellError, number_piece, parse_numbers
 from offchart._data.tables.output import Coded
-from offchart._data.tables.part import BATCH_ROWS, Batch, Part
+from offchart._data.tables.part import BATCH_ROWS, MAX_COLUMNS, MAX_ID_CHARACTERS, Batch, Part
 from offchart._data.tables.times import parse_times, time_piece
-from offchart._data.tables.unfolded import Unfolded, Unfolding
 from offchart._engine.blocks import map_blocks, stream
 
 Kind = Literal["text", "numbers", "times"]
 
 
-class Table(Header):
+_HEAD_ROWS = 200
+_FIELD_TYPE = re.compile(r":(token|float)(_seq)?$")
+
+
+def plain_name(name: str) -> str:
+    """Return a heading without its letter case, punctuation and RecBole's `:type`."""
+    return re.sub(r"[\W_]+", "", _FIELD_TYPE.sub("", name.strip()).casefold())
+
+
+class Table:
     """An open table. Columns are numbered from 0, and all that are read line up by row.
 
     Attributes:
+        names: The heading of each column, or its number from 1 where there is no header.
         files: Those that it is read from. A data frame has none.
         notes: What was assumed or skipped so far.
         roles: The columns whose use follows from the shape that the table was unfolded from.
     """
 
     def __init__(self, name: str, parts: list[Part], files: list[File], reading: Reading) -> None:
-        super().__init__(name, parts)
-        self.files, self._reading = files, reading
+        self.name = name
+        self._parts = [part for part in parts if part.width]
+        if not self._parts:
+            raise InputError(f"{name} is empty. Check the path, or export the table again.")
+        first = self._parts[0]
+        if first.width > MAX_COLUMNS:
+            raise InputError(
+                f"{name} has {first.width:,} columns, and the limit is {MAX_COLUMNS:,}. "
+                "Give one row for each pair, not a matrix."
+            )
+        self.has_header = first.header is not None
+        self.names = [each.strip() for each in first.header or map(str, range(1, first.width + 1))]
+        self._orders = [self._align(part) for part in self._parts]
+        self._heads: dict[int, pa.Array] = {}
+        self.files, self.reading = files, reading
         self.roles: dict[str, int] = {}
         self.notes: list[str] = []
         self._read: dict[tuple[int, Kind], Any] = {}
@@ -63,11 +85,78 @@ class Table(Header):
         self._sha256: str | None = None
 
     @property
+    def separator(self) -> str | None:
+        """What divides the cells, if this is delimited text."""
+        return self._parts[0].separator
+
+    def heading(self, column: int) -> str:
+        """Return how messages refer to a column."""
+        named = self.has_header and self.names[column]
+        return f'"{self.names[column][:60]}"' if named else f"column {column + 1}"
+
+    def headings(self, columns: Iterable[int] | None = None) -> str:
+        """Return a list of some or all columns, for a message."""
+        shown = list(range(len(self.names)) if columns is None else columns)
+        return ", ".join(map(self.heading, shown[:20])) + ", ..." * (len(shown) > 20)
+
+    def named(self, *words: str) -> int | None:
+        """Return the column of the first of the words that is a heading, however it is written."""
+        plain = [plain_name(name) for name in self.names] if self.has_header else []
+        return next((plain.index(w) for w in map(plain_name, words) if w and w in plain), None)
+
+    def find(self, column: str | int, flag: str) -> int:
+        """Return the column that a user gave to `flag`: a heading, or a number from 1."""
+        text = str(column).strip()
+        if isinstance(column, str) and self.names.count(text) == 1:
+            return self.names.index(text)
+        if text.isdecimal() and 1 <= int(text) <= len(self.names):
+            return int(text) - 1
+        if self.names.count(text) < 2 and (found := self.named(text)) is not None:
+            return found
+        raise InputError(
+            f'{self.name} has no single column "{text}". It has {self.headings()}. '
+            f"Give {flag} one of them, or its number from 1."
+        )
+
+    def first_cells(self, column: int) -> pa.Array:
+        """Return the first cells of a column, as they are stored."""
+        if column not in self._heads:
+            for part, order in zip(self._parts, self._orders, strict=True):
+                self._heads[column] = part.head(order[column], _HEAD_ROWS)
+                if len(self._heads[column]):
+                    break
+        return self._heads[column]
+
+    def sample(self, column: int) -> list[str]:
+        """Return the first cells of a column as text, then some later ones where that is cheap."""
+        part, order = self.parts[0]
+        return self.head(column) + _texts(part.sample(order[column], _HEAD_ROWS))
+
+    def head(self, column: int) -> list[str]:
+        """Return the first cells of a column as text, with "" for empty ones."""
+        return _texts(self.first_cells(column))
+
+    def first_rows(self) -> list[list[str]]:
+        """Return the first rows as text. Those of a text file each have their own length."""
+        columns = map(self.head, range(len(self.names)))
+        return self._parts[0].first_lines() or [*map(list, zip(*columns, strict=False))]
+
+    def kind(self, column: int) -> str:
+        """Return what most of a column's first cells are: "number", "date", "text" or "empty"."""
+        return main_kind(self.head(column))
+
+    def number_type(self, column: int) -> pa.DataType | None:
+        """Return a column's type if it holds numbers as such, and not as text."""
+        kind = self.first_cells(column).type
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        return kind if pa.types.is_integer(kind) or pa.types.is_floating(kind) else None
+
+    @property
     def source(self) -> Source:
         """The name and the hash of the input."""
         if self.files and not self._sha256:
             self._sha256 = fingerprint(self.files)
-        return Source(self.name, self._sha256, self._reading)
+        return Source(self.name, self._sha256, self.reading)
 
     def hash_on_workers(self) -> None:
         """Let a cluster work out the hash for `source`, so that the bytes do not come here."""
@@ -195,6 +284,16 @@ class Table(Header):
             yield cells
         self._check_rows()
 
+    def typed_rows(self) -> Iterator[list[pa.Array]]:
+        """Yield `rows` with the numbers and dates of a workbook, which reading makes text."""
+        for part, order in self.parts:
+            yield from stream(lambda batch: batch(), part.typed().batches(order))
+
+    def records(self) -> list[str] | None:
+        """Return the JSON text of each row of the files, if that is how all are stored."""
+        found = [part.records() for part in self._parts]
+        return None if None in found else [record for each in found for record in each or ()]
+
     def lines(self) -> Iterator[list[pa.Array]]:
         """Yield batches of one column, in which each row of a text file is a list of its cells."""
         self._sizes = [0] * len(self._parts)
@@ -203,12 +302,6 @@ class Table(Header):
                 self._sizes[at] += len(lines)
                 yield [lines]
         self._check_rows()
-
-    def unfolded(self, unfolding: Unfolding) -> "Table":
-        """Return the table that has a row for each entry of this one's lists."""
-        table = Table(self.name, [Unfolded(self, unfolding)], self.files, self._reading)
-        table.roles, table.notes = unfolding.roles, [remark(unfolding.note, self.name)]
-        return table
 
     def partitions(self) -> Iterator[tuple[str, Coded]]:
         """Yield each key of the `key=value` folders with each row's value, once rows are read."""
@@ -229,6 +322,18 @@ class Table(Header):
         for part in self._parts:
             self._note(*part.notes)
         self._note(*dict.fromkeys(notes))
+
+    def _align(self, part: Part) -> list[int]:
+        """Return where a part has each column. One with no header continues the part before."""
+        ours, theirs = ([*map(plain_name, each or ())] for each in (self.names, part.header))
+        if part.width == len(ours) and (not theirs or theirs == ours or part is self._parts[0]):
+            return list(range(part.width))
+        if self.has_header and sorted(ours) == sorted(set(theirs)):
+            return [theirs.index(name) for name in ours]
+        raise InputError(
+            f"{part.name} and {self._parts[0].name} have different columns, so they are not parts "
+            "of one table. Name one file, or a pattern that matches the parts alone."
+        )
 
     def _meanings(self, column: int, kind: Kind) -> tuple[pa.Array, NDArray[np.float64]]:
         """Return a column's distinct cells and what each means, then NaN for an empty one."""
@@ -281,11 +386,11 @@ class Table(Header):
 
     def _check_length(self, column: int, found: Labelled, rows_above: int = 0) -> None:
         lengths = np.asarray(pc.utf8_length(found.labels))
-        if lengths.max(initial=0) > limits.ID_CHARACTERS:
+        if lengths.max(initial=0) > MAX_ID_CHARACTERS:
             place = self.where(rows_above + int((found.codes == lengths.argmax()).argmax()))
             raise InputError(
                 f"{place}: {self.heading(column)} has {lengths.max():,} characters, and the limit "
-                f"for an id is {limits.ID_CHARACTERS:,}. Check the column, and look for an "
+                f"for an id is {MAX_ID_CHARACTERS:,}. Check the column, and look for an "
                 "unclosed quote."
             )
 
@@ -308,6 +413,13 @@ class Table(Header):
 
     def _note(self, *notes: str) -> None:
         self.notes += [note for note in notes if note not in self.notes]
+
+
+def _texts(cells: pa.Array) -> list[str]:
+    try:
+        return [(cell or "").strip() for cell in as_text(cells).to_pylist()]
+    except (pa.ArrowException, UnicodeError):
+        return [""] * len(cells)
 
 
 def _fingerprint(files: list[File], _: None) -> str:

@@ -15,6 +15,7 @@ _DAY = 86_400
 _SPREADSHEET_1970 = 25_569
 _CLOCKS = ["", " %H:%M", " %I:%M %p", " %I:%M:%S %p"]
 _CLOCKS += [f" %H:%M:%S{fraction}{zone}" for fraction in ("", ".%f") for zone in ("", " %z")]
+_CLOCKS += [" %H:%M %z", " %I:%M %p %z", " %I:%M:%S %p %z"]
 _YEAR_FIRST = ["%Y.%m.%d", "%Y-%m-%d", "%Y/%m/%d"]
 _NAMED_MONTHS = [
     f"{weekday}{date}"
@@ -29,8 +30,14 @@ _NAMED_MONTHS = [
     for weekday in ("", "%a ", "%A ")
 ]
 # As the Unix `date` command, C's ctime and Twitter write them.
-_YEAR_LAST = [f"%a %b %d %H:%M:%S{zone} %Y" for zone in ("", " UTC", " %z")]
+_YEAR_LAST = [f"%a %b %d %H:%M:%S{zone} %Y" for zone in ("", " %z")]
 _COMPACT = r"^(\d{4})(\d\d)(\d\d)[T ](\d\d):?(\d\d):?(\d\d)"
+# Hours east of UTC, for the abbreviations that have one usual meaning. BST, CST and IST have more.
+_ZONES = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2}
+_ZONES |= {"EEST": 3, "MSK": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11}
+_ZONES |= {"NZST": 12, "NZDT": 13, "EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7}
+_ZONES |= {"PDT": -7, "PST": -8}
+_ZONE = r":\d\d(?:\.\d+)?(?: ?[AaPp][Mm])? ?(?P<zone>[A-Za-z]{3,5}|Z|UT)(?: \d{4})?$"
 _ADVICE = "Write dates as 2024-04-03"
 
 
@@ -59,6 +66,7 @@ def parse_times(texts: pa.Array) -> NDArray[np.float64]:
     texts = pc.replace_substring_regex(texts, r",? +(at )?", " ")
     texts = pc.replace_substring_regex(texts, r"[\x{a0}\x{202f}]", " ")
     texts = pc.replace_substring_regex(texts, r" (GMT|UTC)$", "")
+    texts = _with_offsets(texts)
     texts = pc.replace_substring_regex(texts, r"^(\d{4})[-/](\d\d)$", r"\1-\2-01")
     texts = pc.replace_substring_regex(texts, _COMPACT, r"\1-\2-\3 \4:\5:\6")
     dotted = pc.match_substring_regex(texts, r"^\d\d?\.\d\d?\.").true_count
@@ -71,6 +79,19 @@ def parse_times(texts: pa.Array) -> NDArray[np.float64]:
     if not np.isfinite(seconds).all():
         raise CellError(int(np.isfinite(seconds).argmin()), f"not a date. {_ADVICE}")
     return seconds
+
+
+def _with_offsets(texts: pa.Array) -> pa.Array:
+    """Respell each zone's abbreviation as its offset. Left to guess, DuckDB puts BST in Dhaka."""
+    zones = pc.struct_field(pc.extract_regex(texts, _ZONE), "zone")
+    for zone in zones.drop_null().unique().to_pylist():
+        if zone.upper() not in _ZONES:
+            fault = f"and {zone} may stand for several time zones. Write its offset, such as +01:00"
+            raise CellError(pc.index(zones, zone).as_py(), fault)
+        texts = pc.replace_substring_regex(
+            texts, rf"(\d|[AaPp][Mm]) ?{zone}( \d{{4}}|)$", rf"\1 {_ZONES[zone.upper()]:+03}00\2"
+        )
+    return texts
 
 
 def _day_or_month_first(
@@ -97,7 +118,8 @@ def _strptime(texts: pa.Array, dates: list[str], *, iso: bool = False) -> NDArra
     parsed = "try_strptime(text, $formats)"
     if iso:
         year_first = r"regexp_matches(text, '^\d{4}[-/]')"
-        parsed = f"coalesce(if({year_first}, try_cast(text AS TIMESTAMPTZ), NULL), {parsed})"
+        tight = r"regexp_replace(text, ' ([-+]\d\d(:?\d\d)?)$', '\1')"
+        parsed = f"coalesce(if({year_first}, try_cast({tight} AS TIMESTAMPTZ), NULL), {parsed})"
     with connect() as database:
         database.execute("SET TimeZone = 'UTC'")
         database.register("cells", pa.table({"text": texts}))

@@ -1,65 +1,62 @@
 """A table in which one row holds many pairs, as a table with a row for each pair."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
+from offchart._base.notes import remark
 from offchart._data.tables.part import BATCH_ROWS, Batch, Part
+from offchart._data.tables.table import Table
 
-# Takes the cells of some rows by column, and the number of the first row. Returns the new columns
-# by position, of which it may leave out those whose cells it was not given, and the old row of
-# each new one. A bad cell raises ValueError.
-Unfold = Callable[[dict[int, pa.Array], int], tuple[dict[int, pa.Array], NDArray[Any]]]
+# The cells of some rows, by column.
+Cells = dict[int, pa.Array]
+# New cells, and the old row of each new one.
+NewRows = tuple[Cells, NDArray[Any]]
+# Takes some cells and the number of their first row. It may leave out the new columns whose old
+# ones it was not given. A bad cell raises ValueError.
+Unfold = Callable[[Cells, int], NewRows]
 
 _ROWS_AT_ONCE = 4096
 
 
-@dataclass(frozen=True)
-class Unfolding:
-    """How to turn one shape into rows.
+def unfolded(
+    table: Table,
+    header: list[str],
+    origins: Sequence[Sequence[int]] | None,
+    unfold: Unfold,
+    *,
+    roles: dict[str, int],
+    note: str,
+) -> Table:
+    """Return the table of the rows that `unfold` makes, a few at a time.
 
-    Attributes:
+    Args:
         header: The headings of the new columns.
         origins: For each new column, the old ones that it needs. None stands for the whole line.
         roles: The new columns whose use the shape settles.
         note: What the shape is, in words.
     """
-
-    header: list[str]
-    origins: Sequence[Sequence[int]] | None
-    unfold: Unfold
-    roles: dict[str, int]
-    note: str
+    new = Table(table.name, [_Unfolded(table, header, origins, unfold)], table.files, table.reading)
+    new.roles, new.notes = roles, [remark(note, table.name)]
+    return new
 
 
-class Folded(Protocol):
-    """What is needed of the table in its first shape."""
-
-    name: str
-    notes: list[str]
-
-    @property
-    def separator(self) -> str | None: ...
-    def first_cells(self, column: int) -> pa.Array: ...
-    def first_rows(self) -> list[list[str]]: ...
-    def rows(self, columns: Sequence[int]) -> Iterator[list[pa.Array]]: ...
-    def lines(self) -> Iterator[list[pa.Array]]: ...
-    def where(self, row: int) -> str: ...
-
-
-class Unfolded(Part):
-    """The rows that an unfolding makes of a table. They are made a few at a time."""
-
-    def __init__(self, table: Folded, unfolding: Unfolding) -> None:
-        self._table, self._unfolding = table, unfolding
+class _Unfolded(Part):
+    def __init__(
+        self,
+        table: Table,
+        header: list[str],
+        origins: Sequence[Sequence[int]] | None,
+        unfold: Unfold,
+    ) -> None:
+        self._table, self._origins, self._unfold = table, origins, unfold
         self.name, self.separator = table.name, table.separator
-        self.header, self.width = unfolding.header, len(unfolding.header)
+        self.header, self.width = header, len(header)
 
     @property
     def notes(self) -> list[str]:  # type: ignore[override]
@@ -70,23 +67,26 @@ class Unfolded(Part):
             yield partial(self._columns, cells, first, columns)
 
     def head(self, column: int, rows: int) -> pa.Array:
-        if self._unfolding.origins is None:
+        if self._origins is None:
             cells = {0: pa.array(self._table.first_rows(), pa.list_(pa.string()))}
         else:
-            cells = {at: self._table.first_cells(at) for at in self._unfolding.origins[column]}
+            cells = {at: self._table.first_cells(at) for at in self._origins[column]}
         return self._columns(cells, 0, [column])[0].slice(0, rows)
+
+    def records(self) -> list[str] | None:
+        return self._table.records()
 
     def place(self, row: int) -> str:
         for first, cells in self._slices([0]):
-            old_rows = self._unfolding.unfold(cells, first)[1]
+            old_rows = self._unfold(cells, first)[1]
             if row < len(old_rows):
                 return self._table.where(first + int(old_rows[row]))
             row -= len(old_rows)
         return self.name
 
-    def _slices(self, columns: Sequence[int]) -> Iterator[tuple[int, dict[int, pa.Array]]]:
+    def _slices(self, columns: Sequence[int]) -> Iterator[tuple[int, Cells]]:
         """Yield the old cells that some new columns need, each time after their first row."""
-        origins, first = self._unfolding.origins, 0
+        origins, first = self._origins, 0
         needed = [0] if origins is None else sorted({at for c in columns for at in origins[c]})
         step = min(_ROWS_AT_ONCE, max(1, BATCH_ROWS // len(needed)))
         for batch in self._table.lines() if origins is None else self._table.rows(needed):
@@ -95,11 +95,9 @@ class Unfolded(Part):
                 yield first + start, dict(zip(needed, cells, strict=True))
             first += len(batch[0])
 
-    def _columns(
-        self, cells: dict[int, pa.Array], first: int, columns: Sequence[int]
-    ) -> list[pa.Array]:
+    def _columns(self, cells: Cells, first: int, columns: Sequence[int]) -> list[pa.Array]:
         try:
-            found = self._unfolding.unfold(cells, first)[0]
+            found = self._unfold(cells, first)[0]
             return [found[column] for column in columns]
         except (ValueError, KeyError, pa.ArrowException) as error:
             rows = len(next(iter(cells.values())))

@@ -1,21 +1,21 @@
 """Write a table in the format of its file's extension."""
 
-import errno
+import gzip
 import io
 import os
 import shutil
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from traceback import clear_frames
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from offchart._base.errors import InputError
-from offchart._base.files import PathLike, atomic, will_write, write_errors
-from offchart._data.tables.columns import Coded, Columns
+from offchart._base.files import PathLike, atomic, scratch_folder, will_write, write_errors
+from offchart._data.tables.output import Coded, Columns
 
 _TEXT_FORMATS = {
     ".csv": "FORMAT csv",
@@ -141,30 +141,45 @@ def _write_parquet(path: Path, batches: pa.RecordBatchReader) -> None:
 def _write_text(path: Path, batches: pa.RecordBatchReader, header: bool, semicolons: bool) -> None:
     import duckdb
 
-    from offchart._data.tables.database import connect, spell
+    from offchart._data.tables.database import connect, disk_error, spell
 
     kind = extension(path)
     options = _TEXT_FORMATS[kind.removesuffix(".gz")]
     options += ", HEADER false" * (not header) + ", COMPRESSION gzip" * kind.endswith(".gz")
     options += ", DELIMITER ';'" * (semicolons and kind.startswith(".csv"))
+    if "json" in kind:
+        batches = pa.RecordBatchReader.from_batches(batches.schema, map(_finite, batches))
     with ExitStack() as stack:
         target = spell(path)
-        spare = None if target else Path(stack.enter_context(TemporaryDirectory()), "table")
+        spare = None if target else stack.enter_context(scratch_folder()) / "table"
         database = stack.enter_context(connect())
         database.register("batches", batches)
         try:
             database.execute(f"COPY batches TO ? ({options})", [target or str(spare)])
         except duckdb.IOException as error:
-            raise _disk_error(error) from error
+            raise disk_error(error) from error
         if spare:
             shutil.copyfile(spare, path)
 
 
-def _disk_error(error: Exception) -> OSError:
-    """Return the system's own error, which DuckDB gives only as words within its message."""
-    named = [code for code in errno.errorcode if os.strerror(code) in str(error)]
-    code = max(named, key=lambda code: len(os.strerror(code)), default=errno.EIO)
-    return OSError(code, os.strerror(code))
+def _finite(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Return a batch with null for infinity and NaN, which JSON cannot hold."""
+    columns = [
+        pc.if_else(pc.is_finite(cells), cells, None) if pa.types.is_floating(cells.type) else cells
+        for cells in batch.columns
+    ]
+    return pa.record_batch(columns, batch.schema)
+
+
+def write_records(path: Path, records: list[str]) -> None:
+    """Write JSON objects as they are, on lines or, for `.json`, in an array."""
+    is_array = extension(path).removesuffix(".gz") == ".json"
+    opener = gzip.open if extension(path).endswith(".gz") else open
+    with opener(path, "wt", encoding="utf-8", newline="") as file:
+        if is_array:
+            file.write("[\n" + ",\n".join(records) + "\n]\n")
+        else:
+            file.writelines(record.replace("\n", " ") + "\n" for record in records)
 
 
 def _write_workbook(path: Path, batches: pa.RecordBatchReader, rows: int, header: bool) -> None:
@@ -192,6 +207,7 @@ def _fill_workbook(
     from xlsxwriter import Workbook
 
     options = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": scratch}
+    options |= {"default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}
     with Workbook(archive, options) as book:
         sheet = book.add_worksheet()
         # Left to itself, the library turns text such as =1+1 or {=A1} into a formula.

@@ -3,16 +3,23 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 
+from offchart._base.errors import InputError
+from offchart._base.words import sample
 from offchart._data.inputs.columns import is_heading
-from offchart._data.inputs.shapes.ends import Ends, has_one_row_each, is_recommended
-from offchart._data.tables.cells import is_bracketed, parse_cell, split_cell
+from offchart._data.inputs.shapes.pairs import PairRoles, has_one_row_each, is_recommended
 from offchart._data.tables.labels import trimmed_text
 from offchart._data.tables.layout import kind
-from offchart._data.tables.nested import nested_array, nested_type
+from offchart._data.tables.nested import (
+    is_bracketed,
+    nested_array,
+    nested_type,
+    parse_cell,
+    split_cell,
+)
 from offchart._data.tables.table import Table, plain_name
 
 Decoder = Callable[[pa.Array], pa.Array]
@@ -20,15 +27,8 @@ Decoder = Callable[[pa.Array], pa.Array]
 _MARKS = ("\x02", "\t", "|", ";", ",", " ")
 _LEAST_PLAIN_LIST = 3
 _STRUCTURED = re.compile(r"""[\[{(]\s*(["'\[{(]|[\]}]$)|.*,|\[[\d\s.e+-]+\]$|\w""", re.S)
+_TITLE = re.compile(r"[A-Z][a-z]+ ")
 _PLURAL = re.compile(r"(s|list|sequence|seq|history|basket)$")
-
-
-class Marked(NamedTuple):
-    """A column of cells such as `a b c`, which may be lists or may be names with spaces."""
-
-    column: int
-    mark: str
-    likely: bool
 
 
 def decoders(table: Table) -> dict[int, Decoder]:
@@ -38,8 +38,12 @@ def decoders(table: Table) -> dict[int, Decoder]:
         if pa.types.is_nested(table.first_cells(column).type):
             found[column] = lambda cells: cells
             continue
-        cells = [cell for cell in table.head(column) if cell]
-        if not cells or not all(map(is_bracketed, cells)):
+        first = [cell for cell in table.head(column) if cell]
+        if not all(map(is_bracketed, first)):
+            continue
+        # The first rows may all be empty, or lack a field that later ones have.
+        cells = [cell for cell in table.sample(column) if is_bracketed(cell)]
+        if not cells:
             continue
         # `[unknown]` is an artist, `{5F2A-11}` a GUID and `(1, 2)` may be a key.
         listed = any(_STRUCTURED.match(cell) for cell in cells) and cells[0][0] != "("
@@ -49,16 +53,27 @@ def decoders(table: Table) -> dict[int, Decoder]:
     return found
 
 
-def marked_column(table: Table, ends: Ends, *, told: bool) -> Marked | None:
-    """Return the column of members if its cells may be lists with no brackets.
+def marked_decoders(table: Table, pair: PairRoles, *, told: bool) -> dict[int, Decoder]:
+    """Return the decoders of lists with no brackets, such as `a b c`, and of those beside them.
 
     Args:
         told: Whether the user said that the table holds lists.
     """
-    owner = ends.find_owner(table.names) or 0
+    if (found := _marked_column(table, pair, told=told)) is None:
+        return {}
+    column, split = found[0], partial(split_cell, mark=found[1])
+    sizes = [[len(split(cell)) for cell in table.head(at)] for at in range(len(table.names))]
+    own = sizes[column]
+    beside = [at for at, each in enumerate(sizes) if each == own and max(own, default=0) > 1]
+    return {at: _decoder(table.head(at), split) for at in (column, *beside)}
+
+
+def _marked_column(table: Table, pair: PairRoles, *, told: bool) -> tuple[int, str] | None:
+    """Return the column of members and what divides its entries, if its cells are lists."""
+    owner = pair.find_owner(table.names) or 0
     others = [at for at in range(len(table.names)) if at != owner]
     names = [table.names[at] for at in others]
-    named = ends.find_member([singular(name) for name in names])
+    named = pair.find_member([singular(name) for name in names])
     if named is None and table.has_header:
         named = next((at for at, name in enumerate(names) if is_recommended(name)), None)
     if not others or (named is None and len(others) > 1 and not told):
@@ -67,27 +82,28 @@ def marked_column(table: Table, ends: Ends, *, told: bool) -> Marked | None:
     cells = [cell for cell in table.head(column) if cell]
     mark = next((mark for mark in _MARKS if any(mark in cell for cell in cells)), " " * told)
     if told or not mark or any(kind(cell) == "date" for cell in cells):
-        return Marked(column, mark, True) if told else None
+        return (column, mark) if told else None
     lists = [split_cell(cell, mark) for cell in cells]
     ids = all(re.search(r"\d", str(entry)) for entries in lists for entry in entries)
     plural = is_plural(table.names[column])
-    if plural and (ids or mark not in " ,"):
-        return Marked(column, mark, True)
+    if mark == "\x02" or (plural and (ids or mark not in " ,")):  # Hive's mark is in no name
+        return column, mark
     long = 2 * sum(len(entries) >= _LEAST_PLAIN_LIST for entries in lists) > len(lists)
-    likely = plural or (ids and long)
-    # Only an export is read both ways, so only there is an unlikely list worth a closer look.
-    if (likely or ends.role == "recs") and has_one_row_each(table, owner):
-        return Marked(column, mark, likely)
+    are_titles = mark == " " and not ids and any(_TITLE.search(cell) for cell in cells)
+    if (plural and not are_titles) or (ids and long):
+        return (column, mark) if has_one_row_each(table, owner) else None
+    # An export with one row a user and no rank or score is far more often lists than a top 1.
+    several = 2 * sum(len(entries) > 1 for entries in lists) >= len(lists)
+    is_bare = all(table.kind(at) != "number" for at in others if at != column)
+    is_doubtful = plural or (pair.input == "recs" and several and is_bare and not are_titles)
+    if is_doubtful and has_one_row_each(table, owner):
+        example = sample([next(cell for cell in cells if mark in cell)])
+        raise InputError(
+            f"{table.name}: a cell of {table.heading(column)}, such as {example}, may be one "
+            f"{pair.member} or several. If it is a list, give {pair.asking('lists')}, and if it "
+            f"is one {pair.member}, {pair.asking('rows')}."
+        )
     return None
-
-
-def marked_decoders(table: Table, marked: Marked) -> dict[int, Decoder]:
-    """Return the decoder of such a column, and of those whose lists run beside it."""
-    split = partial(split_cell, mark=marked.mark)
-    sizes = [[len(split(cell)) for cell in table.head(at)] for at in range(len(table.names))]
-    own = sizes[marked.column]
-    beside = [at for at, each in enumerate(sizes) if each == own and max(own, default=0) > 1]
-    return {at: _decoder(table.head(at), split) for at in (marked.column, *beside)}
 
 
 def leaves(name: str, cells: pa.Array) -> Iterator[tuple[str, pa.Array]]:

@@ -5,18 +5,28 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from offchart._base.errors import InputError
-from offchart._base.notes import remark
+from offchart._base.notes import warning
 from offchart._base.reading import Layout, Reading
 from offchart._data.inputs.columns import is_frame_index, is_heading
 from offchart._data.inputs.headings import SCORE, SIMILARITY, VALUE
-from offchart._data.inputs.shapes.cells import decoders, marked_column, marked_decoders
-from offchart._data.inputs.shapes.ends import Ends, could_own, has_one_row_each, is_recommended
-from offchart._data.inputs.shapes.grids import unfold_lines, unfold_matrix, unfold_wide
+from offchart._data.inputs.shapes.cells import decoders, marked_decoders
+from offchart._data.inputs.shapes.grids import TOTAL_ROWS, unfold_lines, unfold_matrix, unfold_wide
 from offchart._data.inputs.shapes.lists import unfold_lists
+from offchart._data.inputs.shapes.pairs import (
+    EXPORT,
+    LOG,
+    NETWORK,
+    PairRoles,
+    could_own,
+    empty_texts,
+    has_one_row_each,
+    is_recommended,
+)
 from offchart._data.inputs.when import is_unix_time
 from offchart._data.tables.layout import is_numbered, kind
 from offchart._data.tables.table import Table, plain_name
-from offchart._data.tables.unfolded import Unfolding
+
+__all__ = ["EXPORT", "LOG", "NETWORK", "as_rows"]
 
 _ORDINALS = ["first", "second", "third", "fourth", "fifth"]
 _ORDINALS += ["sixth", "seventh", "eighth", "ninth", "tenth"]
@@ -24,40 +34,31 @@ _NUMBERED = re.compile(rf"(\D*?)(?:(\d{{1,9}})(?:st|nd|rd|th)?|({'|'.join(_ORDIN
 _PLACE = "place"  # the stem of headings that are bare ordinals
 _WHOLE = re.compile(r"-?\d+(\.0)?:?")
 _FEW_ROWS = 20
+# With no header, so many columns of numbers are more likely a matrix than pairs with features.
+_MANY_COLUMNS = 12
 
 
-def as_rows(table: Table, reading: Reading, ends: Ends) -> Table:
+def as_rows(table: Table, reading: Reading, pair: PairRoles) -> Table:
     """Return a table as it is if it has a row for each pair, and otherwise unfolded into one."""
     if reading.layout == "rows":
         return table
-    unfolding = _unfolding(table, ends.given(table, reading), reading.layout)
-    return table if unfolding is None else table.unfolded(unfolding)
+    return _unfolded(table, pair.given(table, reading), reading.layout) or table
 
 
-def rival_layout(table: Table, reading: Reading, ends: Ends) -> Layout | None:
-    """Return the layout that `as_rows` passes over where a cell may be a list or one long name."""
-    if reading.layout is not None or decoders(table):
-        return None
-    marked = marked_column(table, ends.given(table, reading), told=False)
-    return None if marked is None else "rows" if marked.likely else "lists"
-
-
-def _unfolding(table: Table, ends: Ends, layout: Layout | None) -> Unfolding | None:
+def _unfolded(table: Table, pair: PairRoles, layout: Layout | None) -> Table | None:
     found = decoders(table)
     if layout in (None, "lists") or table.has_header or found:
-        if found and (unfolding := unfold_lists(table, ends, found)):
-            return unfolding
-        marked = None if found else marked_column(table, ends, told=layout == "lists")
-        if marked and marked.likely:
-            return unfold_lists(table, ends, marked_decoders(table, marked))
-        if found or layout == "lists":
+        lists = found or marked_decoders(table, pair, told=layout == "lists")
+        if lists and (rows := unfold_lists(table, pair, lists)):
+            return rows
+        if lists or layout == "lists":
             return None
-    if layout is None and ends.member_col in table.names:
+    if layout is None and pair.member_col in table.names:
         return None
     series = _series(table.names)
     if table.has_header and [len(table.names)] != [*map(len, series.values())]:
-        return _under_headings(table, ends, layout, series)
-    return _with_no_headings(table, ends, layout)
+        return _under_headings(table, pair, layout, series)
+    return _with_no_headings(table, pair, layout)
 
 
 def _series(names: Sequence[str]) -> dict[str, dict[int, int]]:
@@ -75,15 +76,15 @@ def _series(names: Sequence[str]) -> dict[str, dict[int, int]]:
 
 
 def _under_headings(
-    table: Table, ends: Ends, layout: Layout | None, series: dict[str, dict[int, int]]
-) -> Unfolding | None:
-    """Return how to read a wide table or a matrix that has a header, or None if it is neither."""
+    table: Table, pair: PairRoles, layout: Layout | None, series: dict[str, dict[int, int]]
+) -> Table | None:
+    """Return the rows of a wide table or a matrix that has a header, or None if it is neither."""
     measures = [stem for stem in series if _is_measure(stem)]
     stem = next((each for each in series if each not in measures), None)
     numbers = {} if stem is None else series[stem]
     numbered = {at for each in series.values() for at in each.values()}
     rest = [at for at in range(len(table.names)) if at not in numbered]
-    named = ends.find_owner([table.names[at] for at in rest])
+    named = pair.find_owner([table.names[at] for at in rest])
     owner = 0 if named is None else rest[named]
     others = [at for at in range(len(table.names)) if at != owner]
     others = [at for at in others if could_own(table.names[at])]
@@ -93,15 +94,18 @@ def _under_headings(
     # Among the titles above a matrix, a few may be headings by chance.
     mostly_unknown = len(unknown) >= 0.8 * len(others)
     plain = [table.names[at] for at in rest if at != owner]
-    if not mostly_unknown and (not numbers or ends.find_member(plain) is not None):
+    if not mostly_unknown and (not numbers or pair.find_member(plain) is not None):
         return None
     members = [*numbers.values()] or others
-    rows = [*zip(*map(table.head, members), strict=False)]
+    first_rows = [*zip(*map(table.head, [owner, *members]), strict=False)]
+    lists = _first_lists(table, first_rows, members[0])
     in_order = bool(numbers) and min(numbers) <= 1 and max(numbers) - min(numbers) < len(numbers)
     # In a log, bare numbers above numbers are the ids of items.
-    is_wide = in_order and _are_lists(rows) and bool(ends.measure or stem or not _are_numbers(rows))
-    if ends.role == "network" and len(members) == 2:  # `item1,item2` are the two ends of a link
-        is_wide = is_wide and ends.find_member([stem or ""], strictly=True) == 0
+    is_wide = (
+        in_order and _are_lists(lists) and bool(pair.measure or stem or not _are_numbers(lists))
+    )
+    if pair.input == "network" and len(members) == 2:  # `item1,item2` are the two ends of a link
+        is_wide = is_wide and pair.find_member([stem or ""], strictly=True) == 0
     is_wide = is_wide or (in_order and (stem == _PLACE or is_recommended(stem or "")))
     if layout in ("wide", "adjacency") or (layout is None and is_wide):
         scores = [
@@ -109,9 +113,9 @@ def _under_headings(
         ]
         outer = [owner, *(at for at in rest if at != owner and at not in members)]
         outer = [at for at in outer if at == owner or table.kind(at) != "number"]
-        return unfold_wide(table, ends, outer, members, scores[0] if scores else ())
+        return unfold_wide(table, pair, outer, members, scores[0] if scores else ())
     if layout == "matrix":
-        return unfold_matrix(table, ends, owner, others)
+        return unfold_matrix(table, pair, owner, others)
     cornered = named is not None or is_frame_index(table.names[0])
     if not (cornered and mostly_unknown and all(table.kind(at) != "text" for at in others)):
         return None
@@ -119,14 +123,11 @@ def _under_headings(
         return None
     rows = [*zip(*map(table.head, others), strict=False)]
     if len(others) > 2 and (stem == "" or not _are_lists(rows)):
-        return unfold_matrix(table, ends, owner, others)
+        return unfold_matrix(table, pair, owner, others)
     if stem == "" or {cell for row in rows for cell in row} <= {"", "0", "1"}:
-        raise InputError(
-            f"{table.name} may be a matrix, with a column for each {ends.member}. If so, give "
-            f"{ends.asking('matrix')}, and if it has a row for each pair, {ends.asking('rows')}."
-        )
-    if named is not None and ends.measure:
-        _doubt(table, ends)
+        raise _may_be_a_matrix(table, pair)
+    if named is not None and pair.measure:
+        _doubt(table, pair)
     return None
 
 
@@ -137,22 +138,54 @@ def _is_saved_frame(table: Table) -> bool:
     return table.names[1] != "1" and is_numbered(["", *table.names[1:]])
 
 
-def _with_no_headings(table: Table, ends: Ends, layout: Layout | None) -> Unfolding | None:
-    """Return how to read lines that are lists, or a bare matrix, or None if rows are pairs."""
+def _with_no_headings(table: Table, pair: PairRoles, layout: Layout | None) -> Table | None:
+    """Return the rows of lines that are lists, or a bare matrix, or None if rows are pairs."""
     columns = list(range(len(table.names)))
     if len(columns) == 1 and (layout == "matrix" or table.separator is None):
         return None
     if layout == "matrix":
         has_ids = table.kind(0) == "text"
-        return unfold_matrix(table, ends, 0 if has_ids else None, columns[has_ids:])
-    if layout is None and not _are_adjacency_lines(table, ends):
+        return unfold_matrix(table, pair, 0 if has_ids else None, columns[has_ids:])
+    if layout is None and not _are_adjacency_lines(table, pair):
+        if pair.owner_col is None and _is_like_a_matrix(table):
+            raise _may_be_a_matrix(table, pair)
         return None
     if table.separator is not None:
-        return unfold_lines(table, ends)
-    return unfold_wide(table, ends, [0], columns[1:])
+        return unfold_lines(table, pair)
+    return unfold_wide(table, pair, [0], columns[1:])
 
 
-def _are_adjacency_lines(table: Table, ends: Ends) -> bool:
+def _is_like_a_matrix(table: Table) -> bool:
+    """Whether bare rows of numbers are too long for pairs, or have no ids where pairs have them."""
+    columns = range(len(table.names))
+    if len(columns) < 5 or any(table.kind(at) not in ("number", "empty") for at in columns[1:]):
+        return False
+    second = table.head(1)
+    are_ids = _are_numbers([second]) and 2 * sum(c in ("", "0", "0.0") for c in second) <= len(
+        second
+    )
+    return len(second) > 1 and (len(columns) >= _MANY_COLUMNS or not are_ids)
+
+
+def _may_be_a_matrix(table: Table, pair: PairRoles) -> InputError:
+    return InputError(
+        f"{table.name} may be a matrix, with a column for each {pair.member}. If so, give "
+        f"{pair.asking('matrix')}, and if it has a row for each pair, {pair.asking('rows')}."
+    )
+
+
+def _first_lists(table: Table, rows: Sequence[Sequence[str]], column: int) -> list[list[str]]:
+    """Return what follows the owner in each row but one of totals, with "" for what is no id.
+
+    Args:
+        column: One that holds members.
+    """
+    empty = empty_texts(table, column)
+    lists = (row[1:] for row in rows if row[0].lower() not in TOTAL_ROWS)
+    return [["" if cell in empty else cell for cell in each] for each in lists]
+
+
+def _are_adjacency_lines(table: Table, pair: PairRoles) -> bool:
     """Whether each line is a list: no two start alike, and the rest are ids of one kind."""
     lines = table.first_rows()
     if len(table.names) == 1 and table.separator:
@@ -162,7 +195,7 @@ def _are_adjacency_lines(table: Table, ends: Ends) -> bool:
     longest = max(map(len, lines), default=0)
     if longest < 3 or len({line[0] for line in lines}) < len(lines):
         return False
-    lists = [line[1:] for line in lines]
+    lists = _first_lists(table, lines, min(1, len(table.names) - 1))
     if not _are_lists(lists) or any(is_unix_time(each[-1:]) for each in lists if any(each[-1:])):
         return False
     sizes = {sum(map(bool, each)) if longest > 3 else len(each) for each in lists} - {0}
@@ -170,21 +203,27 @@ def _are_adjacency_lines(table: Table, ends: Ends) -> bool:
         # Many lines of two or three cells are more likely pairs, some of which lack a value.
         return longest > 3 or len(lines) < _FEW_ROWS
     # Lines of one length may be pairs with numbers after them, unless they are too long for that.
-    least = 5 if not ends.measure else 4 if _are_numbers(lists) else 3
+    least = 5 if not pair.measure else 4 if _are_numbers(lists) else 3
     if longest < least - 1 or not has_one_row_each(table, 0):
         return False
     if longest >= least and not all(each[1:2] in (["0"], ["1"]) for each in lists):
         return True
-    _doubt(table, ends)
+    _doubt(table, pair)
     return False
 
 
-def _doubt(table: Table, ends: Ends) -> None:
+def _doubt(table: Table, pair: PairRoles) -> None:
+    """Refuse rows that may be short lists. A few lines of a log or a network get a warning."""
     text = (
-        f"each {ends.owner} has one row, and the numbers after its {ends.member} may be more "
-        f"{ends.member}s. If each row is a list, give {ends.asking('wide')}."
+        f"each {pair.owner} has one row, and the numbers after its {pair.member} may be more "
+        f"{pair.member}s. If each row is a list, give {pair.asking('wide')}"
     )
-    table.notes.append(remark(text, table.name))
+    last = table.head(len(table.names) - 1)
+    if len(set(last)) == 1 < len(last) or not _are_numbers([last]):
+        return  # no list ends in a fraction, and not all in one item
+    if pair.input == "recs" or len(last) >= _FEW_ROWS:
+        raise InputError(f"{table.name}: {text}, and if not, {pair.asking('rows')}.")
+    table.notes.append(warning(f"{text}.", table.name))
 
 
 def _are_lists(rows: Sequence[Sequence[str]]) -> bool:
