@@ -1,13 +1,12 @@
 import os
 import secrets
-from dataclasses import replace
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
-from fastapi.testclient import TestClient
 
-from offchart._study.web.app import create_app, open_service
-from tests.study.making import make_study
+from tests.study.making import Site, make_study
 
 
 @pytest.fixture(autouse=True)
@@ -37,13 +36,17 @@ def url(request):
 
 
 @pytest.fixture
-def site(tmp_path):
-    """Make and open a study, and return its service and a maker of browsers."""
+def serve():
+    """Serve a study's folder until the test ends."""
+    with ExitStack() as opened:
+        yield lambda folder, database=None: Site(Path(folder), database, opened)
 
-    def open_site(arms=None, *, lastfm=None, **settings):
-        service = open_service(make_study(tmp_path, arms, **settings), None)
-        service = replace(service, lastfm=lastfm)
-        app = create_app(service)
-        return service, lambda **options: TestClient(app, **options)
+
+@pytest.fixture
+def site(tmp_path, serve):
+    """Make a study and serve it."""
+
+    def open_site(arms=None, *, database=None, **settings):
+        return serve(make_study(tmp_path, arms, **settings), database)
 
     return open_site

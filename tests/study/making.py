@@ -1,23 +1,30 @@
 """Small studies of text cards, which need no encoding, and a simulated participant."""
 
+import io
 import re
+import sqlite3
+from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 
-import numpy as np
+import httpx
+import pandas as pd
+import psycopg
 
 import offchart as oc
-from offchart._data.ids import Ids
-from offchart._data.neighbors import from_edges
 
 SIZE = 30
 
 
 def ring(steps, labels=None):
     """A network in which node i links to i + step, for each step in order."""
-    ids = Ids(labels or [f"item{at:02}" for at in range(SIZE)])
-    sources = np.repeat(np.arange(len(ids)), len(steps))
-    targets = (sources + np.tile(steps, len(ids))) % len(ids)
-    return from_edges(ids, sources, targets, np.tile(1 / np.arange(1, len(steps) + 1), len(ids)))
+    ids = labels or [f"item{at:02}" for at in range(SIZE)]
+    links = [
+        (label, ids[(at + step) % len(ids)], rank)
+        for at, label in enumerate(ids)
+        for rank, step in enumerate(steps, 1)
+    ]
+    return pd.DataFrame(links, columns=["source", "target", "rank"])
 
 
 def write_cards(folder):
@@ -33,9 +40,55 @@ def make_study(folder, arms=None, **settings):
     return folder / "study"
 
 
-def sign_in(client, token):
-    assert client.post("/admin", data={"token": token}).status_code == 200
-    return client
+class Site:
+    """A study that is being served, as its participants and its organiser reach it."""
+
+    def __init__(self, folder, database, opened):
+        self.folder, self.database, self._opened = folder, database, opened
+        self.server = opened.enter_context(oc.study_serve(folder, port=0, database=database))
+        self.url, self.token = self.server.url, self.server.organiser_url.partition("#")[2]
+
+    def browser(self, **options):
+        usual = {"follow_redirects": True, "trust_env": False, "verify": False, "timeout": 60}
+        return self._opened.enter_context(httpx.Client(base_url=self.url, **usual | options))
+
+    def person(self, link="/"):
+        return Person(self.browser(), link)
+
+    def sign_in(self):
+        client = self.browser()
+        response = client.post("/admin", data={"token": self.token}, follow_redirects=False)
+        assert response.status_code == 303
+        return client
+
+    organiser = cached_property(sign_in)
+
+    def sql(self, statement):
+        """Run a statement on the study's database, and return its rows."""
+        file = self.folder / "answers.sqlite"
+        connection = psycopg.connect(self.database) if self.database else sqlite3.connect(file)
+        with closing(connection), connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def download(self, name):
+        response = self.organiser.get(f"/admin/{name}.csv")
+        assert response.headers["content-disposition"].startswith("attachment")
+        return pd.read_csv(io.StringIO(response.text))
+
+    def answers(self):
+        return self.download("answers")
+
+    def people(self):
+        return self.download("participants")
+
+    def invitations(self):
+        return self.download("invitations").set_index("user")
+
+
+def words(page):
+    """Return the text that a page shows."""
+    return " ".join(re.sub(r"(?s)<(style|script)\b.*?</\1>|<[^>]*>", " ", page).split())
 
 
 def field(page, name):
@@ -48,16 +101,27 @@ class Person:
 
     def __init__(self, client, link="/"):
         self.client = client
-        self.csrf = field(client.get(link), "csrf")
+        self.csrf = field(client.get(link), "csrf") or field(client.get("/leave"), "csrf")
 
     def post(self, path, **form):
         return self.client.post(path, data={"csrf": self.csrf} | form, follow_redirects=False)
 
-    def join(self, *names):
+    def consent(self):
         assert self.post("/consent").status_code == 303
+        return self
+
+    def join(self, *names):
+        self.consent()
         nodes = [self.client.get("/search", params={"q": name}).json()[0][0] for name in names]
         assert self.post("/start", favorite=nodes).status_code == 303
         return self
+
+    def leave(self, choice):
+        """Decline, erase or forget, and return the page that follows."""
+        return self.client.get(self.post("/leave", choice=choice).headers["location"])
+
+    def private_link(self):
+        return re.search(r'"Your private link" value="([^"]*)"', self.client.get("/").text)[1]
 
     def key(self):
         return field(self.client.get("/"), "key")

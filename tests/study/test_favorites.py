@@ -1,13 +1,12 @@
+from contextlib import ExitStack
+
 import pandas as pd
 import pytest
 
-from offchart._study.favorites import Favorites
-from offchart._study.folder import read_study
-from offchart._study.plan import draw
-from tests.study.making import make_study, ring
+from tests.study.making import Site, make_study, ring
 
 FINDS = {
-    "Rolling Stones": ["the rolling stones", "stones", "rolling sto"],
+    "Rolling Stones": ["the rolling stones", "stones", "rolling sto", "rolingstones"],
     "The Beatles": ["beatles, the", "Beatles", "the bea"],
     "Miles Davis": ["Davis, Miles", "davis miles"],
     "Mø": ["mo", "MØ"],
@@ -25,40 +24,43 @@ FINDS = {
     "X": ["x"],
     "坂本龍一": ["龍一"],
     "Кино": ["кино"],
-    "Frank Herbert": ["Herbert"],
+    "J. R. R. Tolkien": ["tolkein", "jrr tolkien"],
+    "Ray Bradbury": ["bradberry"],
+    "Frank Herbert": ["Herbert", "frnak herbert"],
+}
+TITLES = {
+    "The Hobbit (J. R. R. Tolkien)": ["hobit", "the hobit by tolkein"],
+    "Fahrenheit 451 (Ray Bradbury)": ["farenheit 451"],
+    "Dune (Frank Herbert)": ["Dune", "dune by frank herbert"],
 }
 
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     ids = [f"item{at:02}" for at in range(len(FINDS))]
-    titles = [None] * (len(ids) - 1) + ["Dune"]
+    titles = [None] * (len(ids) - len(TITLES)) + [name.partition(" (")[0] for name in TITLES]
     cards = pd.DataFrame({"item": ids, "title": titles, "author": list(FINDS), "text": "A card"})
     arms = {"a": ring([1, 2, 3], ids), "b": ring([4, 5, 6], ids)}
-    return read_study(make_study(tmp_path_factory.mktemp("names"), arms, cards=cards))
+    with ExitStack() as opened:
+        yield Site(make_study(tmp_path_factory.mktemp("names"), arms, cards=cards), None, opened)
 
 
-@pytest.mark.parametrize("name", FINDS)
-def test_the_search_forgives_how_a_name_is_typed(study, name):
-    favorites = Favorites(study)
-    firsts = [favorites.names[favorites.search(typed)[0]] for typed in FINDS[name]]
-    assert set(firsts) == {name}
+@pytest.fixture(scope="module")
+def search(study):
+    client = study.person().consent().client
+    return lambda typed: [name for _, name in client.get("/search", params={"q": typed}).json()]
 
 
-@pytest.mark.parametrize("typed", ["", " ", "..", "b", "eatles", "miles stones"])
-def test_the_search_finds_nothing_else(study, typed):
-    assert Favorites(study).search(typed) == []
+@pytest.mark.parametrize(("name", "spellings"), [*FINDS.items(), *TITLES.items()])
+def test_the_search_forgives_how_a_name_is_typed(search, name, spellings):
+    assert [search(typed)[:1] for typed in spellings] == [[name]] * len(spellings)
 
 
-def test_names_from_lastfm_match_as_loosely_but_in_whole(study):
-    favorites = Favorites(study)
-    found = favorites.named(["The Rolling Stones", "Beatles", "beatles", "Miles", "ACDC", "???"])
-    assert [favorites.names[node] for node in found] == ["Rolling Stones", "The Beatles", "AC/DC"]
+@pytest.mark.parametrize("typed", ["", " ", "..", "b", "tles", "miles stones", "fahrenheit 452"])
+def test_the_search_finds_nothing_else(search, typed):
+    assert search(typed) == []
 
 
 def test_a_card_can_be_found_by_its_title_and_seeds_the_arms(study):
-    favorites = Favorites(study)
-    [dune] = favorites.search("Dune")
-    assert favorites.names[dune] == "Dune (Frank Herbert)"
-    played = {trial.item for trial in draw(study, 1, 0, favorites=[dune])}
-    assert played == {f"item{at:02}" for at in range(6)}
+    study.person().join("Dune").finish()
+    assert set(study.answers().item) == {f"item{at:02}" for at in range(6)}

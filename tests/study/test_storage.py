@@ -7,117 +7,90 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 import offchart as oc
-from offchart._study.database import VERSION_TABLE, open_database
-from offchart._study.folder import read_study
-from offchart._study.plan import Trial, draw
-from offchart._study.schema import metadata
-from offchart._study.storage import Answer, Storage
+from offchart._study.database import VERSION_TABLE, metadata
+from tests.study.making import make_study, ring
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "study"
-PLAN = [Trial("rare-song", ("a", "b")), Trial(None, asked_rating=2), Trial("other", ("b",))]
 
 
-@pytest.fixture
-def storage(tmp_path, url):
-    with closing(Storage(open_database(tmp_path, url, "id", create=True))) as opened:
-        yield opened
+def at_once(job, arguments):
+    with ThreadPoolExecutor(5) as pool:
+        return list(pool.map(job, arguments))
 
 
-def join(storage, code, plan=PLAN):
-    storage.consent(code)
-    number = storage.find(code).number
-    storage.assign(number, lambda turn: plan, seeded_by="favorites")
-    return number
-
-
-def test_the_migrations_give_the_schema(storage):
-    with storage.engine.connect() as connection:
+def test_the_migrations_give_the_schema(site, url):
+    file = site(database=url).folder / "answers.sqlite"
+    address = url.replace("postgresql:", "postgresql+psycopg:") if url else f"sqlite:///{file}"
+    with sa.create_engine(address, poolclass=sa.NullPool).connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, metadata) == []
 
 
-def test_racing_requests_store_everything_once(storage):
-    def race(rating):
-        storage.answer(join(storage, "code"), 1, Answer("song", rating, rating, 0))
-
-    with ThreadPoolExecutor(5) as pool:
-        list(pool.map(race, range(1, 6)))
-    first = storage.table()
-    race(9)
-    assert storage.table() == first
-    assert first["arm"] == ["a", "b"]
-    assert first["rating"] == first["seconds_listened"]
-    assert [(each.answered, each.total) for each in storage.standings()] == [(1, 3)]
-    assert storage.find("code").current.position == 2
+def test_racing_requests_store_everything_once(site, url):
+    study = site(database=url)
+    person = study.person()
+    at_once(lambda _: person.consent(), range(5))
+    at_once(lambda _: person.post("/start", favorite=0), range(5))
+    key = person.key()
+    at_once(lambda rating: person.answer(key, rating=rating, replays=rating), range(1, 6))
+    stored = study.answers()
+    assert list(stored.rating) == list(stored.replays)
+    assert list(study.people().reached) == ["Answered 1 of 5"]
 
 
-def test_a_failed_check_marks_the_participant(storage):
-    for code, rating in (("good", 2), ("bad", 5)):
-        number = join(storage, code)
-        for position in (1, 2, 3):
-            storage.answer(number, position, Answer("unknown", rating, 1, 0))
-    storage.consent("new")
-    table = storage.table()
-    assert set(zip(table["rating"], table["attentive"], strict=True)) == {(2, True), (5, False)}
-    standings = sorted((each.finished, each.failed_checks) for each in storage.standings())
-    assert standings == [(False, 0), (True, 0), (True, 1)]
+def test_each_turn_is_given_once_and_a_failed_draw_takes_none(site, url):
+    loop = ring([1])
+    loop.loc[6, "target"] = "item05"
+    study = site({"A": loop, "B": ring([2])}, per_arm=1, database=url)
+
+    def take_part(_):
+        person = study.person().consent()
+        # In arm A these two lead only to each other.
+        assert person.post("/start", favorite=[5, 6]).status_code == 422
+        return "Card number 1<" in person.join("Maker00").client.get("/").text
+
+    assert sum(at_once(take_part, range(8))) == 4
+    assert study.sql("SELECT turns FROM offchart_study") == [(8,)]
 
 
-def test_each_turn_is_given_once_and_a_failed_draw_takes_none(storage):
-    turns = []
-
-    def take(number):
-        storage.consent(f"code{number}")
-        person = storage.find(f"code{number}").number
-        assert not storage.assign(person, lambda turn: [], seeded_by="favorites")
-        for _ in range(2):
-            assert storage.assign(person, lambda turn: turns.append(turn) or PLAN, seeded_by="x")
-
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(take, range(8)))
-    assert sorted(turns) == list(range(8))
+def test_racing_consents_give_a_prolific_id_one_go(site, url):
+    study = site(prolific=True, database=url)
+    at_once(lambda each: each.post("/consent"), [study.person("/?PROLIFIC_PID=a") for _ in "wxyz"])
+    assert list(study.people().prolific_id) == ["a"]
 
 
-def test_racing_consents_give_a_prolific_id_one_go(storage):
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda code: storage.consent(code, prolific_id="abc"), "wxyz"))
-    assert [each.prolific_id for each in storage.standings()] == ["abc"]
+def test_erasure_leaves_nothing(site, url):
+    study = site(database=url)
+    study.person().join("Maker00").finish(steps=1)
+    before = study.answers()
+    person = study.person().join("Maker15").finish(steps=4)
+    person.leave("erase")
+    assert study.answers().equals(before)
+    assert study.sql("SELECT count(*) FROM offchart_trials") == [(5,)]
+    assert not any(b"item25" in file.read_bytes() for file in study.folder.glob("answers*"))
 
 
-def test_a_sign_in_expires(storage):
-    storage.sign_in("fresh", 60)
-    storage.sign_in("stale", -1)
-    assert [storage.is_signed_in(each) for each in ("fresh", "stale", "")] == [True, False, False]
-
-
-def test_erasure_leaves_nothing(storage, tmp_path):
-    storage.answer(join(storage, "stays", PLAN[2:]), 1, Answer("song", 4, 1, 0))
-    number = join(storage, "leaves")
-    storage.answer(number, 1, Answer("song", 4, 1, 0))
-    storage.erase("leaves")
-    storage.answer(number, 3, Answer("song", 4, 1, 0))
-    assert storage.find("leaves") is None
-    assert storage.table()["item"] == ["other"]
-    assert not any(b"rare-song" in file.read_bytes() for file in tmp_path.iterdir())
-
-
-def test_a_foreign_or_newer_database_is_refused(storage, tmp_path, url):
+def test_a_foreign_or_newer_database_is_refused(site, tmp_path, url):
+    study = site(database=url)
+    (tmp_path / "other").mkdir()
+    database = url or f"sqlite:///{study.folder / 'answers.sqlite'}"
     with pytest.raises(oc.InputError, match="another study"):
-        open_database(tmp_path, url, "other", create=True)
-    with storage.engine.begin() as connection:
-        connection.exec_driver_sql(f"UPDATE {VERSION_TABLE} SET version_num = '99'")
+        oc.study_serve(make_study(tmp_path / "other"), port=0, database=database)
+    study.sql(f"UPDATE {VERSION_TABLE} SET version_num = '99'")
     with pytest.raises(oc.InputError, match="from a newer offchart"):
-        open_database(tmp_path, url, "id", create=True)
+        oc.study_results(study.folder, database=url)
 
 
 def test_reading_does_not_make_a_database(tmp_path, url):
+    folder = make_study(tmp_path)
     with pytest.raises(oc.InputError, match="has not been served"):
-        open_database(tmp_path, url, "id", create=False)
-    assert not list(tmp_path.iterdir())
+        oc.study_results(folder, database=url)
+    assert not list(folder.glob("answers*"))
 
 
 @pytest.mark.parametrize(
@@ -125,7 +98,7 @@ def test_reading_does_not_make_a_database(tmp_path, url):
 )
 def test_a_bad_url_is_refused_without_its_password(tmp_path, address):
     with pytest.raises(oc.InputError) as refusal:
-        open_database(tmp_path, address.format(tmp_path), "id", create=True)
+        oc.study_results(SAMPLE, database=address.format(tmp_path))
     assert "hunter2" not in str(refusal.value)
 
 
@@ -140,7 +113,7 @@ def test_a_bad_url_is_refused_without_its_password(tmp_path, address):
 )
 def test_a_malformed_url_is_explained(tmp_path, address):
     with pytest.raises(oc.InputError, match="must be like") as refusal:
-        open_database(tmp_path, address.format(tmp_path), "id", create=True)
+        oc.study_results(SAMPLE, database=address.format(tmp_path))
     assert "hunter2" not in str(refusal.value)
 
 
@@ -153,7 +126,6 @@ def sample(tmp_path):
 
 
 def test_the_stored_sample_opens_and_its_export_gives_the_same_results(cli, sample):
-    assert len(draw(read_study(sample), 1, 0, favorites=[0])) == 6
     result = oc.study_results(sample)
     assert (result.participants, result.answers) == (3, 18)
     assert "Left out 1 participant who failed an attention check." in result.notes
@@ -164,7 +136,7 @@ def test_the_stored_sample_opens_and_its_export_gives_the_same_results(cli, samp
 
 
 def test_a_newer_study_is_refused(cli, sample):
-    (sample / "study.json").write_text(json.dumps({"version": 3}))
+    (sample / "study.json").write_text(json.dumps({"version": 4}))
     assert "newer offchart" in cli("study", "results", sample, status=2).stderr
 
 
@@ -183,7 +155,7 @@ def test_the_export_never_replaces_a_file_of_the_study(cli, sample, name):
 def test_the_results_never_replace_a_file_of_the_study(cli, sample):
     run = cli("study", "results", sample, "-o", sample / "study.json", status=2)
     assert "would be lost" in run.stderr
-    assert read_study(sample).manifest.version == 1
+    assert json.loads((sample / "study.json").read_text())["version"] == 1
 
 
 def test_reading_an_older_study_leaves_its_database_as_it_is(sample):

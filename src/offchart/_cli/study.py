@@ -59,6 +59,10 @@ def results(
     margin: Annotated[
         float, Option(metavar="POINTS", help="The loss of rating that counts as no worse.")
     ] = 0.25,
+    scale: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="LOW HIGH", help="The ends of a table's ratings. Default: 1 5."),
+    ] = None,
     database: Database = None,
     sep: Annotated[str | None, Option(metavar="TEXT", help="The table's separator.")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="The table's encoding.")] = None,
@@ -68,7 +72,10 @@ def results(
 ) -> None:
     """Compare the arms: ANOVA, Tukey's test, and a verdict."""
     check_outputs(output, charts)
-    result = oc.study_results(source, margin=margin, database=database, sep=sep, encoding=encoding)
+    reading = oc.Reading(sep=sep, encoding=encoding)
+    result = oc.study_results(
+        source, margin=margin, scale=scale, database=database, reading=reading
+    )
     present(result, as_json=as_json, report=output, charts=charts)
 
 
@@ -79,7 +86,7 @@ def export(
 ) -> None:
     """Write the pseudonymous answers."""
     rows = oc.study_export(folder, output, database=database)
-    say(f"Wrote {counted(rows, 'answer')} to {output}")
+    say(f"Wrote {counted(rows, 'row')} of answers to {output}")
 
 
 def demo(

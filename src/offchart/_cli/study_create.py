@@ -1,7 +1,7 @@
 """`offchart study create`."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -57,23 +57,17 @@ def create(
     threads: Threads = None,
 ) -> None:
     """Make a study from two or more arms and a catalogue."""
-    # --sep is the log's alone.
-    for_networks = replace(reading.options("network"), sep=None)
-    networks = [
-        (name or path.stem, oc.read_network(path, reading=for_networks))
-        for name, path in map(named_file, network or [])
-    ]
     with Running(threads).workers():
         made = oc.study_create(
             folder,
             clips=clips,
             cards=cards,
-            recs=[arm for text in recs or [] for arm in reading.scorers(text).items()],
-            network=networks,
-            log=reading.read(log) if log else None,
-            items=reading.items(items),
+            recs=[named_file(text) for text in recs or []],
+            network=[named_file(text) for text in network or []],
+            log=log,
+            items=items,
             consent=_read_consent(consent) if consent else "",
-            reading=reading.options("items"),
+            reading=reading.options(),
             **asdict(design),
         )
     show_notes(made.notes)
@@ -101,7 +95,10 @@ def _describe(made: "oc.NewStudy", folder: Path, design: Design, things: str) ->
         f"and up to {design.per_arm * len(made.arms)} for each participant."
     )
     if made.invitations:
-        yield f"Wrote {counted(made.invitations, 'link')} to {folder / 'invitations.csv'}."
+        links = counted(made.invitations, "link")
+        yield f"Wrote {links} to {folder / 'invitations.csv'}. They lead to {design.url}"
+    whose = "The arms" if len(made.arms) == 2 else "The two most alike arms"
+    yield f"{whose} overlap in {made.overlap:.0%} of their {things}, which the plan allows for."
     yield (
         f"About {made.participants_needed:,} participants must finish for an 80% chance to "
         f"find a difference of {design.effect:g} points in the rating of unknown {things}."

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._base.errors import InputError
+from offchart._base.errors import InputError, option
+from offchart._base.notes import text_of, warning
 from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import counted, sample
@@ -15,11 +16,13 @@ from offchart._data.ids import Ids
 from offchart._data.inputs.columns import read_table
 from offchart._data.tables.columns import Coded
 from offchart._data.tables.table import Table
-from offchart._study.wording import Medium
+from offchart._study.result import Medium
 
 FAMILIARITIES = "unknown", "artist", "song"
 UNKNOWN = 0
 MOST_ARMS = 20
+Scale = tuple[float, float]
+USUAL_SCALE = 1.0, 5.0
 
 _HEADINGS = {
     "participant": ("participant", "participant_id", "user", "user_id", "subject", "listener"),
@@ -44,6 +47,8 @@ class Answers:
         participant: Indexes `participant_ids`, as `arm` does `arm_ids`.
         familiarity: Indexes `FAMILIARITIES`.
         position: The place in the participant's order, or NaN where it is not known.
+        shared: Whether the answer counts for another arm too, which proposed the same item.
+        distinct: How many answers were given, with a shared one counted once.
     """
 
     participant: NDArray[Any]
@@ -51,11 +56,20 @@ class Answers:
     familiarity: NDArray[Any]
     rating: NDArray[np.float64]
     position: NDArray[np.float64]
+    shared: NDArray[np.bool_]
+    distinct: int
+    scale: Scale
     participant_ids: Ids
     arm_ids: Ids
     medium: Medium = "audio"
     notes: tuple[str, ...] = ()
     source: Source = Source("the answers")
+
+    def unknown_counts(self) -> NDArray[np.intp]:
+        """Count the ratings of unknown items, in shape (participants, arms)."""
+        counts = np.zeros((len(self.participant_ids), len(self.arm_ids)), np.intp)
+        np.add.at(counts, (self.participant, self.arm), self.familiarity == UNKNOWN)
+        return counts
 
     def means(self, values: NDArray[np.float64], used: NDArray[np.bool_]) -> NDArray[np.float64]:
         """Average the used values in shape (participants, arms), with NaN where there are none."""
@@ -66,7 +80,9 @@ class Answers:
             return (totals / np.bincount(cells, minlength=len(totals))).reshape(shape)
 
 
-def read_answers(source: Any, reading: Reading | None = None, *, typed: bool = True) -> Answers:
+def read_answers(
+    source: Any, reading: Reading | None = None, *, scale: Scale | None = None, typed: bool = True
+) -> Answers:
     """Read the answers, without those of participants whose `attentive` column is false.
 
     Args:
@@ -80,19 +96,21 @@ def read_answers(source: Any, reading: Reading | None = None, *, typed: bool = T
     arms, spelling_notes = _without_case(arms) if typed else (arms, [])
     known = _levels(table, columns["familiarity"], _FAMILIARITY_WORDS | _CARD_WORDS)
     ratings = table.numbers(columns["rating"])
-    notes = [*spelling_notes, *_check_ratings(table, ratings)]
+    scale, scale_notes = _check_ratings(table, ratings, scale)
+    notes = [*spelling_notes, *scale_notes]
 
     keep = (people.codes >= 0) & (arms.codes >= 0) & (known >= 0) & ~np.isnan(ratings)
     if not keep.all():
         skipped = counted(int((~keep).sum()), "row")
-        notes.append(f"Skipped {skipped} with no participant, arm, familiarity or rating.")
+        notes.append(warning(f"Skipped {skipped} with no participant, arm, familiarity or rating."))
     if (column := table.named("attentive")) is not None:
         failed = np.unique(people.codes[keep & (_levels(table, column, _TRUTH) == 0)])
         keep &= ~np.isin(people.codes, failed)
         if len(failed):
             who = counted(len(failed), "participant")
             notes.append(f"Left out {who} who failed an attention check.")
-    notes += _drop_copies(keep, np.c_[people.codes, arms.codes, items.codes, known, ratings])
+    rows = np.c_[people.codes, arms.codes, items.codes, known, ratings]
+    notes += _drop_copies(keep, rows)
     notes += _second_goes(table, people.codes, keep)
 
     present, arm = np.unique(arms.codes[keep], return_inverse=True)
@@ -101,16 +119,21 @@ def read_answers(source: Any, reading: Reading | None = None, *, typed: bool = T
         named = f" ({sample(arm_ids)})" if len(arm_ids) else ""
         raise InputError(
             f"{table.name} has usable answers for {counted(len(arm_ids), 'arm')}{named}, and a "
-            f"comparison takes from 2 to {MOST_ARMS}. {' '.join(notes) or 'Check the arm column.'}"
+            f"comparison takes from 2 to {MOST_ARMS}. "
+            + (" ".join(map(text_of, notes)) or "Check the arm column.")
         )
     taking_part, person = np.unique(people.codes[keep], return_inverse=True)
-    participant_ids, rows = Ids.sort(people.labels[taking_part])
+    participant_ids, sorted_people = Ids.sort(people.labels[taking_part])
+    shared, distinct = _shared(rows[keep])
     return Answers(
-        participant=rows[person],
+        participant=sorted_people[person],
         arm=places[arm],
         familiarity=known[keep],
         rating=ratings[keep],
         position=_positions(table, len(keep), notes)[keep],
+        shared=shared,
+        distinct=distinct,
+        scale=scale,
         participant_ids=participant_ids,
         arm_ids=arm_ids,
         medium=_medium(table, columns["familiarity"]),
@@ -126,7 +149,9 @@ def _positions(table: Table, rows: int, notes: list[str]) -> NDArray[np.float64]
             positions = table.numbers(column)
             if not (np.abs(positions) > _LARGEST_NUMBER).any():
                 return positions
-        notes.append(f'Ignored the column "{table.names[column]}": it does not hold places.')
+        notes.append(
+            warning(f'Ignored the column "{table.names[column]}": it does not hold places.')
+        )
     return np.full(rows, np.nan)
 
 
@@ -146,8 +171,10 @@ def _second_goes(table: Table, people: NDArray[Any], keep: NDArray[np.bool_]) ->
         return []
     who = counted(len(np.unique(people[again])), "participant")
     return [
-        f"Kept {counted(int(again.sum()), 'row')} of {who} on a second go from the same browser. "
-        "That may be another person, or someone who had already seen the names."
+        warning(
+            f"Kept {counted(int(again.sum()), 'row')} of {who} on a second go from the same "
+            "browser. That may be another person, or someone who had already seen the names."
+        )
     ]
 
 
@@ -166,7 +193,10 @@ def _find_columns(table: Table) -> dict[str, int]:
 def _without_case(arms: Coded) -> tuple[Coded, list[str]]:
     """Give arms that differ only in letter case their most common spelling, and say so."""
     uses = np.bincount(arms.codes[arms.codes >= 0], minlength=len(arms.labels))
-    usual = {arms.labels[at].casefold(): at for at in np.argsort(uses, kind="stable")}
+    usual = {
+        arms.labels[at].casefold(): at
+        for at in sorted(range(len(uses)), key=lambda at: (uses[at], arms.labels[at]))
+    }
     codes = np.array([*(usual[label.casefold()] for label in arms.labels), -1], np.int32)
     others = arms.labels[codes[:-1] != np.arange(len(uses))]
     notes = [f"Ignored the letter case of the arm in {sample(others)}."] if len(others) else []
@@ -187,17 +217,60 @@ def _levels(table: Table, column: int, levels: dict[str, int]) -> NDArray[np.int
     return np.asarray(found, np.int64)
 
 
-def _check_ratings(table: Table, ratings: NDArray[np.float64]) -> list[str]:
-    outside = (ratings < 1) | (ratings > 5)
-    if not outside.any():
-        return []
-    row = int(np.nanargmax(np.abs(ratings - 3)))
-    if abs(ratings[row]) > _LARGEST_NUMBER:
-        raise InputError(f"{table.where(row)}: {ratings[row]:g} is too large to be a rating.")
-    return [
-        f"The usual scale of 1 to 5 does not hold {counted(int(outside.sum()), 'rating')}, such as "
-        f"{ratings[row]:g} ({table.where(row)}). Ratings are used as they are."
-    ]
+def _check_ratings(
+    table: Table, ratings: NDArray[np.float64], scale: Scale | None
+) -> tuple[Scale, list[str]]:
+    """Return the scale and a note on it, or refuse a rating that is not on it."""
+    given = ratings[~np.isnan(ratings)]
+    if scale is None and _is_longer_scale(given):
+        top = float(given.max())
+        note = (
+            f"The ratings run from 1 to {top:g}, and not 1 to 5. Differences and the margin are in "
+            f"those points. Give {option('scale')} to confirm it."
+        )
+        return (1, top), [warning(note)]
+    low, high = scale or USUAL_SCALE
+    outside = np.flatnonzero((ratings < low) | (ratings > high))
+    if len(outside):
+        others = f", like {len(outside) - 1:,} more" * (len(outside) > 1)
+        raise InputError(
+            f"{table.where(int(outside[0]))}: the rating {ratings[outside[0]]:g} is outside the "
+            f"scale of {low:g} to {high:g}{others}. Correct it, leave it empty if it stands for no "
+            f"answer, or give the scale's ends with {option('scale')}."
+        )
+    return (low, high), []
+
+
+def _is_longer_scale(ratings: NDArray[np.float64]) -> bool:
+    """Tell a scale such as 1 to 10 from a typo, or from a code for no answer such as 0, 9 or 99.
+
+    A longer scale has a quarter of its ratings above 5, on several steps, and skips no two steps.
+    """
+    above = ratings[ratings > USUAL_SCALE[1]]
+    steps = np.unique(np.ceil([USUAL_SCALE[1], *above]))
+    is_used = len(steps) > 2 and 4 * len(above) >= len(ratings)
+    return bool(is_used and ratings.min() >= USUAL_SCALE[0] and np.diff(steps).max() <= 2)
+
+
+def _shared(rows: NDArray[Any]) -> tuple[NDArray[np.bool_], int]:
+    """Return which rows stand for one answer in several arms, and the number of answers.
+
+    Args:
+        rows: Shape (rows, 5): participant, arm, item, familiarity and rating.
+    """
+    named = np.flatnonzero(rows[:, 2] >= 0)
+    own = rows[named]
+    _, answer, arms = np.unique(
+        own[:, [0, 2, 3, 4]], axis=0, return_inverse=True, return_counts=True
+    )
+    shared = np.zeros(len(rows), np.bool_)
+    # If an item has other answers in other arms, each arm asked for itself, and nothing is shared.
+    if len(np.unique(own[:, :3], axis=0)) - len(np.unique(own[:, [0, 2]], axis=0)) > len(own) - len(
+        arms
+    ):
+        return shared, len(rows)
+    shared[named] = arms[answer.ravel()] > 1
+    return shared, len(rows) - len(own) + len(arms)
 
 
 def _drop_copies(keep: NDArray[np.bool_], rows: NDArray[Any]) -> list[str]:
@@ -210,5 +283,7 @@ def _drop_copies(keep: NDArray[np.bool_], rows: NDArray[Any]) -> list[str]:
         notes.append(f"Skipped {counted(copies, 'exact copy', 'exact copies')} of another row.")
     if again := len(distinct) - len(np.unique(distinct[:, :3], axis=0)):
         more = counted(again, "further answer")
-        notes.append(f"Kept {more} to an item that a participant had rated in the same arm.")
+        notes.append(
+            warning(f"Kept {more} to an item that a participant had rated in the same arm.")
+        )
     return notes

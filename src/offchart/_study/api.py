@@ -7,7 +7,7 @@ from typing import Any
 
 from offchart._base.errors import check_extra
 from offchart._base.files import PathLike, will_read
-from offchart._base.reading import Reading, with_keywords
+from offchart._base.reading import Reading
 from offchart._data.arguments import TableLike
 from offchart._data.tables.writing import check_output
 from offchart._study.answers import read_answers
@@ -19,18 +19,18 @@ from offchart._study.export import (
 )
 from offchart._study.folder import (
     MANIFEST,
-    Manifest,
+    StudyManifest,
     own_files,
     read_manifest,
     read_token,
     set_closed,
 )
-from offchart._study.outcomes import MARGIN, analyze, check_margin
+from offchart._study.outcomes import MARGIN, analyze, check_margin, check_scale
 from offchart._study.result import StudyResults
 from offchart._study.server import StudyServer
 
 _DATABASE_MODULES = "sqlalchemy", "alembic", "psycopg"
-_WEB_MODULES = "fastapi", "uvicorn", "python_multipart", "httpx", "anyascii"
+_WEB_MODULES = "fastapi", "uvicorn", "python_multipart", "httpx", "anyascii", "rapidfuzz"
 
 
 def study_serve(
@@ -94,23 +94,21 @@ def study_results(
     source: TableLike,
     *,
     margin: float = MARGIN,
+    scale: tuple[float, float] | None = None,
     database: str | None = None,
     reading: Reading | None = None,
-    sep: str | None = None,
-    encoding: str | None = None,
 ) -> StudyResults:
     """Compare the arms of a blind study, as Celma & Herrera (2008) do in section 5.2.
 
     Args:
         source: A study's folder, or a table of `participant,arm,item,familiarity,rating`.
         margin: The loss, in rating points, that still counts as no worse.
+        scale: A table's lowest and highest possible rating, if they are not 1 and 5.
         database: The URL that the study was served with, if any.
         reading: How to read a table. Its `sep` and `encoding` apply.
-        sep: What separates the columns of a text file.
-        encoding: The encoding of a text file that is neither Unicode nor Windows-1252.
 
     Returns:
-        The verdict, and the tests behind it.
+        The verdict, which holds however often it is read, and the paper's tests.
 
     Example:
         >>> import pandas as pd
@@ -122,12 +120,12 @@ def study_results(
         ('best', 'fixed', 3.0)
     """
     check_margin(margin)
+    check_scale(scale)
     if not (isinstance(source, str | os.PathLike) and Path(source, MANIFEST).exists()):
-        options = with_keywords(reading, sep=sep, encoding=encoding)
-        return analyze(read_answers(source, options), margin=margin)
+        return analyze(read_answers(source, reading, scale=scale), margin=margin)
     manifest, stored = _read_stored(Path(source), database)
     answers = stored_answers(stored, manifest, os.fspath(source))
-    return analyze(answers, margin=margin, planned=manifest.participants_needed)
+    return analyze(answers, margin=margin, manifest=manifest)
 
 
 def study_export(folder: PathLike, output: PathLike, *, database: str | None = None) -> int:
@@ -155,7 +153,7 @@ def study_export(folder: PathLike, output: PathLike, *, database: str | None = N
     return len(stored["rating"])
 
 
-def _read_stored(folder: Path, database: str | None) -> tuple[Manifest, dict[str, list[Any]]]:
+def _read_stored(folder: Path, database: str | None) -> tuple[StudyManifest, dict[str, list[Any]]]:
     will_read(*own_files(folder))
     manifest = read_manifest(folder)
     check_extra("study", *_DATABASE_MODULES)

@@ -1,7 +1,7 @@
 """Put lists, networks and a log in the terms of a catalogue, and check that they can be served."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,31 +10,57 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from offchart._base.errors import InputError, option
+from offchart._base.notes import warning
 from offchart._base.words import counted, sample
 from offchart._data.ids import Ids, match
+from offchart._data.inputs.items import ItemTable
+from offchart._data.interactions import Interactions
 from offchart._data.neighbors import Neighbors, links_of
 from offchart._data.sparse import entry_places, entry_rows, row_pointers
 from offchart._engine.blocks import spans
 from offchart._study.catalog import Catalog, Item, fold
 from offchart._study.favorites import Favorites
-from offchart._study.folder import CODE_LENGTH, Manifest, Study
-from offchart._study.plan import MOST_FAVORITES, as_history, offers
-from offchart._study.sources import Sources, UserLists
+from offchart._study.folder import CODE_LENGTH, Study, StudyManifest
+from offchart._study.plan import MOST_FAVORITES, as_history, offers, pick_items
+from offchart._study.power import Overlap
 
 _BLOCK = 10_000
 _TRIES, _FEW_FAVORITES = 200, 3
+# A shortfall is worth a warning where less than this share is served.
+_ENOUGH = 0.8
+
+
+@dataclass(frozen=True)
+class UserLists:
+    """Each user's list, best first. `starts` says where each one begins in `items`."""
+
+    user_ids: Ids
+    item_ids: Ids
+    starts: NDArray[Any]
+    items: NDArray[Any]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The arms by name, and a log. `names` spells out ids that are not names themselves."""
+
+    arms: Mapping[str, UserLists | Neighbors]
+    log: Interactions | None = None
+    names: ItemTable | None = None
 
 
 @dataclass(frozen=True)
 class Assembly:
-    """A study that can be served, the user of each invitation, and notes."""
+    """A study that can be served, the user of each invitation, how far arms agree, and notes."""
 
     study: Study
     users: Ids
+    overlap: Overlap
     notes: list[str]
 
 
-def assemble(manifest: Manifest, items: Sequence[Item], sources: Sources) -> Assembly:
+def assemble(manifest: StudyManifest, items: Sequence[Item], sources: Sources) -> Assembly:
     """Keep what each arm can play, and invite the users whom all arms can serve."""
     nodes = _Nodes(Catalog(items), sources)
     users, notes = _common_users(sources)
@@ -54,9 +80,8 @@ def assemble(manifest: Manifest, items: Sequence[Item], sources: Sources) -> Ass
     if len(users):
         served = _check_invitations(study, notes)
         study, users = _only(study, served), users[served]
-    if not manifest.invite_only:
-        notes += _check_favorites(study)
-    return Assembly(study, users, [*nodes.notes, *notes])
+    picks = _try_invitations(study) if manifest.invite_only else _try_favorites(study, notes)
+    return Assembly(study, users, Overlap(list(sources.arms), picks), [*nodes.notes, *notes])
 
 
 def reachable_items(study: Study) -> list[int]:
@@ -100,10 +125,17 @@ class _Nodes:
         hits = {level: int((found >= 0).sum()) for level, found in readings.items()}
         level = max(hits, key=hits.__getitem__)
         if all(hits.values()) and ((readings["items"] < 0) != (readings["artists"] < 0)).any():
-            self.notes.append(
+            doubt = (
                 f"Ids such as {sample(ids)} match {hits['items']:,} items and {hits['artists']:,} "
-                f"artists, and were read as {level}. If that is wrong, give the items other ids."
+                "artists"
             )
+            # An album named after its band is common, and leaves no doubt about the other ids.
+            if 2 * min(hits.values()) > hits[level]:
+                raise InputError(
+                    f"{doubt}, so they could be either. Give the catalogue's items ids that are "
+                    "not the names of its artists."
+                )
+            self.notes.append(f"{doubt}, and were read as {level}.")
         return readings[level]
 
 
@@ -122,7 +154,8 @@ def _common_users(sources: Sources) -> tuple[Ids, list[str]]:
     for others, name in inputs[1:]:
         found, more = match(others, users, noun="user", names=(name, first))
         if (found < 0).any():
-            more.append(f"{name} lacks {counted(int((found < 0).sum()), 'user')}, who get no link.")
+            lacking = counted(int((found < 0).sum()), "user")
+            more.append(warning(f"{name} lacks {lacking}, who get no link."))
         users, notes = users[found >= 0], notes + more
     return users, notes
 
@@ -189,10 +222,11 @@ def _check_coverage(
             f"{option('items')} to turn artist ids into names."
         )
     if not playable.all():
-        yield (
+        note = (
             f"The catalogue lacks {int((~playable).sum()):,} of the {len(playable):,} proposals "
             f'of arm "{name}". The next best take their place.'
         )
+        yield warning(note) if playable.mean() < _ENOUGH else note
 
 
 def _enough(study: Study, history: csr_array, invited: NDArray[Any] | None) -> NDArray[np.bool_]:
@@ -218,14 +252,23 @@ def _check_invitations(study: Study, notes: list[str]) -> NDArray[np.intp]:
     if not served.any():
         raise _cannot_serve(study, enough, "any user")
     if not served.all():
-        notes.append(
+        unserved = (
             f"No link was made for {counted(int((~served).sum()), 'user')}, to whom some arm "
             f"offers fewer than {counted(study.manifest.least, 'playable item')}."
         )
+        notes.append(warning(unserved))
     return rows[served]
 
 
-def _check_favorites(study: Study) -> list[str]:
+def _try_invitations(study: Study) -> list[list[list[int]]]:
+    """Return the items of each arm, for a sample of the invited users."""
+    random = np.random.default_rng(study.manifest.seed)
+    rows = random.choice(len(study.codes), min(_TRIES, len(study.codes)), replace=False)
+    return list(pick_items(study, study.history[rows], rows, random))
+
+
+def _try_favorites(study: Study, notes: list[str]) -> list[list[list[int]]]:
+    """Return the items of each arm, for random sets of favourites that can be served."""
     choices = list(Favorites(study).names)
     if not choices:
         raise InputError(
@@ -234,16 +277,19 @@ def _check_favorites(study: Study) -> list[str]:
         )
     random = np.random.default_rng(study.manifest.seed)
 
-    def tried(size: int) -> NDArray[np.bool_]:
+    for size in _FEW_FAVORITES, 1, 8, MOST_FAVORITES:
         sets = [random.choice(len(choices), min(size, len(choices)), False) for _ in range(_TRIES)]
-        return _enough(study, as_history(study, [[choices[at] for at in s] for s in sets]), None)
-
-    few = tried(_FEW_FAVORITES)
-    if few.all():
-        return []
-    if not any(tried(size).all(axis=0).any() for size in (1, _FEW_FAVORITES, 8, MOST_FAVORITES)):
-        raise _cannot_serve(study, few, "any set of favourites that was tried")
-    return [
-        f"{few.all(axis=0).mean():.0%} of random sets of {_FEW_FAVORITES} favourites give every "
-        "arm enough to play. The other participants will be asked to change their choice."
-    ]
+        history = as_history(study, [[choices[at] for at in each] for each in sets])
+        picks = [each for each in pick_items(study, history, None, random) if each]
+        if not picks:
+            continue
+        if (served := len(picks) / _TRIES) < 1 or size != _FEW_FAVORITES:
+            note = (
+                f"{served:.0%} of random sets of {counted(size, 'favourite')} give every arm "
+                "enough to play. The other participants will be asked to change their choice."
+            )
+            notes.append(warning(note) if served < _ENOUGH or size != _FEW_FAVORITES else note)
+        return picks
+    raise _cannot_serve(
+        study, _enough(study, history, None), "any set of favourites that was tried"
+    )

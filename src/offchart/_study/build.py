@@ -1,13 +1,13 @@
 """Write a study's folder: check the arms, cut the previews, and write the invitations."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from offchart._base.errors import InputError
+from offchart._base.errors import InputError, option
 from offchart._base.files import atomic
-from offchart._base.notes import distinct
+from offchart._base.notes import distinct, warning
 from offchart._base.reading import Reading
 from offchart._base.words import counted
 from offchart._data.arguments import TableLike
@@ -16,24 +16,31 @@ from offchart._engine.blocks import map_threads
 from offchart._sound.decode import UnusableAudioError
 from offchart._sound.preview import write_preview
 from offchart._sound.tags import with_tags
-from offchart._study.assemble import Assembly, assemble, reachable_items
-from offchart._study.blanking import Blanked
-from offchart._study.cards import UnusableImageError, read_cards, write_card
+from offchart._study.assemble import Assembly, Sources, assemble, reachable_items
+from offchart._study.cards import Blanked, UnusableImageError, read_cards, write_card
 from offchart._study.catalog import Item
 from offchart._study.export import write_for_spreadsheet
-from offchart._study.folder import CARDS_TO_CHECK, MEDIA, Manifest, write_study
+from offchart._study.folder import CARDS_TO_CHECK, MEDIA, StudyManifest, write_study
 from offchart._study.invitations import write_invitations
 from offchart._study.result import NewStudy
-from offchart._study.sources import Sources
 
 _PREVIEW_SECONDS = 30
 _MOST_NAMED = 5
+_MUCH_OVERLAP = 0.5
 
 
 def build_study(
-    folder: Path, manifest: Manifest, sources: Sources, catalog: TableLike, reading: Reading
+    folder: Path,
+    manifest: StudyManifest,
+    sources: Sources,
+    catalog: TableLike,
+    reading: Reading,
+    effect: float,
 ) -> NewStudy:
-    """Write a study, completely or not at all. `catalog` holds its tracks or its cards."""
+    """Write a study, completely or not at all. `catalog` holds its tracks or its cards.
+
+    The plan, for a difference of `effect` points, is made here, once the arms' items are known.
+    """
     to_check: dict[str, Blanked] = {}
     if manifest.medium == "cards":
         items, notes, to_check = read_cards(catalog, reading)
@@ -43,7 +50,10 @@ def build_study(
         draft.mkdir(0o700)
         (draft / MEDIA).mkdir()
         assembly = _with_media(manifest, items, sources, draft / MEDIA)
-        write_study(assembly.study, draft)
+        overlap = assembly.overlap
+        needed = overlap.participants_needed(effect)
+        plan = {"participants_needed": needed, "usual_per_arm": overlap.per_arm}
+        write_study(replace(assembly.study, manifest=manifest.model_copy(update=plan)), draft)
         if len(assembly.users):
             write_invitations(assembly.study, list(assembly.users), draft)
         if to_check:
@@ -53,9 +63,39 @@ def build_study(
         arms=tuple(sources.arms),
         items=len(reachable_items(assembly.study)),
         invitations=len(assembly.users),
-        participants_needed=manifest.participants_needed,
-        notes=distinct(notes, *(each.notes for each in inputs), assembly.notes),
+        participants_needed=needed,
+        overlap=max(float(each.mean()) for each in overlap.shared.values()),
+        notes=distinct(
+            notes,
+            *(each.notes for each in inputs),
+            assembly.notes,
+            _plan_warnings(assembly, needed),
+        ),
     )
+
+
+def _plan_warnings(assembly: Assembly, needed: int) -> Iterator[str]:
+    overlap, invited = assembly.overlap, len(assembly.users)
+    (one, other), shared = max(overlap.shared.items(), key=lambda pair: pair[1].mean())
+    if shared.min() == 1:
+        yield warning(
+            f'Arms "{one}" and "{other}" gave the same items to everyone who was tried, so no '
+            "number of participants can tell them apart. Check that their files differ."
+        )
+    elif shared.mean() >= _MUCH_OVERLAP:
+        yield warning(
+            f'Arms "{one}" and "{other}" overlap: they share {shared.mean():.0%} of their items, '
+            f"and all of them for {(shared == 1).mean():.0%} of participants. A shared item cannot "
+            "tell them apart, so the plan asks for more people."
+        )
+    if assembly.study.manifest.invite_only and invited < needed:
+        least = overlap.least_effect(invited)
+        larger = f", or plan for what they can find: {option('effect')} {least:g}" if least else ""
+        yield warning(
+            f"The plan needs {needed:,} participants, and the study has only "
+            f"{counted(invited, 'invitation')}. Create it again with more users or a higher "
+            f"{option('per_arm')}{larger.replace('= ', '=')}."
+        )
 
 
 def _write_cards_to_check(cards: dict[str, Blanked], path: Path) -> None:
@@ -75,7 +115,7 @@ def _read_clips(source: TableLike) -> tuple[list[Item], list[str]]:
 
 
 def _with_media(
-    manifest: Manifest, items: Sequence[Item], sources: Sources, media: Path
+    manifest: StudyManifest, items: Sequence[Item], sources: Sources, media: Path
 ) -> Assembly:
     """Prepare only what can be played. A file that fails makes way for the next best."""
     items = list(items)
@@ -102,10 +142,12 @@ def _with_media(
             break
     kept = [item if at in done else replace(item, file=None) for at, item in enumerate(items)]
     study = replace(assembly.study, catalog=replace(assembly.study.catalog, items=kept))
-    return Assembly(study, assembly.users, [*assembly.notes, *_skipped(failures)])
+    return replace(
+        assembly, study=study, notes=[*assembly.notes, *map(warning, _skipped(failures))]
+    )
 
 
-def _prepare(item: Item, media: Path, manifest: Manifest) -> Item | str:
+def _prepare(item: Item, media: Path, manifest: StudyManifest) -> Item | str:
     """Return the item with its file in `media`, or why it cannot be used."""
     source, name = Path(item.file or ""), secrets.token_hex(8)
     try:

@@ -1,17 +1,18 @@
 """A catalogue with no audio: each item is shown as an image, a text, or both."""
 
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image, ImageOps
 
 from offchart._base.errors import InputError
+from offchart._base.notes import warning
 from offchart._base.reading import Reading
 from offchart._base.words import counted, sample
 from offchart._data.arguments import TableLike
 from offchart._data.inputs.columns import read_table
-from offchart._study.blanking import Blanked, blank
 from offchart._study.catalog import Item
 from offchart._study.folder import CARDS_TO_CHECK
 
@@ -24,10 +25,29 @@ _HEADINGS = {
 }
 _LARGEST_SIDE = 900
 _MOST_NAMED = 10
+_BLANK = "[\N{HORIZONTAL ELLIPSIS}]"
+_BETWEEN_MAKERS = re.compile(r"[;,&/]|\band\b")
+_NOT_SURNAMES = {"jr", "sr", "ii", "iii", "inc", "ltd", "co"}
+# Shorter words, and these, are too common to give a name away.
+_SHORTEST_CLUE = 4
+_COMMON_WORDS = {"about", "from", "into", "over", "that", "their", "this", "what", "with", "your"}
 
 
 class UnusableImageError(InputError):
     """A file that gives no picture."""
+
+
+class Blanked(NamedTuple):
+    """A text without its names.
+
+    Attributes:
+        clues: Words of the title or the maker that are still in the text.
+        damage: What was blanked although its lower case suggests an ordinary word.
+    """
+
+    text: str
+    clues: list[str]
+    damage: list[str]
 
 
 class Cards(NamedTuple):
@@ -62,7 +82,7 @@ def read_cards(source: TableLike, reading: Reading | None = None) -> Cards:
             for field in ("title", "artist", "file", "text")
         )
         if text:
-            blind = blank(text, title, artist)
+            blind = _blank(text, title, artist)
             blanked += blind.text != text
             text = blind.text
             if blind.clues or blind.damage:
@@ -81,11 +101,46 @@ def _doubts(to_check: dict[str, Blanked]) -> list[str]:
         "Blanking took what looks like an ordinary word, and may have damaged": damaged,
     }
     return [
-        f"{doubt} {counted(len(labels), 'card')}: {sample(labels, _MOST_NAMED)}. "
-        f"The study's {CARDS_TO_CHECK} lists them all."
+        warning(
+            f"{doubt} {counted(len(labels), 'card')}: {sample(labels, _MOST_NAMED)}. "
+            f"The study's {CARDS_TO_CHECK} lists them all."
+        )
         for doubt, labels in doubts.items()
         if labels
     ]
+
+
+def _blank(text: str, title: str | None, maker: str | None) -> Blanked:
+    """Blank the title and the maker in any letter case, and the maker's surname as a name."""
+    names = sorted(filter(None, (title, maker)), key=len, reverse=True)
+    damage = []
+    for name in names:
+        pattern = _whole(name, re.IGNORECASE)
+        damage += [each for each in pattern.findall(text) if each.islower() and each != name]
+        text = pattern.sub(_BLANK, text)
+    for surname in _surnames(maker or ""):
+        for spelling in (surname, surname.title(), surname.upper()):
+            text = _whole(spelling).sub(_BLANK, text)
+    telling = {word.casefold() for name in names for word in _words(name)} - _COMMON_WORDS
+    clues = [w for w in _words(text) if len(w) >= _SHORTEST_CLUE and w.casefold() in telling]
+    return Blanked(text, list(dict.fromkeys(clues)), list(dict.fromkeys(damage)))
+
+
+def _whole(name: str, flags: int = 0) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", flags)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text)
+
+
+def _surnames(makers: str) -> list[str]:
+    """Return the last word of each name. In "King, Stephen", both count as one."""
+    surnames = []
+    for name in _BETWEEN_MAKERS.split(makers):
+        words = [word.strip(".()") for word in name.split()]
+        surnames += [w for w in words if len(w) > 1 and w.lower() not in _NOT_SURNAMES][-1:]
+    return surnames
 
 
 def write_card(source: Path, target: Path) -> None:

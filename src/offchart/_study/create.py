@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError, check_count, check_extra, option
 from offchart._base.files import PathLike
-from offchart._base.reading import Reading
+from offchart._base.reading import Reading, for_export, for_network, for_side_table
 from offchart._data.arguments import LogLike, TableLike
 from offchart._data.inputs.api import read_interactions, read_items, read_network
 from offchart._data.inputs.named import NetworksLike, named_entries
@@ -20,11 +20,10 @@ from offchart._models.api import read_exports
 from offchart._models.fitted import as_fitted
 from offchart._models.protocol import ModelLike, Scorer
 from offchart._study.answers import MOST_ARMS
-from offchart._study.folder import DEFAULT_URL, Arm, Manifest, check_new_folder
-from offchart._study.power import participants_needed
-from offchart._study.result import NewStudy
-from offchart._study.sources import Sources, UserLists
-from offchart._study.wording import STUDY_NAMES
+from offchart._study.assemble import Sources, UserLists
+from offchart._study.folder import DEFAULT_URL, StudyArm, StudyManifest, check_new_folder
+from offchart._study.power import LARGEST_EFFECT
+from offchart._study.result import STUDY_NAMES, NewStudy
 
 # One export, or several: by name, or in a list that may hold (name, export) pairs.
 ExportsLike: TypeAlias = (
@@ -78,7 +77,8 @@ def study_create(
         url: Where participants reach the study.
         completion_url: A link for the last page.
         failed_check_url: The link in its place for those who fail an attention check.
-        effect: The difference in the rating of unknown items to plan for, in points.
+        effect: The difference to plan for, in points, between the ratings of the unknown items
+            that the arms do not share.
         seed: The seed of each participant's order of items.
         reading: How to read the log. Its encoding applies to the other tables too.
 
@@ -88,10 +88,10 @@ def study_create(
     Example:
         >>> arms = {"similar": "similar.csv", "nearest": oc.neighbors("train.csv", k=5)}
         >>> made = oc.study_create("study", cards="cards.csv", network=arms, effect=0.5)
-        >>> made.arms, made.participants_needed
-        (('similar', 'nearest'), 25)
+        >>> made.arms
+        ('similar', 'nearest')
     """
-    check_extra("study", "av", "pyloudnorm", "PIL", "anyascii")
+    check_extra("study", "av", "pyloudnorm", "PIL", "anyascii", "rapidfuzz")
     from offchart._study.build import build_study
 
     catalog = cards if clips is None else clips
@@ -100,18 +100,22 @@ def study_create(
     _check_numbers(per_arm, attention_checks, seed, effect, min_seconds)
     _check_addresses(url=url, completion_url=completion_url, failed_check_url=failed_check_url)
     check_new_folder(Path(folder))
-    given = reading or Reading()
-    others = Reading(encoding=given.encoding, fallback_encoding=given.fallback_encoding)
+    others = for_side_table(reading)
     sources = Sources(
-        _distinct_arms([*_read_lists(recs, others), *_read_networks(network, others)]),
+        _distinct_arms(
+            [
+                *_read_lists(recs, for_export(reading)),
+                *_read_networks(network, for_network(reading)),
+            ]
+        ),
         None if log is None else read_interactions(log, reading=reading),
         None if items is None else read_items(items, reading=others),
     )
     arms = tuple(
-        Arm(name=name, kind="network" if isinstance(arm, Neighbors) else "lists")
+        StudyArm(name=name, kind="network" if isinstance(arm, Neighbors) else "lists")
         for name, arm in sources.arms.items()
     )
-    manifest = Manifest(
+    manifest = StudyManifest(
         id=secrets.token_hex(16),
         title=STUDY_NAMES["cards"] if clips is None and title == _TITLE else title,
         medium="cards" if clips is None else "audio",
@@ -122,7 +126,7 @@ def study_create(
         invite_only=invite_only or any(arm.kind == "lists" for arm in arms),
         consent=consent,
         completion_url=completion_url,
-        participants_needed=participants_needed(effect, arms=len(arms), per_arm=per_arm),
+        participants_needed=0,  # `build_study` makes the plan
         seed=seed,
         order="counterbalanced",
         url=url,
@@ -130,7 +134,7 @@ def study_create(
         failed_check_url=failed_check_url,
     )
     _check_admission(manifest, has_log=log is not None)
-    return build_study(Path(folder), manifest, sources, catalog, others)
+    return build_study(Path(folder), manifest, sources, catalog, others, effect)
 
 
 def _read_lists(recs: ExportsLike | None, reading: Reading) -> Iterator[tuple[str, UserLists]]:
@@ -189,7 +193,7 @@ def _check_numbers(per_arm: int, checks: int, seed: int, effect: float, seconds:
     ranges = {
         "per_arm": (per_arm, 1, 100),
         "attention_checks": (checks, 0, 10),
-        "effect": (effect, 0.01, 4),
+        "effect": (effect, 0.01, LARGEST_EFFECT),
         "min_seconds": (seconds, 0, _LONGEST_WAIT),
     }
     for keyword, (value, least, most) in ranges.items():
@@ -212,7 +216,7 @@ def _is_web_address(url: str) -> bool:
         return False
 
 
-def _check_admission(manifest: Manifest, *, has_log: bool) -> None:
+def _check_admission(manifest: StudyManifest, *, has_log: bool) -> None:
     """Refuse ways of coming in and leaving that contradict each other."""
     if manifest.prolific and (manifest.invite_only or has_log):
         raise InputError(

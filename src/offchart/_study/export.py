@@ -11,12 +11,12 @@ from offchart._base.source import Source
 from offchart._data.tables.columns import Columns
 from offchart._data.tables.writing import extension, to_arrow, write_table
 from offchart._study.answers import Answers, read_answers
-from offchart._study.folder import MEDIA, Manifest, own_files
+from offchart._study.folder import MEDIA, StudyManifest, own_files
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 
 
-def export_columns(stored: dict[str, list[Any]], manifest: Manifest) -> Columns:
+def export_columns(stored: dict[str, list[Any]], manifest: StudyManifest) -> Columns:
     """Return the export's table, given the database's."""
     columns = stored | {"medium": [manifest.medium] * len(stored["rating"])}
     return {
@@ -24,11 +24,12 @@ def export_columns(stored: dict[str, list[Any]], manifest: Manifest) -> Columns:
     }
 
 
-def stored_answers(stored: dict[str, list[Any]], manifest: Manifest, name: str) -> Answers:
+def stored_answers(stored: dict[str, list[Any]], manifest: StudyManifest, name: str) -> Answers:
     """Return the database's table as answers to analyse. `name` is what results call the study."""
     if not stored["rating"]:
         raise InputError(f"The study in {name} has no answers yet.")
-    answers = read_answers(to_arrow(export_columns(stored, manifest)), typed=False)
+    table = to_arrow(export_columns(stored, manifest))
+    answers = read_answers(table, typed=False)
     return replace(answers, source=Source(name))
 
 

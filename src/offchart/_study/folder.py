@@ -18,9 +18,9 @@ from offchart._data.records import Record
 from offchart._data.sparse import csr
 from offchart._data.tables.writing import check_folder
 from offchart._study.catalog import Catalog, Item
-from offchart._study.wording import Medium
+from offchart._study.result import Medium
 
-VERSION = 2
+VERSION = 3
 MANIFEST = "study.json"
 TOKEN_FILE = "admin-token.txt"
 INVITATIONS = "invitations.csv"
@@ -34,27 +34,28 @@ _CATALOG, _ARMS = "catalog.json", "arms.npz"
 _SHORTEST_TOKEN = 20
 
 
-class Arm(Record):
+class StudyArm(Record):
     """One of the recommenders that a study compares."""
 
     name: str
     kind: Literal["lists", "network"]
 
 
-class Manifest(Record):
-    """A study's settings. The fields with a default came with version 2.
+class StudyManifest(Record):
+    """A study's settings. The fields with a default came with versions 2 and 3.
 
     Attributes:
         order: How the arms are ordered in each round. Studies of version 1 stay shuffled.
         url: Where participants reach the study.
         prolific: Whether participants come from Prolific, and their ids are kept.
+        usual_per_arm: How many items of each arm the plan expects a participant to get.
     """
 
     version: int = VERSION
     id: str
     title: str
     medium: Medium
-    arms: tuple[Arm, ...]
+    arms: tuple[StudyArm, ...]
     per_arm: int
     min_seconds: float
     attention_checks: int
@@ -67,6 +68,12 @@ class Manifest(Record):
     url: str = DEFAULT_URL
     prolific: bool = False
     failed_check_url: str | None = None
+    usual_per_arm: int | None = None
+
+    @property
+    def planned_for_one_look(self) -> bool:
+        """Whether `participants_needed` is for Tukey's test, and so too few for the verdict."""
+        return self.version < 3
 
     @property
     def least(self) -> int:
@@ -85,7 +92,7 @@ class Study:
         codes: Shape (invited,): the secret of each invitation.
     """
 
-    manifest: Manifest
+    manifest: StudyManifest
     catalog: Catalog
     proposals: Sequence[csr_array]
     history: csr_array
@@ -123,7 +130,7 @@ def write_study(study: Study, folder: Path) -> None:
     (folder / TOKEN_FILE).write_text(secrets.token_hex(24) + "\n", "utf-8")
 
 
-def read_manifest(folder: Path) -> Manifest:
+def read_manifest(folder: Path) -> StudyManifest:
     path = folder / MANIFEST
     if not path.is_file():
         raise InputError(
@@ -132,7 +139,7 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         stored = json.loads(path.read_bytes())
         check_version(str(path), stored.get("version"), VERSION)
-        return Manifest.model_validate(stored)
+        return StudyManifest.model_validate(stored)
     except InputError:
         raise
     except (OSError, ValueError, AttributeError) as error:

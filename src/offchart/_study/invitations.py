@@ -8,7 +8,7 @@ from typing import NamedTuple
 from offchart._base.errors import InputError
 from offchart._data.inputs.columns import read_table
 from offchart._study.export import write_for_spreadsheet
-from offchart._study.folder import INVITATIONS, Study
+from offchart._study.folder import DEFAULT_URL, INVITATIONS, Study
 
 _BEFORE_CODE = "?code="
 
@@ -20,14 +20,15 @@ class Invitation(NamedTuple):
     code: str
     url: str
 
-    @property
-    def link(self) -> str:
-        return personal_link(self.url, self.code)
-
 
 def personal_link(url: str, code: str) -> str:
     """Return the link that lets its holder in, on any device."""
     return f"{url.rstrip('/')}/{_BEFORE_CODE}{code}"
+
+
+def public_url(url: str) -> str | None:
+    """Return the address that the organiser gave, or None if it is that of whatever serves."""
+    return None if url == DEFAULT_URL else url
 
 
 def write_invitations(study: Study, users: Sequence[str], folder: Path) -> None:
@@ -38,6 +39,8 @@ def write_invitations(study: Study, users: Sequence[str], folder: Path) -> None:
 def read_invitations(study: Study, folder: Path) -> list[Invitation]:
     """Return every invitation. An organiser may edit or delete the file, which has the names."""
     listed = {}
+    if not len(study.codes):
+        return []
     with suppress(InputError):
         table = read_table(folder / INVITATIONS, headings=("user", "link"))
         users, links = table.named("user"), table.named("link")

@@ -6,14 +6,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, option
+from offchart._base.notes import warning
 from offchart._base.words import counted
 from offchart._data.records import provenance
-from offchart._study.answers import FAMILIARITIES, UNKNOWN, Answers
+from offchart._study.answers import FAMILIARITIES, UNKNOWN, Answers, Scale
+from offchart._study.folder import StudyManifest
 from offchart._study.position import position_effect
-from offchart._study.result import Box, Case, Comparison, Outcomes, StudyResults
+from offchart._study.power import worth
+from offchart._study.result import (
+    WORDING,
+    Box,
+    Case,
+    Medium,
+    Outcomes,
+    OutcomeTest,
+    StudyResults,
+    outcome_names,
+)
 from offchart._study.statistics import compare
-from offchart._study.verdict import find_lead, findings, headline, warnings
-from offchart._study.wording import WORDING, Medium, outcome_names
+from offchart._study.verdict import dilution, find_lead, findings, headline, imbalance, shortfall
 
 MARGIN = 0.25
 
@@ -26,29 +37,45 @@ def check_margin(margin: object) -> None:
         )
 
 
-def analyze(answers: Answers, *, margin: float, planned: int | None = None) -> StudyResults:
-    """Describe and test the answers of a study that was planned for `planned` participants."""
+def check_scale(scale: Scale | None) -> None:
+    """Refuse a scale that is not a lowest and a highest rating."""
+    match scale:
+        case None:
+            return
+        case [int() | float() as low, int() | float() as high] if -1e6 <= low < high <= 1e6:
+            return
+    raise InputError(f"{option('scale')} must be the lowest and the highest rating, not {scale!r}.")
+
+
+def analyze(
+    answers: Answers, *, margin: float, manifest: StudyManifest | None = None
+) -> StudyResults:
+    """Describe and test the answers of a study. Its manifest, if there is one, has its plan."""
     unknown = answers.familiarity == UNKNOWN
     arms = list(answers.arm_ids)
-    means = participant_means(answers)
+    means = _participant_means(answers)
     tests = Outcomes(
-        unknown_rating=compare(means["unknown_rating"], arms, margin=margin),
-        unknown_share=compare(means["unknown_share"], arms, margin=None),
-        familiar_rating=compare(means["familiar_rating"], arms, margin=margin),
+        unknown_rating=compare(means["unknown_rating"], arms, answers.scale, margin=margin),
+        unknown_share=compare(means["unknown_share"], arms, (0, 1)),
+        familiar_rating=compare(means["familiar_rating"], arms, answers.scale, margin=margin),
     )
     main, words = tests.unknown_rating, WORDING[answers.medium]
     lead, position = find_lead(main), position_effect(answers, main)
-    doubts = tuple(warnings(main.participants, planned, position))
+    planned = manifest.participants_needed if manifest else None
+    so_far = worth(answers.unknown_counts(), manifest) if manifest else None
+    doubts = (*shortfall(lead, so_far, planned), *imbalance(position))
+    overlap = float(answers.shared.mean())
     lines = (
         headline(lead, main.participants, margin, words),
         *doubts,
         *findings(tests, margin, words),
+        *dilution(overlap, words),
     )
     notes = [note for name, test in tests for note in _notes(name, test, answers.medium)]
     if position and not position.drift:
         notes.append("The effect of position has no estimate: the order of arms varies too little.")
     return StudyResults(
-        notes=(*answers.notes, *notes),
+        notes=(*map(warning, doubts), *answers.notes, *notes),
         provenance=provenance({"answers": answers.source}, seed=None, margin=margin),
         verdict="\n".join(lines),
         participants=len(answers.participant_ids),
@@ -63,14 +90,16 @@ def analyze(answers: Answers, *, margin: float, planned: int | None = None) -> S
         ),
         tests=tests,
         lead=lead,
-        warnings=doubts,
         planned=planned,
+        worth=so_far,
+        distinct_answers=answers.distinct,
+        overlap=overlap,
         position=position,
         medium=answers.medium,
     )
 
 
-def participant_means(answers: Answers) -> dict[str, NDArray[np.float64]]:
+def _participant_means(answers: Answers) -> dict[str, NDArray[np.float64]]:
     """Return each outcome in shape (participants, arms), with NaN where there is no answer."""
     unknown = answers.familiarity == UNKNOWN
     return {
@@ -78,12 +107,6 @@ def participant_means(answers: Answers) -> dict[str, NDArray[np.float64]]:
         "unknown_share": answers.means(unknown.astype(np.float64), np.ones_like(unknown)),
         "familiar_rating": answers.means(answers.rating, ~unknown),
     }
-
-
-def in_main_test(answers: Answers) -> set[str]:
-    """Return the participants who have rated an unknown item in every arm."""
-    complete = ~np.isnan(participant_means(answers)["unknown_rating"]).any(axis=1)
-    return set(answers.participant_ids[np.flatnonzero(complete)])
 
 
 def _cases(answers: Answers) -> Iterator[Case]:
@@ -113,7 +136,7 @@ def _box(arm: str, ratings: NDArray[np.float64]) -> Box:
     )
 
 
-def _notes(outcome: str, test: Comparison, medium: Medium) -> Iterator[str]:
+def _notes(outcome: str, test: OutcomeTest, medium: Medium) -> Iterator[str]:
     subject, thing = f"The {outcome_names(medium)[outcome].lower()}", WORDING[medium].thing
     needs = {
         "unknown_rating": f"an unknown {thing}",
@@ -125,7 +148,9 @@ def _notes(outcome: str, test: Comparison, medium: Medium) -> Iterator[str]:
         return
     if test.dropped:
         dropped = counted(test.dropped, "participant")
-        yield f"{subject} leaves out {dropped} without {needs} in every arm."
+        note = f"{subject} leaves out {dropped} without {needs} in every arm."
+        is_many = outcome == "unknown_rating" and 4 * test.dropped > test.participants
+        yield warning(note) if is_many else note
     if test.p is None:
         lacks = "only a sign test" if any(pair.p is not None for pair in test.pairs) else "no test"
         yield f"{subject} has {lacks}: the arms differ by the same amount for every participant."

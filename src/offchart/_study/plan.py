@@ -1,6 +1,6 @@
 """Which clips a participant hears, and in what order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ MOST_FAVORITES = 20
 
 
 @dataclass(frozen=True)
-class Trial:
+class PlannedTrial:
     """An item and the arms that proposed it, or an attention check and the answers it asks for."""
 
     item: str | None
@@ -55,6 +55,20 @@ def offers(study: Study, history: csr_array, invited: NDArray[Any] | None) -> li
     return scores
 
 
+def pick_items(
+    study: Study, history: csr_array, invited: NDArray[Any] | None, random: np.random.Generator
+) -> Iterator[list[list[int]]]:
+    """Yield each participant's items of each arm, equally many, or none if an arm has too few."""
+    scores = offers(study, history, invited)
+    for row in range(history.shape[0]):
+        # One draw for all arms, so that they agree on ties and on the track for an artist.
+        luck = random.random(len(study.catalog))
+        luck[history.indices[history.indptr[row] : history.indptr[row + 1]]] += 1
+        picks = [_best_items(study, each, row, luck) for each in scores]
+        rounds = min(map(len, picks))
+        yield [items[:rounds] for items in picks] if rounds >= study.manifest.least else []
+
+
 def draw(
     study: Study,
     number: int,
@@ -62,7 +76,7 @@ def draw(
     *,
     favorites: Sequence[int] = (),
     invited: int | None = None,
-) -> list[Trial]:
+) -> list[PlannedTrial]:
     """Return a participant's trials, or none if an arm has too few.
 
     Args:
@@ -73,14 +87,11 @@ def draw(
     random = np.random.default_rng([manifest.seed, number])
     rows = None if invited is None else np.array([invited])
     history = as_history(study, [favorites]) if rows is None else study.history[rows]
-    # One draw for all arms, so that they agree on ties, and on which track stands for an artist.
-    luck = random.random(len(study.catalog))
-    luck[history.indices] += 1
-    picks = [_best_items(study, scores, luck) for scores in offers(study, history, rows)]
-    rounds = min(map(len, picks))
-    if rounds < manifest.least:
+    [picks] = pick_items(study, history, rows, random)
+    if not picks:
         return []
-    picks = [random.permutation(items[:rounds]).tolist() for items in picks]
+    rounds = len(picks[0])
+    picks = [random.permutation(items).tolist() for items in picks]
     if manifest.order == "shuffled":
         orders = [random.permutation(len(picks)).tolist() for _ in range(rounds)]
     else:
@@ -88,7 +99,7 @@ def draw(
         orders = [square[(turn + at) % len(square)] for at in range(rounds)]
     trials = _mix(study, picks, orders)
     for stretch in reversed(_stretches(len(trials), manifest.attention_checks)):
-        check = Trial(
+        check = PlannedTrial(
             None, asked_rating=int(random.choice([1, 2, 4, 5])), asked_familiarity="unknown"
         )
         trials.insert(int(random.choice(stretch)), check)
@@ -106,18 +117,22 @@ def balanced_orders(arms: int) -> list[list[int]]:
     return square + [order[::-1] for order in square] if arms % 2 else square
 
 
-def _best_items(study: Study, scores: csr_array, luck: NDArray[np.float64]) -> list[int]:
-    ranked = scores.indices[np.lexsort((luck[scores.indices], -scores.data))]
+def _best_items(study: Study, scores: csr_array, row: int, luck: NDArray[np.float64]) -> list[int]:
+    own = slice(scores.indptr[row], scores.indptr[row + 1])
+    nodes = scores.indices[own]
+    ranked = nodes[np.lexsort((luck[nodes], -scores.data[own]))]
     best = ranked[: study.manifest.per_arm].tolist()
     return [min(study.catalog.items_of(node), key=luck.__getitem__) for node in best]
 
 
-def _mix(study: Study, picks: list[list[int]], orders: list[list[int]]) -> list[Trial]:
+def _mix(study: Study, picks: list[list[int]], orders: list[list[int]]) -> list[PlannedTrial]:
     """Play a clip of each arm in every round, in that round's order, and a shared clip once."""
     played = (picks[arm][at] for at, order in enumerate(orders) for arm in order)
     arms = list(zip(study.manifest.arms, picks, strict=True))
     return [
-        Trial(study.catalog.items[item].id, tuple(arm.name for arm, own in arms if item in own))
+        PlannedTrial(
+            study.catalog.items[item].id, tuple(arm.name for arm, own in arms if item in own)
+        )
         for item in dict.fromkeys(played)
     ]
 

@@ -1,13 +1,55 @@
-"""What the study's functions return."""
+"""What the study's functions return, and what they call things in each medium."""
 
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
+from pydantic import computed_field
+
+from offchart._base.notes import warning
 from offchart._data.records import Record, columns_of
 from offchart._data.tables.output import Columns
+from offchart._report.document import Section, Summary
 from offchart._report.result import Result
-from offchart._study.wording import Medium
 
 Finding = Literal["best", "alike", "no worse", "inconclusive"]
+
+
+Medium = Literal["audio", "cards"]
+
+
+class Wording(NamedTuple):
+    """The words of one medium. `known` names each level of familiarity."""
+
+    thing: str
+    person: str
+    trial: str
+    known: dict[str, str]
+
+
+WORDING: dict[Medium, Wording] = {
+    "audio": Wording(
+        "song",
+        "listener",
+        "clip",
+        {"unknown": "Unknown", "artist": "Artist only", "song": "Artist and title"},
+    ),
+    "cards": Wording(
+        "item",
+        "participant",
+        "card",
+        {"unknown": "Unknown", "artist": "Maker only", "song": "By name"},
+    ),
+}
+STUDY_NAMES: dict[Medium, str] = {"audio": "Listening study", "cards": "Rating study"}
+
+
+def outcome_names(medium: Medium) -> dict[str, str]:
+    """Return the heading of each outcome, by its key in the results."""
+    thing = WORDING[medium].thing
+    return {
+        "unknown_rating": f"Rating of unknown {thing}s",
+        "unknown_share": f"Share of unknown {thing}s",
+        "familiar_rating": f"Rating of familiar {thing}s",
+    }
 
 
 class NewStudy(Record):
@@ -16,12 +58,14 @@ class NewStudy(Record):
     Attributes:
         items: How many items some arm can play.
         participants_needed: How many participants the study is planned for.
+        overlap: The share of their items that the two most alike arms both give a participant.
     """
 
     arms: tuple[str, ...]
     items: int
     invitations: int
     participants_needed: int
+    overlap: float
     notes: tuple[str, ...]
 
 
@@ -56,8 +100,8 @@ class Mean(Record):
     high: float | None
 
 
-class Pair(Record):
-    """First arm minus second, with Tukey's p and 95% family-wise interval.
+class ArmPair(Record):
+    """First arm minus second, with a p and a 95% interval that allow for the number of pairs.
 
     Attributes:
         p: Where the difference is the same for everyone, there is no interval, and this is the p
@@ -77,12 +121,14 @@ class Pair(Record):
     no_worse: tuple[str, ...] = ()
 
 
-class Comparison(Record):
+class OutcomeTest(Record):
     """The within-subject tests of one outcome.
 
     Attributes:
         epsilon: The Greenhouse-Geisser factor, which gives `p_corrected`.
         participants: Those who have this outcome in every arm. The others are `dropped`.
+        pairs: Tukey's test of each pair, as in the paper. It holds for one look at the answers.
+        sequential: The same pairs, with tests that hold at every look. The verdict rests on them.
     """
 
     f: float | None = None
@@ -94,19 +140,22 @@ class Comparison(Record):
     participants: int
     dropped: int
     means: tuple[Mean, ...] = ()
-    pairs: tuple[Pair, ...] = ()
+    pairs: tuple[ArmPair, ...] = ()
+    sequential: tuple[ArmPair, ...] = ()
 
 
 class Outcomes(Record):
     """The three outcomes that the paper tests."""
 
-    unknown_rating: Comparison
-    unknown_share: Comparison
-    familiar_rating: Comparison
+    unknown_rating: OutcomeTest
+    unknown_share: OutcomeTest
+    familiar_rating: OutcomeTest
 
 
 class Lead(Record):
     """The arm with the best rating of unknown items, against the runner-up.
+
+    Its interval and its p hold however often the results were read.
 
     Attributes:
         finding: "best" if it is shown to beat every other arm. "alike" if it and the runner-up
@@ -158,8 +207,12 @@ class StudyResults(Result):
     """What participants knew and liked of each arm. Its table is the paper's Table 4.
 
     Attributes:
-        verdict: One finding a line: the headline, then the `warnings`, then each pair of arms.
+        verdict: One finding a line: the headline, any doubts about it, then each pair of arms.
         planned: The number of participants that the study was planned for, if it is known.
+        worth: How many participants who finish as planned would give as much power.
+        answers: One for each rated item and each arm that proposed it.
+        distinct_answers: The same, with an item that several arms proposed counted once.
+        overlap: The share of `answers` that count for another arm too.
     """
 
     kind: Literal["study"] = "study"
@@ -172,10 +225,36 @@ class StudyResults(Result):
     unknown_ratings: tuple[Box, ...]
     tests: Outcomes
     lead: Lead | None = None
-    warnings: tuple[str, ...] = ()
     planned: int | None = None
+    worth: int | None = None
+    distinct_answers: int
+    overlap: float | None = None
     position: Position | None = None
     medium: Medium = "audio"
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The notes that a command prints without being asked."""
+        return super().warnings
+
+    def summary(self) -> Summary:
+        """Return the verdict, the findings and the main tables, as plain data."""
+        from offchart._study.summary import summary
+
+        return summary(self)
+
+    def sections(self) -> list[Section]:
+        """Return the body of the report, as plain data."""
+        from offchart._study.sections import sections
+
+        return sections(self)
+
+    @classmethod
+    def _upgrade(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        one_look = "This verdict is from offchart 1. It holds only if the answers were read once."
+        stored["notes"] += map(warning, [*stored.pop("warnings", ()), one_look])
+        return stored | {"distinct_answers": stored["answers"]}
 
     def _columns(self) -> Columns:
         return columns_of(self.cases)

@@ -7,9 +7,14 @@ from offchart._report.charts import chart_of, series_color
 from offchart._report.document import Column, Figure, Section, Table
 from offchart._report.intervals import Estimate, interval_chart
 from offchart._report.style import INK
-from offchart._study.result import Comparison, Position, StudyResults
-from offchart._study.summary import anova_table, cases_table, drift_in_words, pairs_table
-from offchart._study.wording import WORDING, outcome_names
+from offchart._study.result import WORDING, OutcomeTest, Position, StudyResults, outcome_names
+from offchart._study.summary import (
+    anova_table,
+    cases_table,
+    drift_in_words,
+    pairs_table,
+    sequential_table,
+)
 
 _ARM = alt.Y("arm:N", sort=None, title=None)
 
@@ -19,9 +24,10 @@ def sections(result: StudyResults) -> list[Section]:
     boxes = [_boxes(result)] if result.unknown_ratings else []
     means = [_means(name, test, result) for name, test in result.tests if test.means]
     tables = [each for each in (anova_table(result), pairs_table(result)) if each.rows]
+    verdict = sequential_table(result)
     method = "Each participant's answers are averaged for each arm first, and then compared."
     return [
-        Section("Do the arms differ?", [method, *means]),
+        Section("Do the arms differ?", [method, *[verdict] * bool(verdict.rows), *means]),
         Section("The answers", [cases_table(result), *boxes]),
         *([_order(result.position)] if result.position else []),
         Section("The tests", tables, folded=True),
@@ -56,7 +62,7 @@ def _boxes(result: StudyResults) -> Figure:
     )
 
 
-def _means(name: str, test: Comparison, result: StudyResults) -> Figure:
+def _means(name: str, test: OutcomeTest, result: StudyResults) -> Figure:
     estimates = [(each.arm, Estimate(each.mean, each.low, each.high)) for each in test.means]
     axis = ("Share", ".1%") if name == "unknown_share" else ("Rating", ".2f")
     return Figure(

@@ -1,7 +1,6 @@
 """Within-subject tests on a table of one mean for each participant and arm."""
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import combinations
 from math import comb, sqrt
 from typing import Any
@@ -10,42 +9,57 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from offchart._study.result import Comparison, Mean, Pair
+from offchart._evaluate.intervals.paired import (
+    ALPHA,
+    ROUNDING,
+    mean_interval,
+    sequential_interval,
+    sequential_p,
+    standard_error,
+    tukey_interval,
+)
+from offchart._evaluate.records import Interval
+from offchart._study.answers import Scale
+from offchart._study.result import ArmPair, Mean, OutcomeTest
 
-LEVEL = 0.05
-ROUNDING = 1e-9
 
-
-def compare(means: NDArray[np.float64], arms: Sequence[str], *, margin: float | None) -> Comparison:
+def compare(
+    means: NDArray[np.float64], arms: Sequence[str], scale: Scale, *, margin: float | None = None
+) -> OutcomeTest:
     """Test one outcome on its complete cases.
 
     Args:
         means: Shape (participants, arms). NaN where a participant lacks the outcome in an arm.
+        scale: The least and the most that the outcome can be. No interval passes them.
         margin: The loss that still counts as no worse, or None for no such test.
     """
     complete = means[~np.isnan(means).any(axis=1)]
     dropped = len(means) - len(complete)
     if len(complete) == 0:
-        return Comparison(participants=0, dropped=dropped)
-    pairs = (
-        _pair(complete, one, other, arms, margin)
-        for one, other in combinations(range(len(arms)), 2)
-    )
-    return Comparison(
-        **anova(complete),
+        return OutcomeTest(participants=0, dropped=dropped)
+    pairs = [
+        _pair(complete, columns, arms, scale, margin)
+        for columns in combinations(range(len(arms)), 2)
+    ]
+    return OutcomeTest(
+        **_anova(complete),
         participants=len(complete),
         dropped=dropped,
-        means=tuple(_mean(arm, column) for arm, column in zip(arms, complete.T, strict=True)),
-        pairs=tuple(pairs),
+        means=tuple(
+            Mean(arm=arm, mean=column.mean(), **_ends(mean_interval(column), *scale))
+            for arm, column in zip(arms, complete.T, strict=True)
+        ),
+        pairs=tuple(tukey for tukey, _ in pairs),
+        sequential=tuple(sequential for _, sequential in pairs),
     )
 
 
-def differs(pair: Pair) -> bool:
+def differs(pair: ArmPair) -> bool:
     """Return whether a pair's difference is significant."""
-    return pair.p is not None and pair.p < LEVEL
+    return pair.p is not None and pair.p < ALPHA
 
 
-def anova(means: NDArray[np.float64]) -> dict[str, Any]:
+def _anova(means: NDArray[np.float64]) -> dict[str, Any]:
     """Return the one-way repeated-measures ANOVA, and its Greenhouse-Geisser correction.
 
     Args:
@@ -70,59 +84,64 @@ def anova(means: NDArray[np.float64]) -> dict[str, Any]:
     }
 
 
-@cache
-def critical_t(arms: int, df: float) -> float:
-    """Return the paired t beyond which Tukey's test calls two of `arms` means different."""
-    return float(stats.studentized_range.isf(LEVEL, arms, df)) / sqrt(2)
-
-
 def _residuals(means: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return what is left after the level of each participant and of each arm."""
     within = means - means.mean(axis=1, keepdims=True)
     return np.asarray(within - within.mean(axis=0))
 
 
-def _standard_error(values: NDArray[np.float64]) -> float | None:
-    if np.ptp(values) < ROUNDING:
-        return None
-    return float(values.std(ddof=1)) / sqrt(len(values))
-
-
-def _mean(arm: str, values: NDArray[np.float64]) -> Mean:
-    mean, error = float(values.mean()), _standard_error(values)
-    if error is None:
-        return Mean(arm=arm, mean=mean, low=None, high=None)
-    reach = error * stats.t.isf(LEVEL / 2, len(values) - 1)
-    return Mean(arm=arm, mean=mean, low=mean - reach, high=mean + reach)
+def _ends(interval: Interval | None, least: float, most: float) -> dict[str, Any]:
+    if interval is None:
+        return {"low": None, "high": None}
+    return {"low": max(interval.low, least), "high": min(interval.high, most)}
 
 
 def _pair(
-    means: NDArray[np.float64], one: int, other: int, arms: Sequence[str], margin: float | None
-) -> Pair:
-    """Test two columns on their own differences, so that the test does not assume sphericity."""
-    differences = means[:, one] - means[:, other]
-    difference, error = float(differences.mean()), _standard_error(differences)
-    low = high = p = None
-    worst_losses = {}
-    if error is not None:
-        df = len(means) - 1
-        reach = error * critical_t(len(arms), df)
-        low, high = difference - reach, difference + reach
-        worst_losses = {arms[one]: -low, arms[other]: high}
-        p = stats.studentized_range.sf(sqrt(2) * abs(difference) / error, len(arms), df)
-    elif len(means) > 1 and abs(difference) > ROUNDING:
+    means: NDArray[np.float64],
+    columns: tuple[int, int],
+    arms: Sequence[str],
+    scale: Scale,
+    margin: float | None,
+) -> tuple[ArmPair, ArmPair]:
+    """Return Tukey's test of two columns, and the test that holds at every look.
+
+    Both use the pair's own differences, so neither assumes sphericity.
+    """
+    first, second = (arms[at] for at in columns)
+    differences = means[:, columns[0]] - means[:, columns[1]]
+    difference, error = float(differences.mean()), standard_error(differences)
+    people, pairs, span = len(means), comb(len(arms), 2), scale[1] - scale[0]
+
+    def tested(interval: Interval | None, p: float | None, pooled: float | None = None) -> ArmPair:
+        worst_losses = {first: -interval.low, second: interval.high} if interval else {}
+        return ArmPair(
+            first=first,
+            second=second,
+            difference=difference,
+            **_ends(interval, -span, span),
+            p=p,
+            p_pooled=pooled,
+            no_worse=tuple(arm for arm, loss in worst_losses.items() if margin and loss < margin),
+        )
+
+    pooled = _pooled_p(means, difference)
+    if error is None:
         # With no variance there is no t. This is the chance that all signs agree in some pair.
-        p = min(1, comb(len(arms), 2) * 2 * 0.5 ** len(means))
-    return Pair(
-        first=arms[one],
-        second=arms[other],
-        difference=difference,
-        low=low,
-        high=high,
-        p=p,
-        p_pooled=_pooled_p(means, difference),
-        no_worse=tuple(arm for arm, loss in worst_losses.items() if margin and loss < margin),
+        # It holds at every look, since one who disagrees ends the agreement for good.
+        is_gap = people > 1 and abs(difference) > ROUNDING
+        p = min(1, pairs * 2 * 0.5**people) if is_gap else None
+        return tested(None, p, pooled), tested(None, p)
+    t = difference / error
+    return (
+        tested(tukey_interval(differences, len(arms)), _tukey_p(t, len(arms), people - 1), pooled),
+        tested(sequential_interval(differences, pairs), sequential_p(t, people, pairs)),
     )
+
+
+def _tukey_p(t: float, arms: int, df: int) -> float:
+    if arms == 2:  # the same value, with no numerical integral
+        return float(2 * stats.t.sf(abs(t), df))
+    return float(stats.studentized_range.sf(sqrt(2) * abs(t), arms, df))
 
 
 def _pooled_p(means: NDArray[np.float64], difference: float) -> float | None:
@@ -131,5 +150,5 @@ def _pooled_p(means: NDArray[np.float64], difference: float) -> float | None:
     residuals, df = _residuals(means), (arms - 1) * (participants - 1)
     if np.abs(residuals).max() < ROUNDING:
         return None
-    error = sqrt((residuals**2).sum() / df / participants)
-    return float(stats.studentized_range.sf(abs(difference) / error, arms, df))
+    error = sqrt(2 * (residuals**2).sum() / df / participants)
+    return _tukey_p(difference / error, arms, df)

@@ -6,18 +6,20 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from hashlib import sha256
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from offchart._study.plan import Trial
-from offchart._study.schema import owner, participants, sign_ins, trials, used_ids
+from offchart._study.database import owner, participants, sign_ins, trials, used_ids
+from offchart._study.plan import PlannedTrial
 
 Row = sa.Row[*tuple[Any, ...]]
+# Why an invitation is not offered again. Someone who declined has seen nothing, and may yet join.
+OptOut = Literal["declined", "withdrew"]
 
 
 @dataclass(frozen=True)
-class Answer:
+class TrialAnswer:
     """What a participant said of one clip, and how they listened."""
 
     familiarity: str
@@ -124,6 +126,7 @@ class Storage:
             if prolific_id:
                 connection.execute(used_ids.insert(), {"hash": _id_hash(connection, prolific_id)})
             connection.execute(participants.insert(), row)
+            connection.execute(used_ids.delete().where(used_ids.c.hash == _mark("declined", code)))
 
     def has_had_a_go(self, prolific_id: str) -> bool:
         with self.engine.connect() as connection:
@@ -131,7 +134,7 @@ class Storage:
             return connection.execute(used).first() is not None
 
     def assign(
-        self, number: int, draw: Callable[[int], Sequence[Trial]], *, seeded_by: str
+        self, number: int, draw: Callable[[int], Sequence[PlannedTrial]], *, seeded_by: str
     ) -> bool:
         """Store a participant's trials, unless they have some already.
 
@@ -160,7 +163,7 @@ class Storage:
                 connection.commit()
             return bool(rows)
 
-    def answer(self, number: int, position: int, answer: Answer) -> None:
+    def answer(self, number: int, position: int, answer: TrialAnswer) -> None:
         """Store the answer to a trial. The first one stands, whatever is sent after it."""
         now = time.time()
         person = participants.update().where(participants.c.number == number)
@@ -174,6 +177,28 @@ class Storage:
             connection.execute(person, {"active_at": now})
             if connection.execute(unanswered, asdict(answer) | {"answered_at": now}).rowcount:
                 connection.commit()
+
+    def opt_out(self, code: str, how: OptOut) -> None:
+        """Note that an invitation is not to be offered again, with no time or other detail."""
+        with suppress(sa.exc.IntegrityError), self.engine.begin() as connection:
+            connection.execute(used_ids.insert(), {"hash": _mark(how, code)})
+
+    def has_withdrawn(self, code: str) -> bool:
+        with self.engine.connect() as connection:
+            marked = used_ids.select().where(used_ids.c.hash == _mark("withdrew", code))
+            return connection.execute(marked).first() is not None
+
+    def opted_out(self) -> set[str]:
+        """Return the hash of each invitation whose holder declined or withdrew."""
+        marks = sa.select(used_ids.c.hash).where(used_ids.c.hash.contains(":"))
+        with self.engine.connect() as connection:
+            return {mark.partition(":")[2] for mark in connection.scalars(marks)}
+
+    def replace_code(self, prolific_id: str, code: str) -> bool:
+        """Give a participant a new code in place of a lost one. Return whether they were found."""
+        person = participants.update().where(participants.c.prolific_id == prolific_id)
+        with self.engine.begin() as connection:
+            return bool(connection.execute(person.values(code_hash=hashed(code))).rowcount)
 
     def erase(self, code: str) -> None:
         with self.engine.begin() as connection:
@@ -236,6 +261,10 @@ class Storage:
 def hashed(secret: str) -> str:
     """Return the form in which the database keeps a secret."""
     return sha256(secret.encode()).hexdigest()
+
+
+def _mark(how: OptOut, code: str) -> str:
+    return f"{how}:{hashed(code)}"
 
 
 def _id_hash(connection: sa.Connection, prolific_id: str) -> str:

@@ -3,32 +3,41 @@
 from offchart._base.numerals import UNDEFINED, count, interval, number, percent, signed
 from offchart._base.words import counted
 from offchart._report.document import Brief, Column, Highlight, Summary, Table, Tone
-from offchart._study.result import Comparison, Lead, Position, StudyResults
-from offchart._study.wording import STUDY_NAMES, WORDING, outcome_names
+from offchart._study.result import (
+    STUDY_NAMES,
+    WORDING,
+    Lead,
+    OutcomeTest,
+    Position,
+    StudyResults,
+    outcome_names,
+)
 
 _OUTCOME = Column("Outcome", numeric=False)
 _TERMS = {"arm": "One of the recommenders that the study compares."}
 
 
-def title(result: StudyResults) -> str:
-    return STUDY_NAMES[result.medium]
-
-
 def summary(result: StudyResults) -> Summary:
     """Return the verdict, the paper's Table 4 and the tests."""
-    lines = result.verdict.splitlines()
-    size = (
-        f"{counted(result.participants, 'participant')} gave {counted(result.answers, 'answer')}."
-    )
-    tables = [cases_table(result), anova_table(result), pairs_table(result)]
-    brief = _brief(result, result.lead, lines[0]) if result.lead else None
-    findings = [line for line in lines[1:] if line not in result.warnings] if brief else lines
+    headline, *lines = result.verdict.splitlines()
+    findings = [line for line in lines if line not in result.warnings]
+    if result.position:
+        findings.append(drift_in_words(result.position))
+    answers = counted(result.distinct_answers, "answer")
+    findings.append(f"{counted(result.participants, 'participant')} gave {answers}.")
+    tables = [
+        sequential_table(result),
+        cases_table(result),
+        anova_table(result),
+        pairs_table(result),
+    ]
     return Summary(
-        [*findings, *([drift_in_words(result.position)] if result.position else []), size],
+        findings,
         [each for each in tables if each.rows],
         _highlights(result),
-        brief=brief,
+        brief=_brief(result, result.lead, headline) if result.lead else Brief(headline),
         terms=_TERMS,
+        title=STUDY_NAMES[result.medium],
     )
 
 
@@ -47,24 +56,24 @@ def _brief(result: StudyResults, lead: Lead, headline: str) -> Brief:
         "best": f"For {thing}s that are new to people, prefer {lead.arm}.",
         "alike": f"Choose between {lead.arm} and {lead.runner_up} on other grounds.",
         "no worse": f"{lead.arm} can take the place of {lead.runner_up}.",
-        "inconclusive": "Do not choose an arm on these ratings. A larger study could settle it.",
+        "inconclusive": "Do not choose an arm on these ratings. More participants could settle it.",
     }[lead.finding]
     measured = (
         f"Points are ratings of {thing}s that people did not know, given blind. They come from "
         f"{counted(result.tests.unknown_rating.participants, 'participant')}."
     )
-    if result.warnings:
-        doubts = " ".join(result.warnings)
-        return Brief(headline, "caution", doubts, remedy="Treat the verdict as provisional.")
+    if result.position and any(each.could_explain for each in result.position.imbalances):
+        problem = "The order of play could explain a difference between the arms."
+        return Brief(headline, "caution", problem, remedy="Repeat the study with the arms rotated.")
     tone: Tone = "neutral" if lead.finding == "inconclusive" else "good"
     return Brief(headline, tone, problem=measured, remedy=advice)
 
 
 def _highlights(result: StudyResults) -> list[Highlight]:
     """Return the mean ratings of the best few arms."""
-    means = sorted(result.tests.unknown_rating.means, key=lambda each: -each.mean)
-    label = f"mean rating of unknown {WORDING[result.medium].thing}s from"
-    return [Highlight(number(each.mean, 2), f"{label} {each.arm}") for each in means[:4]]
+    means = sorted(result.tests.unknown_rating.means, key=lambda each: -round(each.mean, 9))
+    label = f"mean rating of unknown {WORDING[result.medium].thing}s"
+    return [Highlight(number(each.mean, 2), label, subject=each.arm) for each in means[:4]]
 
 
 def cases_table(result: StudyResults) -> Table:
@@ -116,15 +125,36 @@ def anova_table(result: StudyResults) -> Table:
     return Table("Within-subject ANOVA", columns, rows)
 
 
+def sequential_table(result: StudyResults) -> Table:
+    columns = [
+        Column("Pair", numeric=False),
+        Column("Difference", "The first arm minus the second, averaged over participants."),
+        Column("95% interval", "It holds for all pairs, however often the results are read."),
+        Column("p", "Adjusted likewise. A pair with no interval has a sign test."),
+        Column("No worse", f"Shown to lose less than {result.margin:g} points.", numeric=False),
+    ]
+    rows = [
+        [
+            f"{pair.first} \N{MINUS SIGN} {pair.second}",
+            signed(pair.difference),
+            interval(pair.low, pair.high),
+            _p(pair.p),
+            ", ".join(pair.no_worse) or UNDEFINED,
+        ]
+        for pair in result.tests.unknown_rating.sequential
+    ]
+    outcome = outcome_names(result.medium)["unknown_rating"]
+    return Table(f"{outcome}: the verdict's test, which holds at every look", columns, rows)
+
+
 def pairs_table(result: StudyResults) -> Table:
     columns = [
         _OUTCOME,
         Column("Pair", numeric=False),
         Column("Difference", "The first arm minus the second, averaged over participants."),
-        Column("95% interval", "It holds for all pairs of an outcome at once."),
+        Column("95% interval", "It holds for all pairs of an outcome, if it is read only once."),
         Column("p", "Adjusted for the number of arms. A pair with no interval has a sign test."),
-        Column("Pooled p", "With the error of all arms together. The verdict does not use it."),
-        Column("No worse", f"Shown to lose less than {result.margin:g} points.", numeric=False),
+        Column("Pooled p", "With the error of all arms together."),
     ]
     rows = [
         [
@@ -134,15 +164,14 @@ def pairs_table(result: StudyResults) -> Table:
             interval(pair.low, pair.high),
             _p(pair.p),
             _p(pair.p_pooled),
-            ", ".join(pair.no_worse) or UNDEFINED,
         ]
         for name, test in result.tests
         for pair in test.pairs
     ]
-    return Table("Tukey's test of each pair", columns, rows)
+    return Table("Tukey's test of each pair, for one look", columns, rows)
 
 
-def _degrees(test: Comparison) -> str:
+def _degrees(test: OutcomeTest) -> str:
     return f"{test.df1}, {test.df2}" if test.df2 else UNDEFINED
 
 

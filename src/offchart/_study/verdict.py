@@ -3,17 +3,21 @@
 from collections.abc import Iterator
 
 from offchart._base.words import counted
-from offchart._study.result import Comparison, Finding, Lead, Outcomes, Pair, Position
+from offchart._study.result import ArmPair, Finding, Lead, Outcomes, OutcomeTest, Position, Wording
 from offchart._study.statistics import differs
-from offchart._study.wording import Wording
+
+_NOTABLE_OVERLAP = 0.1
 
 
-def find_lead(test: Comparison) -> Lead | None:
+def find_lead(test: OutcomeTest) -> Lead | None:
     """Compare the arm with the highest mean to the next. One participant is too few."""
     if test.participants < 2:
         return None
-    arm, runner_up = (each.arm for each in sorted(test.means, key=lambda each: -each.mean)[:2])
-    own = {_other(pair, arm): pair for pair in test.pairs if arm in (pair.first, pair.second)}
+    # Ties are settled by the evidence and then by name, never by the order of rows or by rounding.
+    means = {each.arm: round(each.mean, 9) for each in test.means}
+    arm = min(means, key=lambda name: (-means[name], name))
+    own = {_other(pair, arm): pair for pair in test.sequential if arm in (pair.first, pair.second)}
+    runner_up = min(own, key=lambda name: (-means[name], -round(own[name].p or 1, 9), name))
     pair = own[runner_up]
     low, high = pair.low, pair.high
     if arm == pair.second and low is not None and high is not None:
@@ -70,24 +74,37 @@ def headline(lead: Lead | None, participants: int, margin: float, words: Wording
 def findings(tests: Outcomes, margin: float, words: Wording) -> list[str]:
     """Say what the test of each pair shows, widest gap first, and what it leaves open."""
     test = tests.unknown_rating
-    pairs = sorted(test.pairs, key=lambda pair: -abs(pair.difference))
+    pairs = sorted(test.sequential, key=lambda pair: -round(abs(pair.difference), 9))
     sentences = [_rating(pair, test.participants, margin, words) for pair in pairs]
     lines = [sentence for sentence in sentences if sentence]
     left_open = [pair for pair, sentence in zip(pairs, sentences, strict=True) if not sentence]
     if lines and left_open:
         names = "; ".join(f"{pair.first} against {pair.second}" for pair in left_open)
         lines.append(f"The ratings are inconclusive for {names}.")
-    return lines + [_share(pair, words) for pair in tests.unknown_share.pairs if differs(pair)]
+    return lines + [_share(pair, words) for pair in tests.unknown_share.sequential if differs(pair)]
 
 
-def warnings(participants: int, planned: int | None, position: Position | None) -> Iterator[str]:
-    """Yield the reasons to doubt the verdict."""
-    if planned is not None and participants < planned:
+def dilution(overlap: float, words: Wording) -> Iterator[str]:
+    """Say how far shared items narrow the gaps between arms, if that is much."""
+    if overlap >= _NOTABLE_OVERLAP:
         yield (
-            f"These results were read early: the main test has {participants:,} of the "
-            f"{counted(planned, 'planned participant')}. Stopping as soon as a result looks "
-            "significant makes false findings likelier."
+            f"The arms overlap: {overlap:.0%} of an arm's {words.thing}s were in another arm too. "
+            f"The gaps are between whole lists, and are wider on the {words.thing}s that differ."
         )
+
+
+def shortfall(lead: Lead | None, worth: int | None, planned: int | None) -> Iterator[str]:
+    """Warn that an open verdict may only be an early one. A finding holds whenever it is read."""
+    is_open = lead is None or lead.finding in ("inconclusive", "no worse")
+    if is_open and planned and worth is not None and worth < planned:
+        yield (
+            f"These results were read early: the answers are worth {worth:,} of the "
+            f"{counted(planned, 'planned participant')}. A real difference may not show yet."
+        )
+
+
+def imbalance(position: Position | None) -> Iterator[str]:
+    """Warn that some arm came earlier than another."""
     if position and position.imbalances:
         worst = max(position.imbalances, key=lambda each: (each.could_explain, each.places))
         others = len(position.imbalances) - 1
@@ -99,12 +116,14 @@ def warnings(participants: int, planned: int | None, position: Position | None) 
         )
 
 
-def _other(pair: Pair, arm: str) -> str:
+def _other(pair: ArmPair, arm: str) -> str:
     return pair.second if arm == pair.first else pair.first
 
 
-def _ordered(pair: Pair) -> tuple[str, str]:
-    return (pair.first, pair.second) if pair.difference > 0 else (pair.second, pair.first)
+def _ordered(pair: ArmPair) -> tuple[str, str]:
+    return (
+        (pair.first, pair.second) if round(pair.difference, 9) >= 0 else (pair.second, pair.first)
+    )
 
 
 def _p(p: float) -> str:
@@ -116,7 +135,7 @@ def _unanimous(higher: str, lower: str, gap: float, participants: int) -> str:
     return f"all {participants:,} participants rated {higher} {points} higher than {lower}"
 
 
-def _rating(pair: Pair, participants: int, margin: float, words: Wording) -> str | None:
+def _rating(pair: ArmPair, participants: int, margin: float, words: Wording) -> str | None:
     higher, lower = _ordered(pair)
     unknown = f"Unknown {words.thing}s from {higher}"
     if differs(pair) and pair.low is None:
@@ -138,7 +157,7 @@ def _rating(pair: Pair, participants: int, margin: float, words: Wording) -> str
     return None
 
 
-def _share(pair: Pair, words: Wording) -> str:
+def _share(pair: ArmPair, words: Wording) -> str:
     more, fewer = _ordered(pair)
     return (
         f"{words.person.title()}s get more unknown {words.thing}s from {more} than from {fewer}, "

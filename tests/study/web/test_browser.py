@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 from pathlib import Path
 
@@ -9,10 +10,10 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import offchart as oc
-from offchart._study.folder import read_study
 from tests.browsers import PHONE, chromium
 from tests.study.making import SIZE, Person, make_study
 from tests.study.web.serving import serving
+from tests.study.web.stand_ins import proxy, self_signed
 
 pytestmark = pytest.mark.slow
 
@@ -27,7 +28,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    with browser.new_context(viewport=PHONE) as context:
+    with browser.new_context(viewport=PHONE, ignore_https_errors=True) as context:
         yield context.new_page()
 
 
@@ -102,14 +103,14 @@ def test_a_participant_goes_blind_from_consent_to_the_end(page, tunes, tmp_path,
         expect(page.locator(".heard li")).to_have_count(6, timeout=30_000)
         end = page.locator(".heard").inner_text()
 
-    study = read_study(tunes)
-    items = [item for item in study.catalog.items if item.artist != "Amber Synth"]
-    names = [name for item in items for name in (item.id, item.title, item.artist, item.file)]
+    items = json.loads((tunes / "catalog.json").read_text())["items"]
+    items = [item for item in items if item["artist"] != "Amber Synth"]
+    names = [item[key] for item in items for key in ("id", "title", "artist", "file")]
     names += ["like-tempo", ".flac", ".mp3"]
     assert blind.count(b"audio/mpeg") >= 6
     assert b"amber synth" in blind
     assert [name for name in names if name.lower().encode() in blind] == []
-    assert sum(item.artist in end for item in items) == 6
+    assert sum(item["artist"] in end for item in items) == 6
     assert errors == []
 
     cli("study", "export", tunes, "-o", "answers.csv")
@@ -120,7 +121,14 @@ def test_a_participant_goes_blind_from_consent_to_the_end(page, tunes, tmp_path,
 
 
 def fits_the_phone(page):
-    return page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    """Return whether nothing is off the screen, in the usual text and in text twice as large."""
+    widest = """size => {
+        document.documentElement.style.fontSize = size;
+        const parts = [...document.querySelectorAll("td, .tabs a, button, dd, select")];
+        const rights = parts.map(each => each.getBoundingClientRect().right);
+        return Math.max(document.documentElement.scrollWidth, ...rights);
+    }"""
+    return max(page.evaluate(widest, size) for size in ("200%", "")) <= PHONE["width"]
 
 
 def download(page, name):
@@ -205,3 +213,130 @@ def test_enter_picks_what_is_typed_now_and_an_answer_waits_for_its_picture(page,
         assert oc.study_export(tmp_path / "study", tmp_path / "answers.csv") == 0
         page.locator("#next").click()
         expect(page.locator("h1")).to_have_text("2 of 5")
+
+
+def start(page, url, favorite="Maker00"):
+    page.goto(url)
+    page.get_by_role("button", name="I agree").click()
+    pick(page, favorite)
+    page.get_by_role("button", name="Start", exact=True).click()
+
+
+def pick(page, name):
+    page.locator("#query").fill(name)
+    page.locator("#found button").first.click()
+
+
+def rate(page, rating):
+    page.get_by_label("No", exact=True).check()
+    page.get_by_label(str(rating), exact=True).check()
+    page.locator("#next").click()
+
+
+def test_the_token_leaves_the_address_and_the_history_on_every_page(page, site):
+    study = site()
+    heading, link = page.locator("h1"), study.server.organiser_url
+    page.goto(f"{study.url}admin")
+    page.evaluate("link => { location.href = link }", link)  # pasted into the open page
+    expect(heading).to_contain_text("usable participants")
+    for path in "admin", "admin/participants?q=a", "", "nowhere", "admin":
+        page.goto(f"{study.url}{path}#{study.token}")
+        expect(page).to_have_url(f"{study.url}{path}")
+    page.get_by_role("button", name="Sign out").click()
+    expect(heading).to_have_text("For the organiser")
+    history = page.context.new_cdp_session(page).send("Page.getNavigationHistory")["entries"]
+    assert len(history) > 5
+    assert [each["url"] for each in history if study.token in each["url"]] == []
+    for _ in history[2:]:
+        page.evaluate("history.back()")
+        page.wait_for_timeout(150)
+        page.wait_for_load_state()
+    page.goto(f"{study.url}admin")
+    expect(heading).to_have_text("For the organiser")
+
+
+def test_offline_the_screen_and_the_store_agree_and_a_reload_loses_nothing(page, site):
+    study = site()
+    start(page, study.url)
+    page.route("**/answer", lambda route: route.abort())
+    rate(page, 5)
+    for _ in range(2):
+        expect(page.locator("#status")).to_contain_text("not saved yet")
+        page.get_by_label("1", exact=True).click(force=True)
+        expect(page.get_by_label("5", exact=True)).to_be_checked()
+        page.reload()
+    assert study.answers().empty
+    page.unroute_all()
+    expect(page.locator("h1")).to_have_text("2 of 5", timeout=30_000)
+    assert set(study.answers().rating) == {5}
+
+    page.get_by_role("link", name="Withdraw from the study").click()
+    page.get_by_role("button", name="Withdraw and erase").click()
+    expect(page.locator("h1")).to_have_text("You have withdrawn")
+    page.reload()
+    expect(page.locator("h1")).to_have_text("You have withdrawn")
+
+
+def test_a_failed_lastfm_look_up_keeps_the_picks(page, site, lastfm):
+    lastfm[0].append((404, {"error": 6, "message": "User not found"}))
+    page.goto(site().url)
+    page.get_by_role("button", name="I agree").click()
+    pick(page, "Maker03")
+    page.locator("#lastfm").fill("nobody")
+    press(page, "Enter")
+    expect(page.get_by_role("alert")).to_contain_text("no user of that name")
+    expect(page.locator("#picked button")).to_have_text(["Maker03"])
+
+
+def test_behind_an_https_proxy_with_a_path_everything_stays_on_its_address(page, site, tmp_path):
+    study = site(log=pd.DataFrame({"user": ["u"], "item": ["item04"]}))
+    asked, certificate = [], self_signed(tmp_path / "proxy.pem")
+    page.on("request", lambda request: asked.append(request.url))
+    with proxy(study.url, prefix="/lab/one", certificate=certificate) as url:
+        page.goto(f"{url}admin#{study.token}")
+        page.get_by_role("link", name="Invitations").click()
+        link = page.get_by_label("The link of u").input_value()
+        assert link.startswith(f"{url}?code=")
+        assert link in download(page, "Download all")
+
+        page.goto(link)
+        page.get_by_role("button", name="I agree").click()
+        for position in range(1, 6):
+            expect(page.locator("h1")).to_have_text(f"{position} of 5")
+            rate(page, 4)
+        expect(page.get_by_label("Your private link")).to_have_value(link)
+        cookies = page.context.cookies()
+        assert {(each["secure"], each["path"]) for each in cookies} == {(True, "/lab/one")}
+        page.get_by_role("link", name="Forget me").click()
+        assert fits_the_phone(page)
+        page.get_by_role("button", name="Yes, forget me").click()
+        expect(page.locator("#message")).to_contain_text("has forgotten you")
+    assert [each for each in asked if not each.startswith((url, "data:"))] == []
+    assert list(study.answers().rating) == [4] * 6
+
+
+def test_a_clip_that_stalls_says_so_counts_no_time_and_carries_on(page, tunes, serve):
+    manifest = tunes / "study.json"
+    changes = {"min_seconds": 11, "attention_checks": 0}
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | changes))
+    half = min(each.stat().st_size for each in (tunes / "media").iterdir()) // 2
+
+    def cut(path):
+        return half if "/clip/" in path and "try=" not in path else None
+
+    with proxy(serve(tunes).url, cut=cut) as url:
+        start(page, url, "amber")
+        page.locator("audio").evaluate(
+            "audio => audio.defaultPlaybackRate = audio.playbackRate = 4"
+        )
+        page.locator("#play").click()
+        expect(page.locator("#clock")).to_contain_text("The sound has stalled", timeout=30_000)
+        listened = page.locator("[name=listened]")
+        stalled_at = page.locator("audio").evaluate("audio => audio.currentTime")
+        assert 0 < float(listened.input_value()) <= stalled_at + 0.01 < 7
+        expect(page.locator("#next")).to_be_disabled()
+        page.get_by_role("button", name="Play").click()
+        page.wait_for_function("() => document.querySelector('audio').ended")
+        expect(page.locator("#next")).to_be_enabled()
+        assert float(listened.input_value()) == pytest.approx(12, abs=0.5)
+        assert page.locator("[name=replays]").input_value() == "0"

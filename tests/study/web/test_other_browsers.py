@@ -1,5 +1,7 @@
 """A participant's way through the study, in the browsers that Playwright cannot drive here."""
 
+import json
+
 import pandas as pd
 import pytest
 from selenium.common.exceptions import JavascriptException, NoSuchFrameException
@@ -8,7 +10,6 @@ from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 import offchart as oc
-from offchart._study.folder import read_study
 from tests.browsers import firefox, webkit
 
 
@@ -41,6 +42,7 @@ def test_a_participant_listens_blind_moves_device_and_finishes(browser, tunes, t
             if position == 4:
                 find("#pause summary").click()
                 link = find("#pause .link input").get_property("value")
+                find("[href=forget]").click()
                 find("[value=forget]").click()
                 reach("Thank you")
                 driver.get(link)
@@ -56,9 +58,10 @@ def test_a_participant_listens_blind_moves_device_and_finishes(browser, tunes, t
             find("#next").click()
         end = find(".heard").text
 
-    items = [item for item in read_study(tunes).catalog.items if item.artist != "Amber Synth"]
-    assert sum(item.artist in end for item in items) == 6
-    assert [item for item in items if item.artist in blind or item.file in blind] == []
+    items = json.loads((tunes / "catalog.json").read_text())["items"]
+    items = [item for item in items if item["artist"] != "Amber Synth"]
+    assert sum(item["artist"] in end for item in items) == 6
+    assert [item for item in items if item["artist"] in blind or item["file"] in blind] == []
     oc.study_export(tunes, tmp_path / "answers.csv")
     rows = pd.read_csv(tmp_path / "answers.csv")
     assert list(rows.rating) == [4] * 6

@@ -13,27 +13,33 @@ from fastapi import APIRouter, Form, HTTPException, Query, Response
 
 from offchart._base.errors import InputError
 from offchart._base.files import scratch_folder
+from offchart._base.notes import is_warning
 from offchart._data.tables.columns import Columns
 from offchart._report.api import report
-from offchart._report.kinds import figures_of
 from offchart._study.export import export_columns, write_for_spreadsheet
-from offchart._study.folder import DEFAULT_URL, set_closed
-from offchart._study.invitations import Invitation
+from offchart._study.folder import set_closed
+from offchart._study.invitations import personal_link, public_url
 from offchart._study.outcomes import MARGIN, analyze
 from offchart._study.result import StudyResults
-from offchart._study.summary import summary
 from offchart._study.web import signing_in
-from offchart._study.web.progress import Progress, reached, read_progress
+from offchart._study.web.progress import (
+    OPTED_OUT,
+    STATES,
+    Progress,
+    invitation_states,
+    reached,
+    read_progress,
+)
 from offchart._study.web.signing_in import Organiser, SubmittingOrganiser
-from offchart._study.web.visit import Visit, Visitor, onward
+from offchart._study.web.visit import Visit, Visitor, new_code, onward
 
 router = APIRouter()
 
 PageNumber = Annotated[int, Query(ge=1)]
+Search = Annotated[str, Query(max_length=200)]
 
 _ROWS_A_PAGE = 50
 _CHART_WIDTH = 320
-_STATES = "Not used", "Started", "Finished"
 
 
 @router.get("/admin")
@@ -45,7 +51,8 @@ def overview(visit: Organiser) -> Response:
         "admin",
         progress=progress,
         results=results,
-        summary=results and summary(results),
+        is_warning=is_warning,
+        summary=results and results.summary(),
         charts=_charts(results.to_json()) if results else (),
     )
 
@@ -68,26 +75,41 @@ def reopen(visit: SubmittingOrganiser) -> Response:
 
 
 @router.get("/admin/participants")
-def participants(visit: Organiser, page: PageNumber = 1) -> Response:
-    rows = _participants(read_progress(visit.service))
-    return _page(visit, "participants", **_one_page(rows, page))
+def participants(visit: Organiser, q: Search = "", page: PageNumber = 1) -> Response:
+    rows, wanted = _participants(read_progress(visit.service)), q.strip().casefold()
+    shown = [row for row in rows if wanted in f"{row['participant']} {row['prolific_id'] or ''}"]
+    return _page(
+        visit, "participants", everyone=len(rows), query={"q": q}, **_one_page(shown, page)
+    )
+
+
+@router.post("/admin/link")
+def new_link(
+    visit: SubmittingOrganiser, prolific_id: Annotated[str, Form(pattern="^[0-9a-z]+$")]
+) -> Response:
+    """Give a way back to someone from Prolific who has lost both their browser and their link."""
+    code = new_code()
+    if not visit.service.storage.replace_code(prolific_id, code):
+        raise HTTPException(404, "No participant has that Prolific id. They may have withdrawn.")
+    return _page(visit, "new_link", prolific_id=prolific_id, new_code=code)
 
 
 @router.get("/admin/invitations")
 def invitations(
     visit: Organiser,
-    q: Annotated[str, Query(max_length=200)] = "",
+    q: Search = "",
     state: str = "",
     page: PageNumber = 1,
 ) -> Response:
-    rows, wanted = _invitations(visit), q.strip().casefold()
+    rows, wanted = invitation_states(visit.service), q.strip().casefold()
     counts = Counter(own for _, own in rows)
     shown = [row for row in rows if state in ("", row[1]) and wanted in row[0].user.casefold()]
     return _page(
         visit,
         "invitations",
-        counts={each: counts[each] for each in _STATES},
+        counts={each: counts[each] for each in STATES},
         query={"q": q, "state": state},
+        opted_out=OPTED_OUT,
         **_one_page(shown, page),
     )
 
@@ -106,14 +128,20 @@ def download_participants(visit: Organiser) -> Response:
 
 
 @router.get("/admin/invitations.csv")
-def download_invitations(visit: Organiser) -> Response:
-    rows = _invitations(visit)
-    columns = {
+def download_invitations(visit: Organiser, root: str = "") -> Response:
+    # The page says by which address it came. A link on another site must not choose that.
+    if not root or visit.request.headers.get("Sec-Fetch-Site") != "same-origin":
+        root = str(visit.request.base_url)
+    rows = invitation_states(visit.service)
+    columns: Columns = {
         "user": [each.user for each, _ in rows],
-        "link": [each.link for each, _ in rows],
+        "link": [
+            None if state == OPTED_OUT else personal_link(public_url(each.url) or root, each.code)
+            for each, state in rows
+        ],
         "state": [state for _, state in rows],
     }
-    return _table("invitations-with-state.csv", {**columns})
+    return _table("invitations-with-state.csv", columns)
 
 
 @router.get("/admin/report.html")
@@ -131,7 +159,7 @@ def _page(visit: Visit, name: str, **values: Any) -> Response:
         organiser_csrf=signing_in.organiser_csrf(visit),
         manifest=visit.manifest,
         has_invitations=len(visit.service.study.codes) > 0,
-        default_url=DEFAULT_URL,
+        public_url=public_url,
         **values,
     )
 
@@ -152,14 +180,14 @@ def _set_closed(visit: Visit, closed: bool) -> Response:
 
 
 def _results(progress: Progress) -> StudyResults | None:
-    planned = progress.manifest.participants_needed
-    return analyze(progress.answers, margin=MARGIN, planned=planned) if progress.answers else None
+    answers = progress.answers
+    return analyze(answers, margin=MARGIN, manifest=progress.manifest) if answers else None
 
 
 @lru_cache(maxsize=1)
 def _charts(results_json: str) -> list[tuple[str, str, str]]:
     """Return each chart's title, caption and image. A reload with no new answer draws nothing."""
-    from offchart._report.figures import svg
+    from offchart._report.figures import figures_of, svg
 
     charts = []
     for figure in figures_of(StudyResults.model_validate_json(results_json)):
@@ -182,14 +210,6 @@ def _participants(progress: Progress) -> list[dict[str, Any]]:
         }
         for person in progress.people
     ]
-
-
-def _invitations(visit: Visit) -> list[tuple[Invitation, str]]:
-    """Return each invitation with its state, and never with its pseudonym."""
-    unused, started, finished = _STATES
-    people = visit.service.storage.standings()
-    states = {each.code_hash: finished if each.finished else started for each in people}
-    return [(each, states.get(key, unused)) for key, each in visit.service.invitations.items()]
 
 
 def _table(name: str, columns: Columns) -> Response:

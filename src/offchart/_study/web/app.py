@@ -1,9 +1,7 @@
 """The web service: its routes, its error pages, and the server that runs it."""
 
-import asyncio
 import socket
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -20,17 +18,18 @@ from offchart._base.errors import InputError, option
 from offchart._base.progress import logger
 from offchart._study.database import open_database
 from offchart._study.favorites import Favorites
-from offchart._study.folder import check_media, read_study, read_token
+from offchart._study.folder import DEFAULT_URL, INVITATIONS, check_media, read_study, read_token
 from offchart._study.lastfm import LastFm
 from offchart._study.storage import Storage
 from offchart._study.web import admin, joining, listening
-from offchart._study.web.limits import LARGEST_BODY
 from offchart._study.web.pages import HEADERS
 from offchart._study.web.signing_in import NotSignedInError
 from offchart._study.web.visit import Service, Visit
 
+_LARGEST_BODY = 16_384
 
-def open_service(folder: Path, database: str | None) -> Service:
+
+def _open_service(folder: Path, database: str | None) -> Service:
     """Load a study and open its database."""
     study, token = read_study(folder), read_token(folder)
     check_media(study, folder)
@@ -38,8 +37,8 @@ def open_service(folder: Path, database: str | None) -> Service:
     return Service(folder, study, storage, Favorites(study), token, LastFm.from_environment())
 
 
-def create_app(service: Service) -> ASGIApp:
-    app = FastAPI(openapi_url=None, redirect_slashes=False, max_body_size=LARGEST_BODY)
+def _create_app(service: Service) -> ASGIApp:
+    app = FastAPI(openapi_url=None, redirect_slashes=False, max_body_size=_LARGEST_BODY)
     app.state.service = service
     for module in (joining, listening, admin):
         app.include_router(module.router)
@@ -64,18 +63,18 @@ def prepare(
 ) -> tuple[str, Callable[[], None], Callable[[], None]]:
     """Open a study and its port. Return its address, a function that serves, and one that stops."""
     with ExitStack() as on_failure:
-        service = open_service(folder, database)
+        service = _open_service(folder, database)
         on_failure.callback(service.storage.close)
         listener = on_failure.enter_context(_listen(host, port))
         if service.lastfm:
-            # This thread may have an event loop already, as in a notebook.
-            with ThreadPoolExecutor(1) as other:
-                other.submit(asyncio.run, service.lastfm.check_key()).result()
+            on_failure.callback(service.lastfm.close)
+            service.lastfm.check_key()
         opened = on_failure.pop_all()
     # No access log: it would hold participants' addresses, searches and invitation codes.
     config = uvicorn.Config(
-        create_app(service),
+        _create_app(service),
         access_log=False,
+        log_config=None,  # uvicorn's own would close the log files of the program that calls this
         log_level="warning",
         server_header=False,
         ws="none",
@@ -90,7 +89,13 @@ def prepare(
     def stop() -> None:
         server.should_exit = True
 
-    return f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/", run, stop
+    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+    if len(service.study.codes) and service.study.manifest.url == DEFAULT_URL != url:
+        logger.warning(
+            f"The links in {folder / INVITATIONS} lead to {DEFAULT_URL}, and this is {url}. "
+            "Download the right ones from the organiser's Invitations page."
+        )
+    return url, run, stop
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -8,7 +8,7 @@ from fastapi.responses import FileResponse
 
 from offchart._study.catalog import Item
 from offchart._study.folder import MEDIA
-from offchart._study.storage import Answer, Participant, Row
+from offchart._study.storage import Participant, Row, TrialAnswer
 from offchart._study.web.visit import Submitter, Visit, Visitor, onward
 
 router = APIRouter()
@@ -45,7 +45,7 @@ def answer(
         listened = min(listened, max(0, time.time() - participant.active_at))
         if listened + _SLACK_SECONDS < _least_seconds(visit, _item(visit, trial)):
             raise HTTPException(409, "Please take a little longer over this one.")
-        given = Answer(familiarity, rating, round(listened, 1), replays)
+        given = TrialAnswer(familiarity, rating, round(listened, 1), replays)
         visit.service.storage.answer(participant.number, trial.position, given)
     return onward()
 

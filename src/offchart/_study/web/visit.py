@@ -1,7 +1,10 @@
-"""One request: whose it is, and the ways to answer it."""
+"""One request: whose it is, whether it is one too many, and the ways to answer it."""
 
 import re
 import secrets
+import threading
+import time
+from collections import OrderedDict
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
@@ -16,11 +19,45 @@ from offchart._study.folder import CODE_LENGTH, Study
 from offchart._study.invitations import Invitation, read_invitations
 from offchart._study.lastfm import LastFm
 from offchart._study.storage import Participant, Storage, hashed
-from offchart._study.web.limits import Limits
 from offchart._study.web.pages import render
 
 _CODE = re.compile(f"[0-9a-f]{{{CODE_LENGTH}}}")
 _REMEMBER_SECONDS = 90 * 24 * 3600
+_MOST_BUCKETS = 50_000
+
+
+class Limit:
+    """A token bucket for each key: `burst` requests at once, and then `rate` a second."""
+
+    def __init__(self, *, burst: int, rate: float) -> None:
+        self._burst, self._rate = burst, rate
+        self._buckets: OrderedDict[str, tuple[float, float]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def spend(self, key: str) -> None:
+        """Count a request, or refuse it with status 429."""
+        with self._lock:
+            now = time.monotonic()
+            tokens, then = self._buckets.pop(key, (self._burst, now))
+            tokens = min(self._burst, tokens + (now - then) * self._rate)
+            self._buckets[key] = tokens - (tokens >= 1), now
+            if len(self._buckets) > _MOST_BUCKETS:
+                self._buckets.popitem(last=False)
+        if tokens < 1:
+            wait = int((1 - tokens) / self._rate) + 1
+            message = "That was too many requests at once. Wait a moment, and try again."
+            raise HTTPException(429, message, {"Retry-After": str(wait)})
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The limits on rate, set so that a lecture hall behind one address stays below them."""
+
+    per_browser: Limit = field(default_factory=lambda: Limit(burst=300, rate=10))
+    per_address: Limit = field(default_factory=lambda: Limit(burst=10_000, rate=300))
+    consents_per_address: Limit = field(default_factory=lambda: Limit(burst=1_000, rate=0.5))
+    lookups_per_browser: Limit = field(default_factory=lambda: Limit(burst=10, rate=0.1))
+    lookups_per_address: Limit = field(default_factory=lambda: Limit(burst=1_000, rate=0.5))
 
 
 @dataclass(frozen=True)
@@ -51,12 +88,17 @@ class Visit:
         self.address = request.client.host if request.client else ""
         code = self.cookie("code")
         self.is_new = not is_code(code)
-        self.code = secrets.token_hex(CODE_LENGTH // 2) if self.is_new else code
+        self.code = new_code() if self.is_new else code
 
     @property
     def csrf(self) -> str:
         """What a form must send back. Another site cannot read the cookie that it comes from."""
         return digest("csrf", self.code)
+
+    @property
+    def invited(self) -> int | None:
+        """The row of the invited user, if this browser came by an invitation."""
+        return self.service.study.invitation(self.code)
 
     def participant(self) -> Participant:
         found = self.service.storage.find(self.code)
@@ -126,6 +168,10 @@ async def _submission(visit: Visitor, csrf: Annotated[str, Form()] = "") -> Visi
 
 
 Submitter = Annotated[Visit, Depends(_submission)]
+
+
+def new_code() -> str:
+    return secrets.token_hex(CODE_LENGTH // 2)
 
 
 def is_code(text: str) -> bool:

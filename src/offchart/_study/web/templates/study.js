@@ -1,5 +1,21 @@
 "use strict";
 
+// The part of an address after # reaches no server, so a link may carry the organiser's token there.
+// Every page takes it out of the address, and so out of the history and of a printout.
+function takeToken() {
+  const given = location.hash.slice(1);
+  if (!given) return;
+  history.replaceState(null, "", location.pathname + location.search);
+  const field = document.getElementById("token");
+  if (!field) return;
+  field.value = given;
+  field.form.submit();
+  field.value = "";
+}
+takeToken();
+addEventListener("hashchange", takeToken);
+
+const STALL_SECONDS = 5;
 const byId = (id) => document.getElementById(id);
 const sleep = (seconds) => new Promise((wake) => setTimeout(wake, seconds * 1000));
 
@@ -84,33 +100,66 @@ function setUpFavorites(form) {
     query.focus();
     announce(`Removed ${button.textContent}.`);
   };
+  // The picks go along with a Last.fm name, so that they come back if the look-up fails.
+  byId("from-lastfm")?.addEventListener("submit", ({ target }) => {
+    target.querySelectorAll("[name=favorite]").forEach((each) => each.remove());
+    target.append(...[...picked.querySelectorAll("input")].map((each) => each.cloneNode()));
+    target.querySelector("button").textContent = "Asking Last.fm…";
+  });
 }
 
 function setUpPlayer(audio, add) {
   const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
-  let reached = 0;
+  const address = audio.getAttribute("src");
+  let [reached, tries, broken, patience] = [0, 0, false, null];
 
   function play({ again }) {
-    if (audio.error) audio.load();
     if (again) {
-      audio.currentTime = reached = 0;
+      reached = 0;
       add("replays", 1);
     }
+    // A new address makes the browser give up a connection that hangs.
+    if (broken) audio.src = `${address}?try=${++tries}`;
+    if (broken || again) audio.currentTime = reached;
+    broken = false;
     audio.play().catch(() => {});
   }
 
-  byId("play").onclick = () => (audio.paused || audio.error ? play({ again: audio.ended }) : audio.pause());
-  byId("again").onclick = () => play({ again: true });
-  audio.onplay = audio.onpause = () => byId("play").setAttribute("aria-label", audio.paused ? "Play" : "Pause");
-  audio.onerror = () => {
+  function stopWaiting() {
+    clearTimeout(patience);
+    patience = null;
+  }
+
+  function giveUp(problem) {
+    stopWaiting();
+    broken = true;
+    audio.pause();
     byId("play").setAttribute("aria-label", "Play");
-    byId("clock").textContent = "No sound came. Press play to retry.";
+    byId("clock").textContent = `${problem} Press play to retry.`;
+  }
+
+  byId("play").onclick = () => (audio.paused || broken ? play({ again: audio.ended }) : audio.pause());
+  byId("again").onclick = () => play({ again: true });
+  audio.onplay = () => byId("play").setAttribute("aria-label", "Pause");
+  audio.onpause = () => {
+    byId("play").setAttribute("aria-label", "Play");
+    if (patience) giveUp("The sound has stalled.");
   };
+  audio.onerror = () => giveUp("No sound came.");
+  audio.onwaiting = () => {
+    byId("clock").textContent = "Waiting for the sound…";
+    patience ??= setTimeout(giveUp, STALL_SECONDS * 1000, "The sound has stalled.");
+  };
+  audio.onplaying = stopWaiting;
   audio.onseeking = () => (reached = audio.currentTime);
+  // Only the sound that has played counts as listening, so a stall adds nothing.
   audio.ontimeupdate = () => {
+    if (!audio.readyState) return;
     if (!audio.seeking) add("listened", Math.max(0, audio.currentTime - reached));
+    // Some browsers play on after a wait with no "playing" event.
+    if (audio.currentTime > reached && audio.readyState > audio.HAVE_CURRENT_DATA) stopWaiting();
     reached = audio.currentTime;
-    if (!Number.isFinite(audio.duration)) return;
+    if (patience || broken || !Number.isFinite(audio.duration)) return;
     byId("played").value = audio.currentTime / audio.duration;
     byId("clock").textContent = `${clock(audio.currentTime)} / ${clock(audio.duration)}`;
     byId("again").hidden = false;
@@ -131,13 +180,12 @@ function setUpPicture(picture, onChange) {
 }
 
 // Sending an answer twice is harmless, so it is sent until the server says yes or no.
-async function deliver(form) {
-  const body = new URLSearchParams(new FormData(form));
+async function deliver(form, body) {
   for (let wait = 1; ; wait = Math.min(2 * wait, 8)) {
     const options = { method: "POST", body, redirect: "manual", signal: AbortSignal.timeout?.(20000) };
     const reply = await fetch(form.action, options).catch(() => null);
     if (reply && reply.status < 500 && reply.status !== 429) return reply;
-    announce("Not saved yet. Keep this page open, and we will keep trying.");
+    announce("This answer is not saved yet, and cannot be changed. Keep this page open, and we will keep trying.");
     await sleep(wait);
   }
 }
@@ -173,26 +221,45 @@ function setUpTrial(form) {
   if (audio) setUpPlayer(audio, add);
   else setInterval(() => document.hidden || unseen() || add("listened", 0.25), 250);
 
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    if (sending || tooSoon()) return;
-    sending = true;
-    audio?.pause();
-    byId("next").setAttribute("aria-disabled", true);
-    const reply = await deliver(form);
-    if (reply.status !== 409) return location.replace("./");
+  // The server may have an answer whose reply was lost, so what was sent stays on the screen.
+  function lock(body) {
+    sending = Boolean(body);
+    form.querySelectorAll("fieldset").forEach((each) => (each.disabled = sending));
+    byId("next").setAttribute("aria-disabled", sending);
+    try {
+      sessionStorage.unsaved = body ?? "";
+    } catch {}
+  }
+
+  async function send(body) {
+    lock(body);
+    const reply = await deliver(form, body);
+    if (reply.status !== 409) {
+      try {
+        delete sessionStorage.unsaved;
+      } catch {}
+      return location.replace("./");
+    }
     announce("Please take a little longer over this one.");
     await sleep(2);
-    sending = false;
+    lock(null);
     add("listened", 0);
-  };
-}
+  }
 
-// The part of an address after # reaches no server, so a link may carry the token there.
-function signIn(token) {
-  token.value = location.hash.slice(1);
-  history.replaceState(null, "", location.pathname);
-  token.form.submit();
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    if (sending || tooSoon()) return;
+    audio?.pause();
+    send(new URLSearchParams(new FormData(form)));
+  };
+
+  // After a reload, an answer that was not saved is shown and sent again.
+  try {
+    const unsaved = new URLSearchParams(sessionStorage.unsaved);
+    if (unsaved.get("key") !== key.value) return;
+    for (const name of ["familiarity", "rating"]) form.elements[name].value = unsaved.get(name);
+    send(unsaved);
+  } catch {}
 }
 
 function setUpLink(box) {
@@ -213,5 +280,6 @@ function setUpLink(box) {
 document.querySelectorAll(".link").forEach(setUpLink);
 if (byId("favorites")) setUpFavorites(byId("favorites"));
 if (byId("trial")) setUpTrial(byId("trial"));
-if (byId("token") && location.hash) signIn(byId("token"));
+// The download must lead where the page's links do, and only the browser knows a proxy's address.
+if (byId("all-links")) byId("all-links").search = new URLSearchParams({ root: new URL("../", location.href) });
 addEventListener("pageshow", (event) => event.persisted && location.reload());
