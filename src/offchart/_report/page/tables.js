@@ -8,7 +8,9 @@ const NUMBER = /[+-]?\d[\d,]*(?:\.\d+)?(?:e[+-]?\d+)?%?/g;
 // The ways to write several numbers in a cell, and what each number adds to its column's heading.
 const CELL_SHAPES = new Map([
   ["#", [""]],
-  ["#×", [""]],
+  ["# (#)", ["", " in brackets"]],
+  ["# #", [" 1", " 2"]],
+  ["up to #", [" high"]],
   ["# (# to #)", ["", " low", " high"]],
   ["# to #", [" low", " high"]],
   ["# → #", [" before", " after"]],
