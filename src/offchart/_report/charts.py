@@ -1,7 +1,4 @@
-"""Pieces of charts that several reports share.
-
-Give `encode` objects such as `alt.Tooltip`. For each plain dict, Altair searches its whole schema.
-"""
+"""Pieces of charts that several reports share."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,9 +11,24 @@ import altair as alt
 from offchart._report.style import PART_COLORS, PARTS, SERIES
 
 
+class _Chart(alt.Chart):
+    """A chart that is quick to build. Altair searches its whole schema for each "field:Q"."""
+
+    def encode(self, *channels: Any, **named: Any) -> Any:
+        def built(name: str, value: Any) -> Any:
+            if isinstance(value, list):
+                return [built(name, each) for each in value]
+            channel = getattr(alt, name[0].upper() + name[1:])
+            return channel(value) if isinstance(value, str) else value
+
+        return super().encode(
+            *channels, **{name: built(name, each) for name, each in named.items()}
+        )
+
+
 def chart_of(rows: Iterable[Mapping[str, Any]]) -> Any:
     """Start a chart of a few rows. Users' text belongs in their values, never in their keys."""
-    return alt.Chart({"values": list(rows)})
+    return _Chart({"values": list(rows)})
 
 
 def series_color(field: str, names: Sequence[str], colors: Sequence[str] = SERIES) -> Any:
@@ -66,7 +78,9 @@ def line_chart(
 
 def axis(title: str, number_format: str, **scale: Any) -> dict[str, Any]:
     """Return the title, axis and scale of a channel of numbers. The format is D3's."""
-    steps = {"tickMinStep": 1} if number_format.endswith("d") else {}
+    # A short axis of whole numbers would be labelled 1, 2, 2, 3, 3.
+    whole = {"tickMinStep": 1, "labelExpr": "datum.value % 1 ? '' : datum.label"}
+    steps = whole if number_format.endswith("d") else {}
     return {
         "title": title,
         "axis": {"format": number_format, **steps},
@@ -105,5 +119,5 @@ def part_bars(mixes: Mapping[str, Sequence[float | None]], title: str) -> Any:
     )
     labels = base.mark_text(fontSize=11, color=alt.expr("datum.part == 'Head' ? 'white' : 'black'"))
     fitting = alt.expr("datum.share * width > 28 ? format(datum.share, '.0%') : ''")
-    labels = labels.encode(x="middle:Q", text=alt.value(fitting))
+    labels = labels.encode(x="middle:Q", text=alt.TextValue(fitting))
     return (bars + labels).properties(height=alt.Step(30))

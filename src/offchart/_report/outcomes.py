@@ -1,9 +1,11 @@
 """The tables of items, groups and users, made from the outcomes of an evaluation."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +15,8 @@ from offchart._data.inputs.groups import Grouping
 from offchart._data.inputs.items import ItemTable
 from offchart._data.interactions import Interactions, activity
 from offchart._data.neighbors import Neighbors, from_edges
-from offchart._data.sparse import pattern
+from offchart._data.sparse import entry_rows, pattern
 from offchart._data.tables.columns import Coded
-from offchart._evaluate.groups import slots_over_log
-from offchart._evaluate.judge import Judge
-from offchart._evaluate.outcome import Outcome
 from offchart._report.details import (
     MOST_NEIGHBORS,
     Details,
@@ -27,6 +26,10 @@ from offchart._report.details import (
     neighbor_lists,
 )
 from offchart._report.style import PARTS
+
+if TYPE_CHECKING:  # they load the compiler, which a command that only lists items does without
+    from offchart._evaluate.judge import Judge
+    from offchart._evaluate.outcome import Outcome
 
 _SAMPLED_USERS = 100
 _MOST_PICKS, _MOST_PAIRS_OF_PICKS = 2_000_000, 1_000_000_000
@@ -92,6 +95,8 @@ def group_listing(grouping: Grouping, counted: Sequence[Field]) -> Listing:
 
 
 def _slots(outcome: Outcome) -> NDArray[np.int64]:
+    from offchart._evaluate.groups import slots_over_log
+
     return slots_over_log(outcome).astype(np.int64)
 
 
@@ -116,11 +121,16 @@ def _picked_together(log: Interactions, ids: Ids) -> ItemLists:
 
 def _every_cosine(log: Interactions) -> Neighbors:
     picks = pattern(log.matrix).astype(np.float64)
-    shared, listeners = (picks.T @ picks).tocoo(), picks.sum(axis=0)
-    apart = shared.row != shared.col
-    items, others = shared.row[apart], shared.col[apart]
-    cosines = shared.data[apart] / np.sqrt(listeners[items] * listeners[others])
-    return from_edges(log.item_ids, items, others, cosines)
+    shared, listeners = (picks.T @ picks).tocsr(), picks.sum(axis=0)
+    items, others = entry_rows(shared.indptr), shared.indices
+    cosines = shared.data * (items != others) / np.sqrt(listeners[items] * listeners[others])
+    # Sorting every pair would take longer than the rest of a page, so most are dropped first.
+    cosines, least = cosines.astype(np.float32), np.zeros(len(listeners), np.float32)
+    for item in np.flatnonzero(np.diff(shared.indptr) > MOST_NEIGHBORS).tolist():
+        own = cosines[shared.indptr[item] : shared.indptr[item + 1]]
+        least[item] = np.partition(own, -MOST_NEIGHBORS)[-MOST_NEIGHBORS]
+    kept = (cosines >= least[items]) & (items != others)
+    return from_edges(log.item_ids, items[kept], others[kept], cosines[kept])
 
 
 def _group_field(grouping: Grouping | None) -> list[Field]:
