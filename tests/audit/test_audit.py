@@ -1,3 +1,6 @@
+import sys
+
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -5,10 +8,7 @@ from hypothesis import strategies as st
 from scipy.sparse import eye_array
 
 import offchart as oc
-from offchart._audit import lineup
 from offchart._audit.k_range import choose_range
-from offchart._base import memory
-from offchart._report.kinds import sections_of, summary_of
 from tests.logs import log_from, log_of, skewed_log
 
 TRAIN = log_from(u1="x", u2="x", u3="a b c d")
@@ -37,7 +37,7 @@ def test_a_user_with_no_list_counts_zero():
     found, notes = judged(export(u1="a"), pairs(u1="a", u2="a"), n=1)
     assert (found.precision, found.user_coverage) == (0.5, 0.5)
     assert "No list for 1 of 2 users" in notes
-    assert "--covered-users" in notes
+    assert "covered_users=" in notes
 
 
 def test_an_export_can_be_judged_on_its_sample():
@@ -144,8 +144,8 @@ def test_written_lists_give_equal_figures(log, tmp_path):
     result = oc.audit(log, {"a": model, "b": tmp_path / "lists.csv"}, test=test, experiments=False)
     first, second = (each.model_dump(exclude={"name"}) for each in result.recommenders)
     assert first == second
-    (comparison,) = result.comparisons
-    assert (comparison.ndcg.low, comparison.ndcg.high) == (0, 0)
+    (pair,) = result.pairs
+    assert (pair.ndcg.low, pair.ndcg.high) == (0, 0)
 
 
 def test_without_test_specs_get_a_split_and_fitted_models_only_exposure(log):
@@ -155,7 +155,7 @@ def test_without_test_specs_get_a_split_and_fitted_models_only_exposure(log):
     assert spec.precision > 0
     assert result.data.interactions == log.matrix.nnz
     assert result.long_tail == oc.tail(log).long_tail
-    assert not result.comparisons
+    assert (result.pairs, result.focus, result.split) == ((), "fitted", "random")
     assert all(word in " ".join(result.notes) for word in ("random 80%", "exposure only"))
 
 
@@ -173,26 +173,28 @@ def test_the_default_audit_runs_the_papers_experiments(log):
         each.name for each in result.recommenders[4:6]
     ]
     inverted = result.recommenders[5]
-    assert result.comparisons[1].precision.difference == pytest.approx(
-        inverted.precision - plain.precision
-    )
+    pair = next(p for p in result.pairs if (p.first, p.second) == (plain.name, inverted.name))
+    assert pair.precision.difference == pytest.approx(inverted.precision - plain.precision)
     with oc.workers(threads=1):
         assert oc.audit(log) == result
 
 
-def test_the_default_set_has_als_only_with_its_extra_and_within_reach(log, monkeypatch):
+def test_the_default_set_has_als_only_with_its_extra(log, monkeypatch):
     def default_audit(seed=0):
-        result = oc.audit(log, experiments=False, seed=seed, test=log, repeats=True)
-        return {each.name: each for each in result.recommenders}, " ".join(result.notes)
+        result = oc.audit(log, experiments=False, seed=seed, test=skewed_log(60, 45, 0.2, seed=1))
+        return {each.name: each for each in result.recommenders}
 
-    assert default_audit()[0]["als"] != default_audit(seed=1)[0]["als"]
-    monkeypatch.setattr(lineup, "_MOST_ALS_SECONDS", 0)
-    found, notes = default_audit()
-    assert (len(found), "factorisation was left out" in notes) == (6, True)
-    assert oc.audit(log, "als", experiments=False).focus == "als"
-    monkeypatch.setattr(lineup, "find_spec", lambda module: None)
-    found, notes = default_audit()
-    assert (len(found), "factorisation" in notes) == (6, False)
+    assert default_audit()["als"] != default_audit(seed=1)["als"]
+    monkeypatch.setitem(sys.modules, "implicit", None)
+    assert len(default_audit()) == 6
+
+
+@pytest.mark.slow
+def test_the_default_set_leaves_out_als_where_it_would_take_too_long():
+    users = np.arange(800_000) // 2
+    wide = pd.DataFrame({"user": users, "item": users + np.arange(800_000) % 2})
+    with pytest.raises(oc.InputError, match=r"must be one of popular,.*inverted=true, not 'als'"):
+        oc.audit(wide, require="als:epc>0")
 
 
 @pytest.mark.slow
@@ -205,17 +207,18 @@ def test_the_range_of_k_runs_as_far_as_it_is_asked():
     assert alone.recommenders[0].evenness == result.k_range[-3].evenness
 
 
-def test_a_range_too_large_is_cut_short_unless_it_was_asked_for(monkeypatch):
-    log = log_of(eye_array(200_000))
-    ranges, notes = choose_range(log, None)
-    assert ranges["users"][-1] == 200
-    assert "stops before 500" in notes[0]
-    monkeypatch.setattr(memory, "free_memory", lambda: 5_000_000_000)
-    assert choose_range(log, 1000)[0]["users"][-1] == 1000
-    with pytest.raises(oc.InputError, match=r"K = 5,000 .* 20.0 GB .* lower max_k="):
-        choose_range(log, 5000)
+def test_a_range_of_k_under_ten_is_refused(log):
     with pytest.raises(oc.InputError, match="max_k must be a whole number of at least 10"):
         oc.audit(log, max_k=5)
+
+
+def test_a_range_of_k_stops_short_on_a_large_log(monkeypatch):
+    log = log_of(eye_array(200_000))
+    ranges, notes = choose_range(log, None)
+    assert (ranges["users"][-1], "stops before 500" in notes[0]) == (200, True)
+    monkeypatch.setattr("offchart._base.memory.free_memory", lambda: 5_000_000_000)
+    with pytest.raises(oc.InputError, match=r"K = 5,000 .* 20.0 GB .* lower max_k="):
+        oc.audit(log, "popular", test=log, repeats=True, max_k=5000)
 
 
 def test_given_networks_come_first_and_experiments_can_be_skipped(log):
@@ -260,10 +263,10 @@ def test_one_user_or_one_item_gives_a_result_or_a_plain_message(tmp_path):
 @given(st.integers(1, 6), st.integers(1, 6), st.sampled_from([0.3, 3.0]), st.integers(0, 99))
 def test_any_tiny_log_gives_a_result_that_renders(users, items, density, seed):
     log = skewed_log(users, items, density, seed)
-    result = oc.audit(log, test=log, n=2, repeats=seed % 2 == 0)
-    brief = summary_of(result).brief
-    assert (brief.problem or brief.verdict).startswith("The most popular item")
-    assert "The long tail" in [each.title for each in sections_of(result)]
+    result = oc.audit(log, test=log, n=2, repeats=True, seed=seed)
+    brief = result.summary().brief
+    assert brief.problem.startswith("The most popular item")
+    assert "The long tail" in [each.title for each in result.sections()]
 
 
 def test_a_column_number_groups_as_its_heading_does():
@@ -287,7 +290,7 @@ def test_two_networks_of_one_name_are_both_shown_and_recorded(log, tmp_path):
     result = oc.audit(log, "popular", networks=paths)
     inputs = result.provenance.inputs
     assert [inputs[f"network {name}"].name for name in ("sim", "sim (2)")] == [*map(str, paths)]
-    assert [each.heading for each in summary_of(result).tables[-1].columns[1:]] == [
+    assert [each.heading for each in result.summary().tables[-1].columns[1:]] == [
         "sim",
         "sim (2)",
     ]
@@ -312,7 +315,103 @@ def test_frames_of_items_and_users():
 def test_the_first_screen_names_both_catalogues_and_whose_lists_and_no_spec():
     log = skewed_log(60, 200, 0.03)
     result = oc.audit(log, experiments=False)
-    brief = summary_of(result).brief
-    assert f"lists of the {result.recommenders[2].users} test users" in brief.extent
+    brief = result.summary().brief
+    assert (
+        f"the {result.recommenders[2].users} test users, a standard similar-users" in brief.extent
+    )
     assert f"(the whole log has {len(log.item_ids)})" in brief.extent
     assert "knn" not in str(brief)
+
+
+@pytest.fixture(scope="module")
+def dated():
+    rows = skewed_log(80, 60, 0.3).to_pandas()[["user", "item"]]
+    return rows.assign(
+        timestamp=1_700_000_000 + 3600 * np.random.default_rng(0).permutation(len(rows))
+    )
+
+
+def test_a_dated_log_is_split_by_time_unless_the_papers_split_is_asked_for(dated):
+    def precisions(**options):
+        result = oc.audit(dated, "item-knn", experiments=False, **options)
+        swept = oc.sweep(dated, "item-knn", [None], **options)
+        assert (swept.split, swept.frontier[0].precision) == (
+            result.split,
+            result.recommenders[0].precision,
+        )
+        return result.split, result.recommenders[0].precision
+
+    def on(by):
+        train, test = oc.split(dated, by=by)
+        result = oc.audit(train, "item-knn", test=test, experiments=False)
+        assert result.split == "given"
+        return by, result.recommenders[0].precision
+
+    assert precisions() == on("time")
+    assert precisions(split_by="random") == on("random")
+
+
+def test_seeds_give_the_mean_and_interval_of_single_audits(log):
+    options = {"models": ["item-knn", "random"], "experiments": False}
+    result = oc.audit(log, seed=2, seeds=3, **options)
+    singles = [oc.audit(log, seed=seed, **options).recommenders for seed in (2, 3, 4)]
+    assert result.recommenders == singles[0]
+    table = result.to_pandas("seeds").set_index(["name", "metric"])
+    for at, name in enumerate(options["models"]):
+        values = [each[at].evenness for each in singles]
+        margin = 4.302653 * np.std(values, ddof=1) / np.sqrt(3)
+        row = table.loc[name, "evenness"]
+        assert (row["mean"], row.high) == pytest.approx((np.mean(values), np.mean(values) + margin))
+        assert result.to_pandas().evenness_mean[at] == row["mean"]
+    with pytest.raises(oc.InputError, match="all fitted elsewhere"):
+        oc.audit(log, oc.popular(log), seeds=3)
+
+
+def test_seeds_move_the_cut_of_a_split_by_time(dated):
+    result = oc.audit(dated, "item-knn", seeds=3, experiments=False)
+    precision = next(each for each in result.seeds if each.metric == "precision")
+    assert (result.split, precision.low < precision.mean < precision.high) == ("time", True)
+
+
+def test_reading_reads_the_log():
+    plays = pairs(u1="a b", u2="a c").assign(quantity=[1, -1, 1, 1], revenue=[5, 0, 5, 9])
+    reading = oc.Reading(value_col="revenue", min_value=6)
+    lists = export(u2="a c")
+    assert oc.audit(plays, lists, reading=reading).data.interactions == 1
+    assert oc.sweep(plays, lists, [None], reading=reading).data.interactions == 1
+
+
+def test_a_group_of_one_user_has_no_figures():
+    train = log_from(u1="a", u2="a b", u3="a b", u4="a b c", u5="d e")
+    found, _ = judged("popular", pairs(u2="c", u3="d", u5="a"), train=train, n=1)
+    niche, middle = found.user_groups
+    assert niche.model_dump(exclude_none=True) == {"group": "niche", "users": 1}
+    assert (middle.users, middle.precision is None, middle.own is None) == (2, False, False)
+
+
+def test_new_items_of_the_catalogue_are_in_the_tail():
+    lists = export(u1="new", u3="x")
+    found, _ = judged(lists, None, n=1, repeats=True)
+    assert (found.tail_share, found.unknown_share) == (0, 0.5)
+    found, _ = judged(lists, None, n=1, repeats=True, catalog=[*"abcdx", "new"])
+    assert (found.tail_share, found.unknown_share, found.catalog_coverage) == (0.5, 0, 2 / 6)
+
+
+def test_every_table_is_a_frame_of_numbers_and_charts_name_their_model(log):
+    result = oc.audit(log, {"near": "item-knn", "alike": "user-knn"}, k_range=True)
+    for name in "k_range", "neighborhoods", "trade_offs", "networks", "pairs", "user_groups":
+        frame = result.to_pandas(name)
+        assert len(frame)
+        assert not frame.map(lambda cell: isinstance(cell, dict | list | tuple)).any(axis=None)
+    assert result.to_pandas("pairs").precision_low[0] == result.pairs[0].precision.low
+    charts = result.charts()
+    for name in "near", "alike":
+        assert name in charts[f"trade-off-evenness-{name}"].to_dict()["title"]
+    assert result.focus in charts[f"over-exposed-items-{result.focus}"].to_dict()["title"]
+
+
+def test_a_sweeps_verdict_ignores_the_order_of_its_fixes(log):
+    fixes = [None, "bayes:alpha=0.3", "bayes:alpha=0.9"]
+    one, other = (oc.sweep(log, "item-knn", each).summary() for each in (fixes, fixes[::-1]))
+    assert (one.brief, one.findings) == (other.brief, other.findings)
+    assert "bayes:alpha=0.9" in one.brief.verdict

@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._cli.options import named_file
 
 
 @pytest.fixture
@@ -37,10 +36,20 @@ def test_one_file_can_hold_several_algorithms(cli, files):
     assert names(cli(*files, "--recs", "knn=runs.csv", "--json")) == ["knn"]
 
 
-def test_a_path_may_hold_an_equals_sign(cli):
+def test_a_path_may_hold_an_equals_sign(cli, files):
     Path("day=3").mkdir()
-    assert named_file("day=3/a.csv") == (None, Path("day=3/a.csv"))
-    assert named_file("live=day=3/a.csv") == ("live", Path("day=3/a.csv"))
+    Path("live.csv").rename("day=3/a.csv")
+    flags = "--recs", "day=3/a.csv", "--recs", "live=day=3/a.csv"
+    assert names(cli(*files, *flags, "--json")) == ["a", "live"]
+
+
+def test_seeds_and_the_way_to_split_are_flags(cli):
+    rows = [f"u{at % 9},i{at * at % 23},{1_700_000_000 + 9000 * at}" for at in range(200)]
+    Path("log.csv").write_text("\n".join(["user,item,timestamp", *rows]))
+    run = "audit", "log.csv", "--model", "popular", "--seeds", 3
+    assert "Over 3 seeds" in cli(*run, "-o", "out.json").stdout
+    assert oc.read_results("out.json").split == "time"
+    assert json.loads(cli(*run, "--split-by", "random", "--json").stdout)["split"] == "random"
 
 
 def test_the_report_is_written_by_default_and_names_stay_text(cli, files):
@@ -153,10 +162,10 @@ def test_a_baseline_shows_what_moved_and_can_fail_the_build(cli, files):
     assert "What moved since the baseline" in Path("report.html").read_text()
 
 
-def test_users_can_be_left_out_of_the_page(cli):
+def test_users_are_in_the_page_only_when_asked_for(cli):
     Path("log.csv").write_text("user,item\nannika,x\nbo,x\nbo,a\n")
     Path("live.csv").write_text("user,item,rank\nannika,a,1\n")
-    for flags, named in ((), True), (("--no-users",), False):
+    for flags, named in ((), False), (("--show-users",), True):
         cli("audit", "log.csv", "--recs", "live.csv", *flags)
         page = Path("report.html").read_text()
         # The look-up's data is gzipped, and in Base64 every gzip file starts alike.

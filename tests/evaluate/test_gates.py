@@ -6,7 +6,7 @@ import pytest
 from offchart import InputError
 from offchart._data.records import Record
 from offchart._evaluate.gates import RECOMMENDERS, Gates, Subject
-from offchart._evaluate.records import METRICS
+from offchart._evaluate.metrics import METRICS
 from offchart._report.gates import failure, gate_findings, move_tables, requirement_tables
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -53,7 +53,7 @@ def test_a_relative_rule_is_a_share_of_the_baseline(rule, now, met, bound):
 
 def test_rows_match_by_name_and_one_without_a_baseline_fails():
     gate = gates("evenness>=baseline", a=0.1, b=0.5)
-    assert gate.check_names(["b", "a", "c"]) == ['the baseline has no row named "c".']
+    assert gate.check_names(["b", "a", "c"]) == ['Warning: the baseline has no row named "c".']
     b, a, c = gate.requirements(rows(b=0.3, a=0.3, c=0.9))
     assert (b.met, a.met, c.met) == (False, True, False)
     assert "the baseline has no such figure" in failure(c)

@@ -9,13 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import offchart as oc
-from offchart._evaluate.intervals.bootstrap import paired_interval, relative_interval
-from offchart._evaluate.judge import Judge
-from offchart._evaluate.outcome import evaluate
-from offchart._evaluate.records import measure
-from offchart._evaluate.tastes import Tastes
-from offchart._ranking.ranker import Ranker
-from tests.logs import listed, log_from, skewed_log
+from offchart._evaluate.intervals.bootstrap import mean_interval, relative_interval
+from tests.logs import log_from, skewed_log
 
 
 @dataclass
@@ -65,12 +60,12 @@ def literal_metrics(train, test, lists, n, part):
         "user_coverage": mean(map(bool, lists.values())),
         "mean_popularity": mean(listeners[item] for item in slots),
         "correct_items": len({*right} & {*listeners}),
-        "head_share": mean(part.get(item) == 0 for item in slots),
-        "tail_share": mean(part.get(item) == 2 for item in slots),
+        "head_share": mean(part.get(item) == "head" for item in slots),
+        "tail_share": mean(part.get(item) == "tail" for item in slots),
         "unknown_share": mean(item not in part for item in slots),
         "value": sum(worth[user, item] for user in truth for item in truth[user] & {*lists[user]})
         / len(truth),
-        "tail_hit_share": mean(part.get(item) == 2 for item in right) if right else None,
+        "tail_hit_share": mean(part.get(item) == "tail" for item in right) if right else None,
     }
 
 
@@ -81,30 +76,31 @@ def test_metrics_equal_their_literal_twin(seed, n):
     random = np.random.default_rng(seed)
     table = np.where(random.random((28, 24)) < 0.3, random.normal(size=(28, 24)), np.nan)
     scorer = Dense([f"u{at}" for at in range(28, 0, -1)], [f"i{at}" for at in range(24)], table)
-    judge, ranker = Judge(train, test, n=n), Ranker(train, scorer, n=n)
-    found = measure("x", *evaluate(judge, ranker)).model_dump()
-    part = dict(zip(train.item_ids, judge.parts.tolist(), strict=True))
-    expected = literal_metrics(train, test, listed(ranker.lists()), n, part)
+    result = oc.audit(train, scorer, test=test, n=n, experiments=False)
+    found, items = result.recommenders[0].model_dump(), result.to_pandas("items")
+    part = dict(zip(items.item, items.part, strict=True))
+    lists = oc.recommend(train, scorer, n=n).to_pandas().groupby("user").item.agg(list).to_dict()
+    expected = literal_metrics(train, test, lists, n, part)
     assert {key: found[key] for key in expected} == pytest.approx(expected)
 
 
 def test_two_halves_add_up_to_the_whole():
     train, test = skewed_log(60, 40, 0.2), skewed_log(60, 40, 0.2, seed=1)
-    judge, ranker = Judge(train, test), Ranker(train, oc.item_knn(train))
-    half = np.arange(len(judge.user_ids)) % 2 == 0
-    (whole,), (first,), (second,) = (
-        evaluate(each, ranker) for each in (judge, judge.only(half), judge.only(~half))
-    )
-    assert np.array_equal(first.slots + second.slots, whole.slots)
-    assert np.array_equal(first.hits, whole.hits[half])
+    lists = oc.recommend(train, "item-knn").to_pandas()
+    half = lists.user.str[1:].astype(int) % 2 == 0
+    exports = {"whole": lists, "first": lists[half], "second": lists[~half]}
+    result = oc.audit(train, exports, test=test, covered_users=True, experiments=False)
+    items, users = result.to_pandas("items"), result.to_pandas("users")
+    assert items.slots_whole.equals(items.slots_first + items.slots_second)
+    assert np.array_equal(users.hits_whole, users.hits_first.fillna(users.hits_second), True)
 
 
 def test_groups_and_their_mixes():
-    train = log_from(u1="a", u2="a b", u3="a b", u4="a b c", u5="d e")
-    judge = Judge(train, log_from(u1="b", u5="e", cold="a"), n=1)
-    (outcome,) = evaluate(judge, Ranker(train, oc.popular(train), n=1), keep_lists=True)
-    niche, mainstream = Tastes(judge).served(outcome)
-    assert (niche.group, niche.users, niche.precision) == ("niche", 1, 0)
+    middle = {f"m{at}": "a b" for at in range(6)}
+    train = log_from(top1="a", top2="a", odd1="d e", odd2="f g", **middle)
+    test = log_from(top1="b", top2="b", odd1="c", odd2="d", cold="a")
+    niche, mainstream = oc.audit(train, "popular", test=test, n=1).recommenders[0].user_groups
+    assert (niche.group, niche.users, niche.precision) == ("niche", 2, 0)
     assert (niche.own.head, niche.listed.head, niche.mix_gap) == (0, 1, 1)
     assert (mainstream.group, mainstream.precision, mainstream.own.head) == ("mainstream", 1, 1)
 
@@ -116,7 +112,7 @@ def test_intervals_agree_with_resampling_the_users(discrete):
     after = before + (random.poisson(0.3, 800) if discrete else random.normal(size=800))
     picks = random.integers(800, size=(4000, 800))
     ends = np.quantile((after - before)[picks].mean(axis=1), [0.025, 0.975])
-    found = paired_interval(before, after, seed=0)
+    found = mean_interval(after - before)
     assert found.difference == pytest.approx((after - before).mean())
     assert (found.low, found.high) == pytest.approx(ends, abs=0.06 * np.ptp(ends))
     if discrete:

@@ -2,28 +2,27 @@
 
 from collections.abc import Sequence
 
-from offchart._audit.auditor import Auditor, Inputs, Settings
+from offchart._audit.auditor import Auditor, AuditSettings
 from offchart._audit.comparison import pairs
 from offchart._audit.k_range import SMALLEST_K
-from offchart._audit.lineup import Lineup, ModelsLike, line_up, within_reach
+from offchart._audit.lineup import ModelsLike, line_up, within_reach
+from offchart._audit.recommender import AuditedRecommender
 from offchart._audit.result import Audit
-from offchart._audit.verdicts import bias_of, choose
-from offchart._base.errors import check_count
+from offchart._base.errors import InputError, check_count, option
 from offchart._base.files import PathLike
 from offchart._base.notes import distinct
-from offchart._base.reading import Reading
-from offchart._base.source import Source
+from offchart._base.reading import Reading, for_side_table
 from offchart._data.arguments import ColumnName, LogLike, TableLike
-from offchart._data.inputs.api import read_interactions, read_items, read_test
+from offchart._data.dataset import read_data
+from offchart._data.holdout import SplitBy
 from offchart._data.inputs.named import NetworksLike, read_networks
-from offchart._data.interactions import PopularityBy, popularity
+from offchart._data.interactions import PopularityBy
 from offchart._data.records import provenance
 from offchart._evaluate.gates import RECOMMENDERS, Gates
 from offchart._evaluate.held_out import size_of
-from offchart._evaluate.long_tail import rank_items
+from offchart._evaluate.metrics import METRICS
 from offchart._models.fitted import input_sources
 from offchart._ranking.allowed import ExcludeLike, IdsLike, read_allowed
-from offchart._report.result import with_details
 from offchart._tail.api import most_popular
 
 
@@ -38,7 +37,9 @@ def audit(
     catalog: IdsLike | None = None,
     exclude: ExcludeLike | None = None,
     n: int = 10,
+    split_by: SplitBy | None = None,
     seed: int = 0,
+    seeds: int = 1,
     popularity_by: PopularityBy = "users",
     repeats: bool = False,
     covered_users: bool = False,
@@ -55,7 +56,7 @@ def audit(
         log: Interactions, or anything that `read_interactions` takes.
         models: Scorers, SPECs, and exports as a path or a data frame: by name, or in a list.
             By default, two baselines, four kNN models and, with its extra, ALS, and the range of K.
-        test: Held-out interactions. Without them, SPECs are fitted on a seeded 80/20 split of the
+        test: Held-out interactions. Without them, SPECs are fitted on 80% of the
             log, and other recommenders are judged on exposure alone.
         networks: Item networks, as `read_network` takes or returns them: by name, or in a list.
         items: A table of item ids and names.
@@ -63,16 +64,19 @@ def audit(
         catalog: The only items that may be shown. Those with no history count as tail.
         exclude: Items, or pairs of a user and an item, that may not be shown.
         n: The length of the lists.
-        seed: The seed of the split, the random models and the intervals.
+        split_by: How to split the log without `test`: by "time", which is the default where it has
+            times, or at "random", as Vargas & Castells (2014) do.
+        seed: The seed of a random split, the random models and the intervals.
+        seeds: Fit the SPECs so many times, on as many splits, for each metric's mean and interval.
         popularity_by: Whether the long tail counts distinct "users" or the summed "value".
         repeats: Allow items that the user already has.
         covered_users: Judge each recommender on only the users that it covers.
-        experiments: Try both re-scorings, and audit the networks of item kNN models.
+        experiments: Try re-ranking, and audit the networks of item kNN models.
         k_range: Compare standard and inverted kNN over a range of K, beside the given models.
         max_k: Run that range up to this K, however large the log. The paper's ends at 5,000.
         require: Rules such as "evenness>=0.1", whose outcomes are the result's `requirements`.
         baseline: An earlier audit or its JSON file, for rules such as "evenness>=baseline-5%".
-        reading: How to read the files of `items`, `catalog` and `exclude`.
+        reading: How to read the log and the test set.
 
     Returns:
         Each recommender's metrics, every pair of them compared, and the verdicts.
@@ -84,70 +88,71 @@ def audit(
     """
     check_count("n", n)
     check_count("seed", seed, least=0)
+    check_count("seeds", seeds)
     if max_k is not None:
         check_count("max_k", max_k, least=SMALLEST_K)
     gates = Gates(RECOMMENDERS, require, baseline)
-    lineup = line_up(models)
-    log = read_interactions(log)
-    lineup, lineup_notes = within_reach(lineup, log)
+    lineup = line_up(models, reading)
+    if seeds > 1 and not lineup.specs:
+        raise InputError(
+            f"{option('seeds')} fits each model again, and these were all fitted elsewhere. "
+            f"Leave it out, or add a SPEC such as item-knn with {option('models', '--model')}."
+        )
+    data = read_data(log, test=test, items=items, reading=reading)
+    lineup, lineup_notes = within_reach(lineup, data.log)
     gate_notes = gates.check_names(lineup.models)
-    inputs = Inputs(
-        log,
-        None if test is None else read_test(test),
-        rank_items(log.item_ids, popularity(log, popularity_by)),
-        read_allowed(log, catalog, exclude, reading),
-        None if items is None else read_items(items, reading=reading),
-        read_networks(networks),
+    allowed = read_allowed(data.log, catalog, exclude, for_side_table(reading))
+    graphs = read_networks(networks, reading)
+    settings = AuditSettings(
+        n=n,
+        seed=seed,
+        seeds=seeds,
+        split_by=split_by,
+        popularity_by=popularity_by,
+        repeats=repeats,
+        covered_users=covered_users,
+        experiments=experiments,
+        k_range=k_range or max_k is not None or (lineup.is_default and experiments),
+        by=by,
+        max_k=max_k,
     )
-    k_range = k_range or max_k is not None or (lineup.is_default and experiments)
-    settings = Settings(
-        n, seed, popularity_by, repeats, covered_users, experiments, k_range, by, max_k
-    )
-    auditor = Auditor(inputs, lineup, settings)
-    auditor.run()
+    auditor = Auditor(data, allowed, lineup, settings)
+    auditor.run(graphs)
 
-    recommenders, all_pairs = auditor.recommenders, tuple(pairs(auditor.judged))
-    focus = next(each for each in recommenders if each.name == lineup.focus)
-    side_notes = [each.notes for each in (inputs.table, auditor.grouping) if each]
-    result = Audit(
-        notes=distinct(
-            log.notes,
-            *side_notes,
-            auditor.naming_notes,
-            inputs.allowed.notes,
-            inputs.popularity.notes,
-            lineup_notes,
-            auditor.notes,
-            gate_notes,
-        ),
+    recommenders = auditor.recommenders
+    gated = [_without_false_accuracy(each) for each in recommenders.values()]
+    sources = data.sources | input_sources(**{f"recs {n}": m for n, m in lineup.fitted.items()})
+    sources |= {f"network {name}": graph.source for name, graph in graphs.items()}
+    return Audit(
+        notes=distinct(data.notes, allowed.notes, lineup_notes, auditor.notes, gate_notes),
         provenance=provenance(
-            _sources(inputs, lineup) | gates.sources,
+            sources | allowed.sources | gates.sources,
             **settings._asdict(),
             models=list(lineup.models),
         ),
         n=n,
-        focus=focus.name,
-        data=size_of(log),
-        long_tail=inputs.popularity.long_tail,
-        most_popular=most_popular(inputs.popularity, auditor.names),
-        recommenders=tuple(recommenders),
-        comparisons=tuple(auditor.comparisons),
+        split=auditor.split,
+        focus=auditor.focus,
+        data=size_of(data.log),
+        long_tail=auditor.popularity.long_tail,
+        most_popular=most_popular(auditor.popularity, auditor.names),
+        recommenders=tuple(recommenders.values()),
+        bias=recommenders[auditor.focus].bias,
+        first_look=auditor.first_look,
+        pairs=pairs([each for each in auditor.judged.values() if not recommenders[each.name].leak]),
+        choice=auditor.choice,
+        why_no_choice=auditor.why_no_choice,
+        seeds=auditor.seeds,
         k_range=auditor.sizes,
         neighborhoods=auditor.biases,
         networks=tuple(auditor.networks),
-        requirements=gates.requirements(recommenders),
-        moves=gates.moves(recommenders),
-        bias=bias_of(focus, inputs.popularity.long_tail),
-        first_look=auditor.first_look,
-        pairs=all_pairs,
-        choice=choose(recommenders, all_pairs, auditor.judged),
+        requirements=gates.requirements(gated),
+        moves=gates.moves(gated),
+        details=auditor.details(),
     )
-    return with_details(result, auditor.details())
 
 
-def _sources(inputs: Inputs, lineup: Lineup) -> dict[str, Source]:
-    sources = {"log": inputs.log.source} | ({"test": inputs.test.source} if inputs.test else {})
-    sources |= input_sources(**{f"recs {name}": each for name, each in lineup.fitted.items()})
-    sources |= {f"network {name}": graph.source for name, graph in inputs.networks.items()}
-    sources |= {"items": inputs.table.source} if inputs.table else {}
-    return sources | inputs.allowed.sources
+def _without_false_accuracy(record: AuditedRecommender) -> AuditedRecommender:
+    """Make a rule on accuracy fail for a recommender that has seen the test data."""
+    false = [key for key, metric in METRICS.items() if metric.needs_test and record.leak]
+    return record.model_copy(update=dict.fromkeys(false))

@@ -1,28 +1,30 @@
 """Run an audit, one recommender at a time, so that only one model is in memory."""
 
-from collections.abc import Mapping
-from functools import partial
-from importlib import import_module
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from offchart._audit.comparison import Comparison, Judged, compare, separate_arms
+from offchart._audit.comparison import Choice, Judged, choose, separate_arms
 from offchart._audit.first_look import FirstLook, first_look
 from offchart._audit.k_range import NeighborhoodSize, choose_range, k_range
-from offchart._audit.lineup import PASSES_WITH_EXPERIMENTS, Lineup
-from offchart._audit.result import TOPICS, AuditedRecommender
-from offchart._audit.run import Run, evaluate_with_rescorings
-from offchart._base.notes import remark, text_of
+from offchart._audit.lineup import DEFAULT_FOCUS, PASSES_WITH_EXPERIMENTS, Lineup
+from offchart._audit.recommender import AuditedRecommender, Breakdowns, audit_recommender
+from offchart._audit.seeds import OverSeeds, further_splits, over_seeds
+from offchart._base.errors import option
+from offchart._base.notes import is_warning, remark, text_of, warning
+from offchart._base.progress import track
 from offchart._base.words import counted, free_name, sample
 from offchart._data.arguments import ColumnName
+from offchart._data.dataset import Data
+from offchart._data.holdout import SplitBy, method_for
 from offchart._data.inputs.groups import group_items
-from offchart._data.inputs.items import ItemTable
-from offchart._data.interactions import Interactions, PopularityBy
+from offchart._data.interactions import Interactions, PopularityBy, popularity
 from offchart._data.neighbors import Neighbors
 from offchart._evaluate.held_out import check_test, hold_out
 from offchart._evaluate.judge import Judge
-from offchart._evaluate.long_tail import Popularity
+from offchart._evaluate.long_tail import rank_items
 from offchart._evaluate.neighborhoods import NeighborhoodBias, bias_notes
-from offchart._evaluate.records import measure
+from offchart._evaluate.outcome import evaluate
+from offchart._evaluate.records import Recommender, measure
 from offchart._evaluate.tastes import Tastes
 from offchart._models.fitted import FittedModel
 from offchart._models.forecast import announce
@@ -33,32 +35,19 @@ from offchart._ranking.allowed import Allowed
 from offchart._ranking.ranker import Ranker
 from offchart._report.details import Details
 from offchart._report.outcomes import outcome_details
+from offchart._sweep.api import NO_ACCURACY, leak_warning
+from offchart._sweep.result import Split
 
 _NETWORK_K = 20
-_TOPICS = {key: import_module(f"offchart._audit.topics.{key}").measure for key in TOPICS}
-
-_NO_ACCURACY = (
-    "Precision, recall and nDCG need --test. Recommenders that were fitted elsewhere may have seen "
-    "any row of the log, so they are judged on all of it, for exposure only."
-)
 
 
-class Inputs(NamedTuple):
-    """What `audit` has read. `popularity` is the long tail of the whole log."""
-
-    log: Interactions
-    test: Interactions | None
-    popularity: Popularity
-    allowed: Allowed
-    table: ItemTable | None
-    networks: Mapping[str, Neighbors]
-
-
-class Settings(NamedTuple):
+class AuditSettings(NamedTuple):
     """The options of `audit`, which explains them."""
 
     n: int
     seed: int
+    seeds: int
+    split_by: SplitBy | None
     popularity_by: PopularityBy
     repeats: bool
     covered_users: bool
@@ -69,146 +58,215 @@ class Settings(NamedTuple):
 
 
 class Auditor:
-    """Audits recommenders and networks against one log, and gathers records and notes."""
+    """Audits recommenders and networks against one log, and gathers records and notes.
 
-    def __init__(self, inputs: Inputs, lineup: Lineup, settings: Settings) -> None:
-        self._inputs, self._lineup, self._settings = inputs, lineup, settings
-        self.notes = check_test(inputs.log, inputs.test) if inputs.test else []
-        self._judge, self._judge_of_specs = self._make_judges()
-        ids, table = self._judge.popularity.ids, inputs.table
-        self.grouping = None if settings.by is None else group_items(table, settings.by, ids)
-        self.naming_notes = (
-            table.check(inputs.log.item_ids, inputs.log.source.name) if table else []
-        )
-        self.names = table.names_for(ids) if table else ids
+    Attributes:
+        popularity: The long tail of the whole log.
+        names: The name of each item of the whole log, and of each new one.
+    """
+
+    def __init__(
+        self, data: Data, allowed: Allowed, lineup: Lineup, settings: AuditSettings
+    ) -> None:
+        self._data, self._allowed, self._lineup, self._settings = data, allowed, lineup, settings
+        log, test = data.log, data.test
+        self.popularity = rank_items(log.item_ids, popularity(log, settings.popularity_by))
+        self.notes = [
+            *self.popularity.notes,
+            *(check_test(log, test, repeats=settings.repeats) if test else ()),
+        ]
+        self.split: Split | None = "given" if test else None
+        # Recommenders that come fitted may have seen any row, so a split is only for the SPECs.
+        self._judge = self._judge_of_specs = self._judge_on(log, test)
+        if test is None and lineup.fitted:
+            self.notes.append(NO_ACCURACY)
+        if test is None and (lineup.specs or settings.k_range):
+            self.split = method_for(log, settings.split_by)
+            train, held_out, notes = hold_out(log, settings.seed, self.split)
+            self._judge_of_specs = self._judge_on(train, held_out)
+            self.notes += notes
+        ids = self._judge.popularity.ids
+        self.names = data.items.names_for(ids) if data.items else ids
+        self._grouping = None if settings.by is None else group_items(data.items, settings.by, ids)
+        self.notes += self._grouping.notes if self._grouping else ()
         self._arms = self._find_arms()
         self._tastes: dict[Judge, Tastes] = {}
         self._graphs: dict[str, Neighbors] = {}
         self.judged: dict[str, Judged] = {}
-        self.recommenders: list[AuditedRecommender] = []
-        self.comparisons: list[Comparison] = []
+        self.recommenders: dict[str, AuditedRecommender] = {}
         self.networks: list[Network] = []
         self.sizes: tuple[NeighborhoodSize, ...] = ()
         self.biases: tuple[NeighborhoodBias, ...] = ()
+        self.seeds: tuple[OverSeeds, ...] = ()
+        self.choice: Choice | None = None
+        self.why_no_choice: str | None = None
+        self.focus = ""
         self.first_look: FirstLook | None = None
 
-    def run(self) -> None:
-        """Audit the networks, the range of K and the recommenders."""
-        settings, lineup = self._settings, self._lineup
-        models = Models(self._judge_of_specs.train, settings.seed)
+    def run(self, networks: Mapping[str, Neighbors]) -> None:
+        """Audit the networks, the range of K and the recommenders, and reach the verdicts."""
+        settings, lineup, train = self._settings, self._lineup, self._judge_of_specs.train
+        models = Models(train, settings.seed)
         # A mistyped SPEC or a foreign network is refused before any model is fitted.
         fits = {name: models.parse(spec) for name, spec in lineup.specs.items()}
-        train = self._judge_of_specs.train
         ranges, notes = choose_range(train, settings.max_k) if settings.k_range else ({}, [])
         self.notes += notes
-        passes = PASSES_WITH_EXPERIMENTS if settings.experiments else 1
+        passes = (PASSES_WITH_EXPERIMENTS if settings.experiments else 1) + settings.seeds - 1
         announce("This audit", models.plan(fits.values(), passes=passes, ranges=ranges))
-        for name, graph in self._inputs.networks.items():
-            self.notes += self._audit_network(name, graph)
+        notes_by_name = {name: self._audit_network(name, graph) for name, graph in networks.items()}
         if settings.k_range:
             self.sizes, self.biases = k_range(
                 self._judge_of_specs, models, ranges, repeats=settings.repeats
             )
             self.notes += bias_notes(self.biases)
         for name in lineup.models:
-            scorer = fits[name]() if name in fits else lineup.fitted[name]
-            notes = self._audit_scorer(name, scorer)
-            self.notes += map(text_of, notes) if lineup.is_default else notes
-            if settings.experiments and scorer.knn and scorer.knn.of == "items":
-                graph = scorer.knn.graph.top(_NETWORK_K)
-                graph = graph.inverted() if scorer.knn.inverted else graph
-                self.notes += map(text_of, self._audit_network(name, graph))
+            notes_by_name.setdefault(name, []).extend(self._audit_model(name, fits.get(name)))
+        self.notes += [note for name in sorted(notes_by_name) for note in notes_by_name[name]]
+        self._choose()
+        if self.first_look is None and self._has_first_look(self.focus):
+            fit = fits.get(self.focus)
+            self._look(self.focus, self._ranker(self.focus, fit))
+        if settings.seeds > 1:
+            self.seeds = over_seeds([[self.recommenders[name] for name in fits], *self._reruns()])
 
     def details(self) -> Details:
         """Return the tables of items, groups and users."""
         return outcome_details(
             self._judge if self._lineup.fitted else self._judge_of_specs,
             {name: each.outcome for name, each in self.judged.items()},
-            names=self.names if self._inputs.table else None,
-            grouping=self.grouping,
+            names=self.names if self._data.items else None,
+            grouping=self._grouping,
+            item_table=self._data.items,
             neighbors={f"Similar items: {name}": each for name, each in self._graphs.items()},
         )
 
-    def _make_judges(self) -> tuple[Judge, Judge]:
-        """Return the judge of recommenders that come fitted, and that of those fitted here."""
-        inputs, settings = self._inputs, self._settings
-        judge_on = partial(
-            Judge,
-            n=settings.n,
-            popularity=inputs.popularity,
-            popularity_by=settings.popularity_by,
-            allowed=inputs.allowed,
+    def _judge_on(self, train: Interactions, test: Interactions | None) -> Judge:
+        return Judge(
+            train,
+            test,
+            n=self._settings.n,
+            popularity=self.popularity,
+            popularity_by=self._settings.popularity_by,
+            allowed=self._allowed,
         )
-        judge = judge_on(inputs.log, inputs.test)
-        if inputs.test is None and self._lineup.fitted:
-            self.notes.append(_NO_ACCURACY)
-        if inputs.test or not (self._lineup.specs or settings.k_range):
-            return judge, judge
-        train, test, notes = hold_out(inputs.log, settings.seed)
-        self.notes += notes
-        return judge, judge_on(train, test)
 
     def _judge_of(self, name: str) -> Judge:
         return self._judge if name in self._lineup.fitted else self._judge_of_specs
 
+    def _rank(self, train: Interactions, scorer: FittedModel) -> Ranker:
+        n, repeats = self._settings.n, self._settings.repeats
+        return Ranker(train, scorer, n=n, repeats=repeats, allowed=self._allowed)
+
+    def _ranker(self, name: str, fit: Callable[[], FittedModel] | None) -> Ranker:
+        return self._rank(self._judge_of(name).train, fit() if fit else self._lineup.fitted[name])
+
     def _find_arms(self) -> list[str]:
-        users = self._judge.user_ids
-        fitted = self._lineup.fitted.items()
+        users, fitted = self._judge.user_ids, self._lineup.fitted.items()
         arms = separate_arms({name: each.user_ids.find(users) >= 0 for name, each in fitted})
         if arms:
-            self.notes.append(
-                f"The lists of {sample(arms, len(arms))} are for different users, as in the arms "
-                "of an A/B test. Each is judged on its own users, and a larger group shows more "
-                "items. To compare arms, give the log of what was shown to `offchart monitor`."
+            text = (
+                f"The lists of {sample(arms, len(arms))} are for different users, so each is "
+                "judged on its own. To compare the arms of an A/B test, use offchart monitor."
             )
+            self.notes.append(warning(text))
         return arms
 
-    def _audit_scorer(self, name: str, scorer: FittedModel) -> list[str]:
-        """Measure one recommender, and return the notes on it."""
-        whole, settings = self._judge_of(name), self._settings
-        ranker = Ranker(
-            whole.train, scorer, n=whole.n, repeats=settings.repeats, allowed=whole.allowed
-        )
-        judge, remarks = self._narrowed(name, whole, ranker)
-        outcome, rescored, missing = evaluate_with_rescorings(
-            judge, ranker, rescore=settings.experiments
-        )
-        covered = judge.rows_in(ranker.user_ids) >= 0
-        self.judged[name] = Judged(name, outcome, covered, settings.seed)
-        remarks = [*outcome.remarks(), *remarks, *self._compare_with_baseline(name), *missing]
-        if whole not in self._tastes:
-            self._tastes[whole] = Tastes(whole)
-        tastes = self._tastes[whole]
-        run = Run(name, ranker, outcome, rescored, self.names, self.grouping, tastes, remarks)
-        topics = {key: measure_topic(run) for key, measure_topic in _TOPICS.items()}
-        self.recommenders.append(AuditedRecommender(**dict(measure(name, outcome)), **topics))
-        if name == self._lineup.focus:
-            self.first_look = first_look(run, seed=settings.seed)
-        return [*ranker.notes, *([remark(" ".join(remarks), name)] if remarks else [])]
-
-    def _narrowed(self, name: str, judge: Judge, ranker: Ranker) -> tuple[Judge, list[str]]:
+    def _narrowed(self, name: str, judge: Judge, ranker: Ranker) -> Judge:
         """Return the judge of only the users that a recommender covers, where that applies."""
         covered = judge.rows_in(ranker.user_ids) >= 0
-        if covered.all():
-            return judge, []
-        if self._settings.covered_users or name in self._arms:
-            users = f"{covered.sum():,} of {counted(len(covered), 'user')}"
-            return judge.only(covered), [f"Judged on the {users} that it covers."]
-        hint = "If it is for a sample of users, judge it on those with --covered-users."
-        only_new_users = (judge.train_rows[~covered] < 0).all()
-        return judge, [hint] if ranker.scorer.export and not only_new_users else []
+        narrow = self._settings.covered_users or name in self._arms
+        return judge.only(covered) if narrow and not covered.all() else judge
 
-    def _compare_with_baseline(self, name: str) -> list[str]:
-        """Compare a recommender with its baseline: by default, the first that has its judge."""
-        first = next(each for each in self.judged if self._judge_of(each) is self._judge_of(name))
-        baseline = self._lineup.baselines.get(name, first)
-        if baseline is None or baseline == name:
-            return []
-        comparison = compare(self.judged[baseline], self.judged[name])
-        if comparison is None:
-            return [f"It shares too few users with {baseline} to be compared."]
-        self.comparisons.append(comparison)
-        return []
+    def _audit_model(self, name: str, fit: Callable[[], FittedModel] | None) -> list[str]:
+        """Measure one recommender and its own network, and return the notes on them."""
+        whole, ranker, settings = self._judge_of(name), self._ranker(name, fit), self._settings
+        judge = self._narrowed(name, whole, ranker)
+        if whole not in self._tastes:
+            self._tastes[whole] = Tastes(whole)
+        record, plain, remarks = audit_recommender(
+            name,
+            judge,
+            ranker,
+            Breakdowns(self.names, self._grouping, self._tastes[whole]),
+            experiments=settings.experiments,
+            fitted_elsewhere=fit is None,
+        )
+        covered = judge.rows[judge.rows_in(ranker.user_ids) >= 0]
+        self.recommenders[name] = record
+        self.judged[name] = Judged(name, plain, covered, settings.seed)
+        remarks = [*plain.remarks(), *remarks]
+        if judge is not whole:
+            users = f"{plain.users:,} of {counted(len(whole.rows), 'user')}"
+            remarks.append(f"Judged on the {users} that it covers.")
+        elif ranker.scorer.export and len(covered) < plain.users and is_warning(remarks[0]):
+            remarks[0] += f" If it is for a sample of users, use {option('covered_users')}."
+        # Where the focus is known beforehand, its model need not be fitted a second time.
+        is_focus = (
+            name == DEFAULT_FOCUS if self._lineup.is_default else len(self._lineup.models) == 1
+        )
+        if is_focus and self._has_first_look(name):
+            self._look(name, ranker)
+        notes = [*ranker.notes, *(remark(each, name) for each in remarks)]
+        notes += [leak_warning(name, record.leak)] if record.leak else []
+        if self._lineup.is_default:
+            notes = [text_of(each) for each in notes]
+        knn = ranker.scorer.knn
+        if settings.experiments and knn and knn.of == "items":
+            graph = knn.graph.top(_NETWORK_K)
+            notes += map(
+                text_of, self._audit_network(name, graph.inverted() if knn.inverted else graph)
+            )
+        return notes
+
+    def _choose(self) -> None:
+        """Choose among the recommenders whose accuracy is real, and find the one to open with."""
+        records, fitted = self.recommenders.values(), self._lineup.fitted
+        contenders = [each.name for each in records if each.precision is not None and not each.leak]
+        if len(contenders) > 1:
+            found = choose([self.judged[name] for name in contenders])
+            self.choice, self.why_no_choice = (
+                (None, found) if isinstance(found, str) else (found, None)
+            )
+        # With no winner, it is the user's own recommender that leans most on hits.
+        self.focus = min(
+            records,
+            key=lambda r: (r.name not in fitted, bool(r.leak), -(r.top_share or 0), r.name),
+        ).name
+        if self._lineup.is_default:
+            self.focus = DEFAULT_FOCUS
+        elif self.choice and (self._data.test or not fitted):
+            self.focus = self.choice.best
+
+    def _has_first_look(self, name: str) -> bool:
+        record = self.recommenders[name]
+        return bool(record.trade_offs and record.precision is not None and not record.leak)
+
+    def _look(self, name: str, ranker: Ranker) -> None:
+        judge = self.judged[name].outcome.judge
+        self.first_look = first_look(name, judge, ranker, seed=self._settings.seed)
+
+    def _reruns(self) -> list[Sequence[Recommender]]:
+        """Return the metrics of the SPECs under each seed after the first."""
+        settings, log, test = self._settings, self._data.log, self._data.test
+        seeds = range(settings.seed, settings.seed + settings.seeds)
+        splits = (
+            ((log, test) for _ in seeds[1:])
+            if test
+            else further_splits(log, method_for(log, settings.split_by), seeds)
+        )
+        runs = track(zip(seeds[1:], splits, strict=True), "Seeds", len(seeds) - 1)
+        return [self._rerun(self._judge_on(*split), seed) for seed, split in runs]
+
+    def _rerun(self, judge: Judge, seed: int) -> list[Recommender]:
+        models = Models(judge.train, seed)
+        fits = {name: models.parse(spec) for name, spec in self._lineup.specs.items()}
+        models.plan(fits.values())
+
+        def measured(name: str) -> Recommender:
+            ranker = self._rank(judge.train, fits[name]())
+            return measure(name, *evaluate(self._narrowed(name, judge, ranker), ranker))
+
+        return [measured(name) for name in fits]
 
     def _audit_network(self, name: str, graph: Neighbors) -> list[str]:
         """Measure one network, and return the notes on it."""
@@ -216,9 +274,9 @@ class Auditor:
         self._graphs[name] = graph
         records, notes = measure_networks(
             {name: graph},
-            self._inputs.popularity,
-            self._inputs.table,
-            popularity_name=self._inputs.log.source.name,
+            self.popularity,
+            self._data.items,
+            popularity_name=self._data.log.source.name,
             seed=self._settings.seed,
         )
         self.networks += records

@@ -1,20 +1,30 @@
 """A first look at a remedy: chosen on half of the users, and measured on the other half."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._audit.run import Run
+from offchart._audit.recommender import _rescorings
 from offchart._data.records import Record
 from offchart._evaluate.budget import folds_of, most_even_within
 from offchart._evaluate.exposure import evenness
 from offchart._evaluate.intervals.bootstrap import relative_interval
+from offchart._evaluate.judge import Judge
 from offchart._evaluate.outcome import Outcome, evaluate
 from offchart._evaluate.records import Interval, Recommender, measure
+from offchart._fixes.protocol import Fix
+from offchart._ranking.ranker import Ranker
 
 _MAX_LOSS = 0.02
 _CONFIDENCE = 0.9
+
+
+class _Run(NamedTuple):
+    name: str
+    ranker: Ranker
+    outcome: Outcome
+    rescored: dict[str, list[tuple[Fix, Outcome]]]
 
 
 class Remedy(Record):
@@ -47,11 +57,16 @@ class FirstLook(Record):
     remedy: Remedy | None
 
 
-def first_look(run: Run, *, seed: int) -> FirstLook | None:
-    """Try the re-scorings of a run. It takes test data, and scores that can be re-ranked."""
-    judge = run.outcome.judge
-    if judge.test is None or not run.rescored or run.outcome.users < 2:
+def first_look(name: str, judge: Judge, ranker: Ranker, *, seed: int) -> FirstLook | None:
+    """Try re-scoring. It takes test data, and scores that can be re-ranked."""
+    if len(judge.rows) < 2:
         return None
+    fixes = _rescorings(ranker)[0]
+    plain, *outcomes = evaluate(judge, ranker, [None, *fixes])
+    rescored: dict[str, list[tuple[Fix, Outcome]]] = {}
+    for fix, outcome in zip(fixes, outcomes, strict=True):
+        rescored.setdefault(type(fix).__name__, []).append((fix, outcome))
+    run = _Run(name, ranker, plain, rescored)
     choosing = folds_of(judge.user_ids.tie_rank, 2, seed) == 0
     remedy = _remedy(run, choosing, seed)
     return FirstLook(
@@ -63,7 +78,7 @@ def first_look(run: Run, *, seed: int) -> FirstLook | None:
     )
 
 
-def _remedy(run: Run, choosing: NDArray[np.bool_], seed: int) -> Remedy | None:
+def _remedy(run: _Run, choosing: NDArray[np.bool_], seed: int) -> Remedy | None:
     def hits(outcome: Outcome) -> NDArray[np.float64]:
         return outcome.hits[choosing].astype(np.float64)
 

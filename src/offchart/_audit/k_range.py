@@ -40,10 +40,8 @@ def choose_range(train: Interactions, max_k: int | None) -> tuple[dict[Side, lis
         ks = [k for k in _SIZES if k <= (max_k or _USUAL_MAX_K) and k < population]
         if max_k is None and (too_wide := [k for k in ks if k * population > _USUAL_MOST_LINKS]):
             ks = ks[: -len(too_wide)]
-            notes.append(
-                f"The range of K for {of} stops before {too_wide[0]}, to save memory. "
-                f"Ask for more with {option('max_k')}."
-            )
+            text = f"The range of K for {of} stops before {too_wide[0]}, to save memory."
+            notes.append(f"{text} Ask for more with {option('max_k')}.")
         if ks:
             job = f"K = {ks[-1]:,} for each of {population:,} {of}"
             advice = f"Choose a lower {option('max_k')}, or audit a sample of the users."

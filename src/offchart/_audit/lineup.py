@@ -6,6 +6,8 @@ from importlib.util import find_spec
 from typing import TypeAlias
 
 from offchart._base.errors import InputError, option
+from offchart._base.notes import warning
+from offchart._base.reading import Reading, for_export
 from offchart._base.words import free_name
 from offchart._data.inputs.named import named_entries
 from offchart._data.interactions import Interactions
@@ -20,17 +22,17 @@ ModelsLike: TypeAlias = (
     ModelLike | Mapping[str, ModelLike] | Sequence[ModelLike | tuple[str | None, ModelLike]]
 )
 
-# Table 8 of Vargas & Castells (2014), with the baseline that each model is compared with.
-_DEFAULTS = {
-    "popular": None,
-    "random": None,
-    "user-knn:k=100": None,
-    "user-knn:k=100,inverted=true": "user-knn:k=100",
-    "item-knn:k=10": None,
-    "item-knn:k=10,inverted=true": "item-knn:k=10",
-    "als": None,
+# Table 8 of Vargas & Castells (2014), with each model in everyday words.
+DEFAULT_MODELS = {
+    "popular": "a list of the most popular items",
+    "random": "a list of random items",
+    "user-knn:k=100": "a standard similar-users recommender",
+    "user-knn:k=100,inverted=true": "a rebalanced similar-users recommender",
+    "item-knn:k=10": "a standard similar-items recommender",
+    "item-knn:k=10,inverted=true": "a rebalanced similar-items recommender",
+    "als": "a matrix factorisation recommender",
 }
-_DEFAULT_FOCUS = "user-knn:k=100"
+DEFAULT_FOCUS = "user-knn:k=100"
 _MOST_ALS_SECONDS = 300
 PASSES_WITH_EXPERIMENTS = 3  # A model's 22 re-scorings cost about as much as so many plain lists.
 
@@ -52,21 +54,11 @@ class Lineup:
         """The models that come fitted, and the exports."""
         return {name: each for name, each in self.models.items() if not isinstance(each, str)}
 
-    @property
-    def focus(self) -> str:
-        """The recommender that the report opens with."""
-        return _DEFAULT_FOCUS if self.is_default else next(iter(self.models))
 
-    @property
-    def baselines(self) -> Mapping[str, str | None]:
-        """What a recommender is compared with, where that is not the first."""
-        return _DEFAULTS if self.is_default else {}
-
-
-def line_up(models: ModelsLike | None) -> Lineup:
+def line_up(models: ModelsLike | None, reading: Reading | None) -> Lineup:
     """Name each recommender, and read the exports. None stands for the default set."""
     lineup: dict[str, FittedModel | str] = {}
-    defaults = [spec for spec in _DEFAULTS if spec != "als" or find_spec("implicit")]
+    defaults = [spec for spec in DEFAULT_MODELS if spec != "als" or find_spec("implicit")]
     for given_name, given in named_entries(defaults if models is None else models):
         if is_spec(given):
             lineup[free_name(given_name or given, lineup)] = given
@@ -74,7 +66,8 @@ def line_up(models: ModelsLike | None) -> Lineup:
             model = as_fitted(given)
             lineup[free_name(given_name or model.name, lineup)] = model
         else:
-            for name, export in read_exports(given, name=given_name).items():
+            exports = read_exports(given, name=given_name, reading=for_export(reading))
+            for name, export in exports.items():
                 lineup[free_name(name, lineup)] = as_fitted(export)
     if not lineup:
         raise InputError("models is empty. Give at least one, or None for the default set.")
@@ -82,7 +75,7 @@ def line_up(models: ModelsLike | None) -> Lineup:
 
 
 def within_reach(lineup: Lineup, log: Interactions) -> tuple[Lineup, list[str]]:
-    """Take ALS out of the default set, with a note, where it would take too long.
+    """Take ALS out of the default set, with a warning, where it would take too long.
 
     It scores every item for every user, which kNN does not. Only the size of the log decides, so
     the set is the same on every machine.
@@ -98,4 +91,4 @@ def within_reach(lineup: Lineup, log: Interactions) -> tuple[Lineup, list[str]]:
         f"of CPU time on this log. To audit it, give als as {option('models', '--model')}."
     )
     others = {name: each for name, each in lineup.models.items() if name != "als"}
-    return replace(lineup, models=others), [note]
+    return replace(lineup, models=others), [warning(note)]

@@ -1,9 +1,8 @@
 """The `audit` command."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Context, Option
 
@@ -66,7 +65,14 @@ def audit(
     n: options.Length = 10,
     repeats: options.Repeats = False,
     popularity_by: options.PopularityBy = "users",
+    split_by: Annotated[
+        Literal["time", "random"] | None,
+        Option(help="How to split LOG without --test. Default: by time, if it has times."),
+    ] = None,
     seed: options.Seed = 0,
+    seeds: Annotated[
+        int, Option(min=1, metavar="N", help="Give each figure's mean and interval over N splits.")
+    ] = 1,
     output: options.DefaultReportPath = None,
     charts: options.Charts = None,
     show_users: ShowUsers = False,
@@ -78,22 +84,19 @@ def audit(
     if groups:
         _check_groups(groups, by)
     with running.workers():
-        train, held_out = reading.split(log, test)
-        graphs = [
-            (name, oc.read_network(file, reading=replace(reading.options("network"), sep=None)))
-            for name, file in map(named_file, network or ())
-        ]
         result = oc.audit(
-            train,
-            [*_lineup(context.meta[_ORDER], model or [], recs or [], reading)] or None,
-            test=held_out,
-            networks=graphs,
+            log,
+            [*_lineup(context.meta[_ORDER], model or [], recs or [])] or None,
+            test=test,
+            networks=[named_file(each) for each in network or ()],
             items=items,
             catalog=catalog,
             exclude=exclude,
             by=by,
             n=n,
+            split_by=split_by,
             seed=seed,
+            seeds=seeds,
             popularity_by=popularity_by,
             repeats=repeats,
             covered_users=covered_users,
@@ -102,7 +105,7 @@ def audit(
             max_k=max_k,
             require=require or (),
             baseline=baseline,
-            reading=reading.options("items"),
+            reading=reading.options(),
         )
     if groups:
         result.write(groups, table="groups")
@@ -120,13 +123,11 @@ def _check_groups(path: Path, by: str | None) -> None:
     check_output(path)
 
 
-def _lineup(
-    flags: list[str], models: list[str], recs: list[str], reading: options.Reading
-) -> Iterator[Any]:
+def _lineup(flags: list[str], models: list[str], recs: list[str]) -> Iterator[Any]:
     """Yield the SPECs and the named exports, in the order of their flags."""
     specs, files = iter(models), iter(recs)
     for flag in flags:
         if flag == "model":
             yield next(specs)
         elif flag == "recs":
-            yield from reading.scorers(next(files)).items()
+            yield named_file(next(files))

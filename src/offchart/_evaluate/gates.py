@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from offchart._base.errors import InputError, check_choice, option
 from offchart._base.files import PathLike
+from offchart._base.notes import warning
 from offchart._base.source import Source
 from offchart._base.words import sample
 from offchart._data.records import Record
@@ -141,7 +142,7 @@ class Gates(Generic[Row]):
                 f"{file} has no {noun} with the name of one here. It has "
                 f"{sample(self._baseline, 6)}; here are {sample(names, 6)}. Give the same names."
             )
-        return [f"{file} has no {noun} named {sample(missing, len(missing))}."]
+        return [warning(f"{file} has no {noun} named {sample(sorted(missing), len(missing))}.")]
 
     def requirements(self, rows: Sequence[Row]) -> tuple[Requirement, ...]:
         """Check each rule on each row that it covers. An undefined value or bound fails."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from offchart._base.notes import warning
 from offchart._base.words import counted
 from offchart._engine.blocks import spans
 from offchart._evaluate.judge import Judge
@@ -17,6 +18,7 @@ from offchart._ranking.ranker import Ranker
 # In `Outcome.lists`. An array over the catalogue reaches them once it has two more entries.
 NO_ITEM, UNKNOWN_ITEM = -2, -1
 _SLOTS_PER_BLOCK = 1 << 20
+_MOST = 0.95
 
 
 @dataclass(frozen=True)
@@ -91,16 +93,21 @@ class Outcome:
         return np.asarray(with_none[self.lists].sum(axis=1) / lengths)
 
     def remarks(self) -> list[str]:
-        """Return notes on missing and short lists, and on the metrics that they leave undefined."""
+        """Return notes on missing and short lists, and on the metrics that they leave undefined.
+
+        Users with no history have no list as a matter of course, and a few short lists are usual.
+        """
         notes = []
         if self.served < self.users:
             unserved = f"{self.users - self.served:,} of {counted(self.users, 'user')}"
-            notes.append(f"No list for {unserved}: each counts 0.")
+            text = f"No list for {unserved}: each counts 0."
+            with_history = np.count_nonzero(self.judge.train_rows >= 0)
+            notes.append(warning(text) if self.served < _MOST * with_history else text)
         if self.full < self.served:
-            short = counted(self.served - self.full, "list")
-            notes.append(f"Fewer than {self.judge.n} items in {short}.")
+            text = f"Fewer than {self.judge.n} items in {counted(self.served - self.full, 'list')}."
+            notes.append(warning(text) if self.full < self.served / 2 else text)
         if not self.slots.any():
-            notes.append("No item of the catalogue is listed, so its exposure is undefined.")
+            notes.append(warning("No item of the catalogue is listed, so exposure is undefined."))
         elif self.judge.test is not None and not len(self.hit_users):
             notes.append("No list holds a test item, so the tail's share of hits is undefined.")
         return notes

@@ -56,7 +56,7 @@ class Setting(Recommender):
 
 
 class Interval(Record):
-    """A difference, and the ends of its 95% paired bootstrap interval over users."""
+    """A difference, and the ends of its interval: at 95%, unless its record gives the level."""
 
     difference: float
     low: float
@@ -72,7 +72,7 @@ class Mix(Record):
 
 
 class UserGroup(Record):
-    """What niche, middle or mainstream users get.
+    """What niche, middle or mainstream users get. A group of one user has no figures.
 
     Attributes:
         own: The mean mix of their own items. `listed` is that of their lists.
@@ -81,7 +81,7 @@ class UserGroup(Record):
 
     group: str
     users: int
-    precision: float | None
-    own: Mix
-    listed: Mix | None
-    mix_gap: float | None
+    precision: float | None = None
+    own: Mix | None = None
+    listed: Mix | None = None
+    mix_gap: float | None = None

@@ -49,6 +49,9 @@ class Tastes:
         parts = np.append(judge.parts, [-1, -1]).astype(np.int8)[outcome.lists]
         by_part = np.column_stack([(parts == part).sum(axis=1) for part in (HEAD, MID, TAIL)])
         for name, members in self.members(judge).items():
+            if members.sum() == 1:  # its figures would be that person's
+                records.append(UserGroup(group=name, users=1))
+                continue
             own, slots = self.mixes[judge.train_rows[members]], by_part[members]
             lengths = slots.sum(axis=1)
             listed = slots[lengths > 0] / lengths[lengths > 0, None]

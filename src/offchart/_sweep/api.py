@@ -3,13 +3,16 @@
 from collections.abc import Iterable
 
 from offchart._base.errors import InputError, check_count
-from offchart._base.notes import distinct
+from offchart._base.notes import distinct, remark, warning
+from offchart._base.reading import Reading
 from offchart._data.arguments import LogLike
-from offchart._data.inputs.api import read_interactions, read_test
+from offchart._data.dataset import read_data
+from offchart._data.holdout import SplitBy, method_for
 from offchart._data.interactions import PopularityBy, popularity
 from offchart._data.records import provenance
 from offchart._evaluate.held_out import check_test, hold_out, size_of
 from offchart._evaluate.judge import Judge
+from offchart._evaluate.leaks import find_leak
 from offchart._evaluate.long_tail import rank_items
 from offchart._evaluate.outcome import Outcome, evaluate
 from offchart._evaluate.records import Setting, measure
@@ -20,8 +23,12 @@ from offchart._models.fitted import input_sources
 from offchart._models.protocol import ModelLike
 from offchart._ranking.ranker import Ranker
 from offchart._report.outcomes import outcome_details
-from offchart._report.result import with_details
-from offchart._sweep.result import PLAIN, Sweep
+from offchart._sweep.result import PLAIN, Split, Sweep, most_even
+
+NO_ACCURACY = (
+    "Precision, recall and nDCG need test data. A recommender that was fitted elsewhere may have "
+    "seen any row of the log, so it is judged on all of it, for exposure only."
+)
 
 
 def sweep(
@@ -31,9 +38,11 @@ def sweep(
     *,
     test: LogLike | None = None,
     n: int = 10,
+    split_by: SplitBy | None = None,
     seed: int = 0,
     popularity_by: PopularityBy = "users",
     repeats: bool = False,
+    reading: Reading | None = None,
 ) -> Sweep:
     """Measure a recommender under each fix. Each block of users is scored once for all of them.
 
@@ -41,12 +50,14 @@ def sweep(
         log: Interactions, or anything that `read_interactions` takes.
         model: A scorer, a SPEC, or an export as a path or a data frame.
         fixes: Fixes or their SPECs. None stands for the plain lists.
-        test: Held-out interactions. Without them, a SPEC is fitted on a seeded 80/20 split of the
+        test: Held-out interactions. Without them, a SPEC is fitted on 80% of the
             log, and any other recommender is judged on exposure alone.
         n: The length of the lists.
-        seed: The seed of the split and of random models.
+        split_by: How to split the log then: by "time", the default where it has times, or "random".
+        seed: The seed of a random split and of random models.
         popularity_by: Whether the long tail counts distinct "users" or the summed "value".
         repeats: Allow items that the user already has.
+        reading: How to read the log and the test set.
 
     Returns:
         The metrics under each fix, in the order given.
@@ -61,36 +72,47 @@ def sweep(
     parsed = [parse_fix(fix) if isinstance(fix, str) else fix for fix in given]
     if not parsed:
         raise InputError("fixes is empty. Give at least one, such as Bayes(alpha=0.3).")
-    train = log = read_interactions(log)
-    model = as_model(model)
-    sources = {"log": log.source}
+    data = read_data(log, test=test, reading=reading)
+    train = log = data.log
+    model, test = as_model(model, reading), data.test
+    split: Split | None = None
     if test is not None:
-        test = read_test(test)
-        sources["test"], notes = test.source, check_test(log, test)
+        split, notes = "given", check_test(log, test, repeats=repeats)
     elif isinstance(model, str):
-        train, test, notes = hold_out(log, seed)
+        split = method_for(log, split_by)
+        train, test, notes = hold_out(log, seed, split)
     else:
-        notes = ["Precision, recall and nDCG need test data, so only exposure was measured."]
-    sources |= input_sources(recs=model)
+        notes = [NO_ACCURACY]
     ranked = rank_items(log.item_ids, popularity(log, popularity_by))
     ranker = Ranker(train, as_scorer(train, model, seed=seed), n=n, repeats=repeats)
     judge = Judge(train, test, n=n, popularity=ranked, popularity_by=popularity_by)
     name = model if isinstance(model, str) else model.name
-    outcomes = evaluate(judge, ranker, parsed)
+    # The checks need the plain lists, even where they were not asked for.
+    evaluated = parsed if None in parsed else [*parsed, None]
+    outcomes = evaluate(judge, ranker, evaluated)
+    plain, outcomes = outcomes[evaluated.index(None)], outcomes[: len(parsed)]
+    leak = None if isinstance(model, str) else find_leak(ranker.scorer, plain)
+    notes += [remark(each, name) for each in plain.remarks()]
+    notes += [leak_warning(name, leak)] if leak else []
     frontier = measure_settings(name, zip(parsed, outcomes, strict=True))
-    result = Sweep(
-        notes=distinct(log.notes, notes, ranked.notes, ranker.notes),
-        provenance=provenance(
-            sources, seed=seed, n=n, popularity_by=popularity_by, repeats=repeats
-        ),
+    labels = [each.fix or PLAIN for each in frontier]
+    settings = {"n": n, "popularity_by": popularity_by, "repeats": repeats}
+    return Sweep(
+        notes=distinct(data.notes, notes, ranked.notes, ranker.notes),
+        provenance=provenance(data.sources | input_sources(recs=model), seed=seed, **settings),
         data=size_of(log),
+        split=split,
+        leak=leak,
         frontier=frontier,
-        most_even=max(range(len(frontier)), key=lambda at: frontier[at].evenness or 0),
+        most_even=most_even(frontier),
+        details=outcome_details(judge, dict(zip(labels, outcomes, strict=True))),
     )
-    labelled = {
-        each.fix or PLAIN: outcome for each, outcome in zip(frontier, outcomes, strict=True)
-    }
-    return with_details(result, outcome_details(judge, labelled))
+
+
+def leak_warning(name: str, leak: str) -> str:
+    """Return the note on a recommender that has seen the test data."""
+    advice = "Train it on the training log alone."
+    return warning(f"It has seen the test data. {leak} {advice}", name)
 
 
 def measure_settings(

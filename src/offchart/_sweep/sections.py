@@ -29,15 +29,15 @@ def trade_off_figures(settings: Sequence[Setting]) -> list[Figure]:
             "The ring is the first setting. Without test data, the cost in accuracy is unknown."
         )
         chart = _curves(settings, "evenness", "epc")
-        return [Figure("trade-off", f"Evenness and novelty of {name}", caption, chart)]
+        return [Figure(f"trade-off-{name}", f"Evenness and novelty of {name}", caption, chart)]
     return [
         Figure(
-            f"trade-off-{key}",
-            f"{goal} of {name}",
+            f"trade-off-{key}-{name}",
+            f"Precision against {goal} of {name}",
             "The curves start at the ring. Up and to the right is better.",
             _curves(settings, key, "precision"),
         )
-        for key, goal in (("evenness", "Evenness"), ("epc", "Novelty"))
+        for key, goal in (("evenness", "evenness"), ("epc", "novelty"))
     ]
 
 

@@ -1,4 +1,4 @@
-"""Paired bootstrap intervals over users.
+"""Intervals over users: Student's for a mean, and a paired bootstrap for a relative change.
 
 Resampling users changes only how often each value occurs. So a resample is one multinomial draw
 over the distinct values, at a cost that does not grow with the number of users.
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from offchart._evaluate.records import Interval
 
@@ -16,12 +17,14 @@ _BINS, _BASELINE_BINS = 256, 32
 _ENDS = 0.025, 0.975
 
 
-def paired_interval(baseline: NDArray[Any], other: NDArray[Any], *, seed: int) -> Interval:
-    """Return the mean of `other - baseline`, each of shape (users,), with its 95% interval."""
-    differences = np.subtract(other, baseline, dtype=np.float64)
-    (sums,) = _resampled_sums(_bins(differences, _BINS), [differences], seed)
-    low, high = np.quantile(sums / len(differences), _ENDS)
-    return Interval(difference=differences.mean(), low=low, high=high)
+def mean_interval(values: NDArray[Any], *, alpha: float = 0.05) -> Interval:
+    """Return the mean of two or more values, such as users' differences, with Student's interval.
+
+    Unlike resampling, it is as steady at the far quantiles that many comparisons at once need.
+    """
+    mean, error = values.mean(), values.std(ddof=1) / np.sqrt(len(values))
+    margin = stdtrit(len(values) - 1, 1 - alpha / 2) * error
+    return Interval(difference=mean, low=mean - margin, high=mean + margin)
 
 
 def relative_interval(baseline: NDArray[Any], other: NDArray[Any], *, seed: int) -> Interval | None:

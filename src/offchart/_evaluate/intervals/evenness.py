@@ -36,9 +36,11 @@ def evenness_left_out(
     return None if None in values else np.array(values)
 
 
-def evenness_interval(baseline: NDArray[np.float64], other: NDArray[np.float64]) -> Interval:
-    """Return `other - baseline` with its 95% interval, from `evenness_left_out` with one seed."""
+def evenness_interval(
+    baseline: NDArray[np.float64], other: NDArray[np.float64], *, alpha: float = 0.05
+) -> Interval:
+    """Return `other - baseline` with its interval, from `evenness_left_out` with one seed."""
     difference, *left_out = other - baseline
     freedom = len(left_out) - 1
-    margin = stdtrit(freedom, 0.975) * np.sqrt(freedom * np.var(left_out))
+    margin = stdtrit(freedom, 1 - alpha / 2) * np.sqrt(freedom * np.var(left_out))
     return Interval(difference=difference, low=difference - margin, high=difference + margin)

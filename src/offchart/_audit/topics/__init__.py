@@ -1,1 +1,0 @@
-"""What an audit finds out about each recommender, beyond its metrics. One file a topic."""

@@ -1,1 +1,0 @@
-"""The sections of an audit's report. Each file has one, with its charts and tables."""
