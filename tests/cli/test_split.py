@@ -39,11 +39,23 @@ def test_the_command_splits_as_the_function_does_in_any_row_order(cli, extension
     assert test.matrix.nnz / log.matrix.nnz == pytest.approx(0.3, abs=0.02)
 
 
-def test_a_split_by_time_holds_out_the_pairs_that_began_last(cli):
+def test_a_log_with_times_is_cut_where_the_last_pairs_begin(cli):
     days = pd.date_range("2024-01-01", periods=11)
     pd.DataFrame({"user": "u", "item": [*range(10), 0], "date": days}).to_csv("log.csv")
-    cli("split", "log.csv", "--by", "time", "-o", "out")
-    assert pairs("out/test.csv") == {("u", "8"), ("u", "9")}
+    assert "Warning" not in cli("split", "log.csv", "-o", "out").stderr
+    train, test = oc.split("log.csv")
+    assert values("out/test.csv") == values(test) == {"u8": 1, "u9": 1, "u0": 1}
+    assert values("out/train.csv") == values(train) == {f"u{item}": 1 for item in range(8)}
+
+
+@pytest.mark.parametrize("by", ["time", "random"])
+def test_rows_that_are_no_hits_stay_in_the_files(cli, by):
+    rows = [f"u{at % 3},i{at},{at % 4 and 1},2024-01-{at + 1:02}" for at in range(30)]
+    Path("log.csv").write_text("\n".join(["user,item,click,date", *rows]))
+    cli("split", "log.csv", "--by", by, "-o", "out")
+    train, test = (Path(f"out/{side}.csv").read_text().split()[1:] for side in ("train", "test"))
+    assert sorted(train + test) == sorted(rows)
+    assert pairs("out/test.csv") == pairs(oc.split("log.csv", by=by)[1])
 
 
 def test_decimal_commas_keep_their_meaning(cli):
@@ -86,11 +98,11 @@ def test_nothing_from_after_a_date_reaches_the_training_side(cli, at):
     assert (list(train.user_ids), list(train.item_ids)) == (["u1", "u2"], ["a"])
 
 
-def test_a_log_that_is_already_summed_gives_up_its_values_rather_than_leak(cli):
+def test_a_log_that_is_already_read_is_cut_by_its_rows(cli):
     Path("log.csv").write_text(DATED)
     train, test = oc.split(oc.read_interactions("log.csv"), at="2024-03-01")
-    assert (values(train), values(test)) == ({"u1a": 1, "u2a": 1}, {"u2b": 1, "u3c": 1})
-    assert "each pair counts once" in train.notes[-1]
+    assert values(train) == {"u1a": 3, "u2a": 4}
+    assert values(test) == {"u1a": 100, "u2b": 8, "u3c": 16}
 
 
 @pytest.mark.parametrize(
@@ -109,12 +121,8 @@ def test_a_date_that_cannot_cut_the_log_is_refused(cli, flags, message):
     assert not Path("out").exists()
 
 
-def test_a_split_that_lets_later_rows_train_says_so(cli):
+def test_a_random_split_of_a_dated_log_is_warned_of(cli):
     Path("log.csv").write_text(DATED)
-    assert "--by time" in cli("split", "log.csv", "-o", "out").stderr
-    assert "random split ignores" in oc.split("log.csv")[0].notes[-1]
-    by_time = cli("split", "log.csv", "--by", "time", "--test-share", "50%", "-o", "out").stderr
-    assert "has 1 row from after the cut" in by_time
-    assert "random" not in by_time
+    assert "ignores its times" in cli("split", "log.csv", "--by", "random", "-o", "out").stderr
     skewed_log(9, 9, 0.5).write("timeless.csv")
     assert "random" not in cli("split", "timeless.csv", "-o", "out").stderr

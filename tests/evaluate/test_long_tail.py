@@ -75,3 +75,15 @@ def test_evenness_is_one_less_the_mean_difference(values):
 def test_three_users_with_the_same_two_of_ten_items():
     slots = np.array([3, 3] + [0] * 8)
     assert (evenness(slots), entropy(slots)) == pytest.approx((1 / 9, 1))
+
+
+@given(st.lists(st.sampled_from([1, 1, 1, 2, 2, 3, 5, 40, 900]), min_size=1, max_size=300))
+def test_items_of_equal_popularity_are_in_one_part(values):
+    tail, ordered = oc.tail(values).long_tail, [*sorted(values, reverse=True), 0]
+    assert all(ordered[end - 1] > ordered[end] for end in (tail.head_end, tail.mid_end))
+    assert (tail.mid_end < tail.items) == (len({*values}) > 1)
+
+
+def test_lastfms_artists_with_one_listener_are_the_tail(data):
+    tail = oc.tail(data / "lastfm-2k/train.tsv").long_tail
+    assert tail.items - tail.mid_end == 9421

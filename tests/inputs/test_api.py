@@ -47,7 +47,9 @@ def test_notes_tell_two_data_frames_apart():
     log = pd.DataFrame({"user": ["a", "a", "b"], "item": ["x", "y", "x"]})
     test = pd.DataFrame({"user": ["b", "c"], "item": ["y", "x"]})
     notes = oc.audit(log, "popular", test=test).notes
-    assert any("the test log has 1 cold user, with no row in the log" in note for note in notes)
+    assert any(
+        "the test log has 1 cold user of 2, with no row in the log" in note for note in notes
+    )
 
 
 def test_a_result_prints_as_an_outline(tuning):

@@ -16,7 +16,6 @@ from scipy.sparse import csr_array
 
 import offchart as oc
 from offchart._data.inputs import pairs as pairs_module
-from offchart._data.interactions import popularity
 from offchart._data.tables import delimited
 
 ROWS = [("u1", "Björk", 2.5), ("u1", "007", 1), ("u2", "7", 3), ("u3", "Björk", 4), ("u3", "7", 1)]
@@ -38,7 +37,7 @@ def read(tmp_path, monkeypatch):
 
     def read(content, name="log.csv", **flags):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return oc.read_interactions(name, **flags)
+        return oc.read_interactions(name, reading=oc.Reading(**flags))
 
     return read
 
@@ -179,7 +178,7 @@ def test_a_stray_quote_swallows_no_row(read, name):
 def test_rows_with_an_empty_id_are_skipped_and_counted(read):
     log = read(text() + ",a,1\nu9,,1\n")
     assert pairs(log) == CLEAN
-    assert "log.csv: skipped 2 rows with an empty user or item." in log.notes
+    assert "Warning: log.csv: skipped 2 rows with an empty user or item." in log.notes
 
 
 def test_a_note_says_which_columns_were_taken(read):
@@ -196,8 +195,9 @@ def test_flags_choose_columns_by_name_or_number(read):
 
 def test_repeats_count_once_by_users_and_add_up_by_value(read):
     log = read("user,item\nu1,a\nu1,a\nu1,a\nu2,b\nu3,b\n")
-    assert popularity(log).tolist() == [1, 2]
-    assert popularity(log, "value").tolist() == [3, 2]
+    for by, counts in ("users", {"a": 1, "b": 2}), ("value", {"a": 3, "b": 2}):
+        top = oc.tail(log, popularity_by=by).most_popular
+        assert {each.item: each.count for each in top} == counts
 
 
 INSTANT = datetime(2024, 7, 11, 9, 7, tzinfo=UTC).timestamp()
@@ -217,15 +217,15 @@ INSTANT = datetime(2024, 7, 11, 9, 7, tzinfo=UTC).timestamp()
     ],
 )
 def test_every_spelling_of_a_date_is_the_same_instant(read, spelled):
-    assert read(f"user,item,date\nu1,a,{spelled}\n")._times.tolist() == [INSTANT]
+    assert read(f"user,item,date\nu1,a,{spelled}\n").to_pandas().timestamp.tolist() == [INSTANT]
 
 
 def test_day_or_month_first_is_settled_by_the_column_or_asked(read):
     rows = "user,item,date\nu1,a,11/07/2024 09:07\n"
-    assert read(rows + "u2,a,25/07/2024 09:07\n")._times[0] == INSTANT
+    assert read(rows + "u2,a,25/07/2024 09:07\n").to_pandas().timestamp[0] == INSTANT
     ambiguous = r'line 2: "date" is "11/07/2024 09:07", and no row shows whether the day or'
     with pytest.raises(oc.InputError, match=ambiguous):
-        oc.split(read(rows + "u2,a,03/04/2024 09:07\n"), by="time")
+        oc.split(read(rows + "u2,a,03/04/2024 09:07\n"))
 
 
 @pytest.mark.parametrize(
@@ -297,6 +297,7 @@ def test_blocks_and_row_order_change_nothing(tmp_path_factory, rows, random):
         ("gowalla/train.csv.gz", {}, (29_858, 40_981, 810_128)),
         ("movietweetings/ratings.dat", {}, (16_554, 10_506, 100_000)),
         ("online-retail/invoices.csv.gz", {"min_value": 1}, (4339, 3665, 266_802)),
+        ("online-retail/invoices.csv.gz", {}, (4339, 3665, 266_802)),
         ("formats/netflix-combined_data.txt", {}, (38_152, 20, 42_813)),
         ("formats/msd-triplets.txt", {}, (92, 4172, 5000)),
         ("formats/book-crossing-ratings.csv", {}, (4287, 29_248, 39_268)),

@@ -6,8 +6,6 @@ import pytest
 from scipy.sparse import csr_array
 
 import offchart as oc
-from offchart._data.ids import Ids, match
-from offchart._data.inputs.api import read_test
 from offchart._data.inputs.counts import read_counts
 from offchart._data.inputs.export import read_exports
 from offchart._models.api import is_spec
@@ -20,50 +18,9 @@ def said(found):
     return " ".join(found.notes)
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        "user,item,click,position\nu1,b,0,1\nu2,c,1,1\nu2,c,0,2\n",
-        "user,item,click\nu1,b,0\nu2,c,1\n",
-        "user,item,rating,clicked\nu1,b,5,false\nu2,c,1,true\n",
-        "user,item,is_click\nu1,b,no\nu2,c,yes\n",
-        "user,item,clicks\nu1,b,\nu2,c,3\n",
-        "user,item,label\nu1,b,0\nu2,c,1\n",
-        "user,item,event_type\nu1,b,Impression\nu2,c,Impression\nu2,c,Click\n",
-        "u1,b,0\nu2,c,1\n",
-        '{"u1": {"b": 0}, "u2": {"c": 1}}',
-    ],
-)
-def test_a_test_row_that_was_not_clicked_is_no_hit(put, content):
-    for given in (put(content), oc.read_interactions("t.csv")):
-        test = read_test(given)
-        assert set(pairs(test)) == {("u2", "c")}
-        assert "skipped 1 test row with no click" in said(test)
-
-
-def test_a_rating_of_0_is_still_a_hit(put):
-    assert read_test(put("user,item,rating\nu1,b,0\nu2,c,5\n")).matrix.nnz == 2
-
-
-def test_a_test_set_with_no_click_is_refused(put):
-    with pytest.raises(oc.InputError, match="1 test row with no click"):
-        read_test(put("user,item,click\nu1,b,0\n"))
-
-
-@pytest.mark.parametrize("heading", ["rating", "click,position"])
-def test_min_value_applies_to_whichever_file_has_values(put, heading):
-    more = ",1" * heading.count(",")
-    valued = put(f"user,item,{heading}\nu1,b,0{more}\nu2,c,4{more}\n", "valued.csv")
-    plain, reading = put("user,item\nu1,a\nu2,b\n"), oc.Reading(min_value=1)
-    assert [log.matrix.nnz for log in oc.read_split(plain, valued, reading=reading)] == [2, 1]
-    assert [log.matrix.nnz for log in oc.read_split(valued, plain, reading=reading)] == [1, 2]
-    with pytest.raises(oc.InputError, match="min_value= needs a value column"):
-        oc.read_split(plain, plain, reading=reading)
-
-
 def test_a_test_frame_is_named_before_it_is_read():
-    notes = read_test(pd.DataFrame({"user": ["u"], "item": ["a"]})).notes
-    assert [note.subject for note in notes] == ["the test log"]
+    rows = pd.DataFrame({"user": ["u"], "item": ["a"]})
+    assert oc.read_split(rows, rows)[1].notes[0].startswith("the test log: ")
 
 
 def test_a_source_records_its_options(put):
@@ -132,43 +89,6 @@ def test_ranks_that_disagree_with_scores_are_always_named(put):
     assert "The ranks win" in said(scorer)
     lists = oc.recommend(log_from(u1="a", u2="b", u3="c"), scorer).to_pandas()
     assert dict(zip(lists["item"], lists.score, strict=True)) == pytest.approx({"b": 0.1, "c": 0.9})
-
-
-@pytest.mark.parametrize(
-    ("ours", "theirs", "cause"),
-    [
-        ("caf\u00e9", "cafe\u0301", r'Unicode form, such as "cafe\\u0301" and "caf\\xe9"'),
-        ("B", "b", 'letter case, such as "b" and "B"'),
-        ("b", "B", "letter case"),
-        ("12", "\uff11\uff12", "width"),
-        ("007", "7", "leading zeros"),
-        ("1040", "1,040", "thousands marks"),
-        ("x", "x y", 'layout="lists"'),
-    ],
-)
-def test_ids_that_nearly_match_are_explained(ours, theirs, cause):
-    known, names = Ids([ours, "y"]), ("log", "recs")
-    with pytest.raises(oc.InputError, match=f"share no item.*recs has 1 item id .*{cause}"):
-        match(known, Ids([theirs]), noun="item", names=names)
-    found, (note,) = match(known, Ids([theirs, "y"]), noun="item", names=names)
-    assert (found.tolist(), note.startswith("recs has 1 item id")) == ([-1, 1], True)
-
-
-def test_ids_that_nearly_match_within_a_file_are_kept_apart_and_named(put):
-    log = oc.read_interactions(put("user,item\nu1,Air\nu2,AIR\nu1,007\nu2,7\n"))
-    assert len(log.item_ids) == 4
-    assert [note.text for note in log.notes[1:]] == [
-        '1 pair of item ids differs only in letter case, such as "AIR" and "Air". '
-        "Each id counts on its own."
-    ]
-
-
-def test_internal_ids_are_suspected_and_cold_ones_are_not():
-    known, names = Ids(["1", "2", "30"]), ("log", "recs")
-    (note,) = match(known, Ids("012"), noun="item", names=names)[1]
-    assert "between 0 and 2" in note
-    assert "internal" in note
-    assert match(known, Ids(["1", "2", "31"]), noun="item", names=names)[1] == []
 
 
 @pytest.mark.parametrize(

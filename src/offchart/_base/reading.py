@@ -111,7 +111,7 @@ def layout_option(layout: Layout, role: str = "") -> str:
     """Return how this user asks for a layout. On the command line, `role` picks one input."""
     keyword = option("layout")
     if keyword.endswith("="):
-        return f'{keyword}"{layout}"'
+        return f'reading=oc.Reading(layout="{layout}")'
     return f"{keyword} {role}={layout}" if role else f"{keyword} {layout}"
 
 

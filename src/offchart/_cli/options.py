@@ -11,7 +11,7 @@ import offchart as oc
 from offchart._base.errors import InputError
 from offchart._base.words import sample
 
-Role = Literal["log", "recs", "network", "items"]
+InputName = Literal["log", "recs", "network", "items"]
 
 Log = Annotated[str, Argument(metavar="LOG", help="Who played or bought what: a table.")]
 Test = Annotated[str | None, Option(metavar="FILE", help="Held-out interactions, like LOG.")]
@@ -76,7 +76,7 @@ class Reading:
     )
     layout: Annotated[str | None, _reading("[INPUT=]SHAPE", _LAYOUTS)] = None
 
-    def options(self, role: Role = "log") -> "oc.Reading":
+    def options(self, role: InputName = "log") -> "oc.Reading":
         """Return the options for one of a command's inputs. The log's hold those of the others.
 
         All flags apply to the log. An export may share its user and item headings. The encoding
@@ -106,8 +106,10 @@ class Reading:
 
     def scorers(self, text: str) -> "dict[str, oc.Scorer]":
         """Read the recommenders of `[NAME=]FILE`, by name."""
+        from offchart._models.api import read_exports
+
         name, path = named_file(text)
-        return oc.read_exports(path, name=name, reading=self.options("recs"))
+        return read_exports(path, name=name, reading=self.options("recs"))
 
     def scorer(self, text: str) -> "oc.Scorer":
         """Read the one recommender of `[NAME=]FILE`."""
@@ -128,10 +130,10 @@ def _by_role(text: str | None) -> dict[str, str]:
     """Read a flag such as `log=cp1251,recs=koi8-r`. A value with no role has the key ""."""
     parts = [part.rpartition("=") for part in text.split(",")] if text else []
     values = {whose.strip(): value.strip() for whose, _, value in parts}
-    if unknown := set(values) - {"", *get_args(Role)}:
+    if unknown := set(values) - {"", *get_args(InputName)}:
         raise InputError(
             f'"{text}": no input is called {sample(unknown)}. '
-            f"Choose from: {', '.join(get_args(Role))}."
+            f"Choose from: {', '.join(get_args(InputName))}."
         )
     return values
 

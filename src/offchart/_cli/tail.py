@@ -25,7 +25,5 @@ def tail(
 ) -> None:
     """Fit the long-tail model, and cut the catalogue into head, mid and tail."""
     check_outputs(output, charts)
-    result = oc.tail(
-        file, items=reading.items(items), popularity_by=popularity_by, reading=reading.options()
-    )
+    result = oc.tail(file, items=items, popularity_by=popularity_by, reading=reading.options())
     present(result, as_json=as_json, report=output, charts=charts)

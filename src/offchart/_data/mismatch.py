@@ -79,7 +79,7 @@ def mended(column: Coded, noun: str, place: str) -> tuple[Coded, list[str]]:
     return column._replace(labels=np.array([*places], object), codes=moved[codes]), [*notes, text]
 
 
-def twin_notes(ids: Iterable[str], noun: str, name: str) -> list[str]:
+def twin_notes(ids: Iterable[str], noun: str, name: str, *, quote: bool = True) -> list[str]:
     """Return notes on the ids of one input that are spelled nearly alike, and may be the same."""
     firsts: dict[str, str] = {}
     twins: dict[str, list[tuple[str, str]]] = defaultdict(list)
@@ -89,7 +89,8 @@ def twin_notes(ids: Iterable[str], noun: str, name: str) -> list[str]:
     return [
         remark(
             f"{counted(len(found), f'pair of {noun} ids differs', f'pairs of {noun} ids differ')} "
-            f"only in {cause}, such as {_shown(found[0], cause)}. Each id counts on its own.",
+            f"only in {cause}{f', such as {_shown(found[0], cause)}' * quote}. Each id counts on "
+            "its own.",
             name,
         )
         for cause, found in twins.items()

@@ -1,13 +1,14 @@
 """Fit the long-tail model."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
 
 from offchart._base.notes import distinct
-from offchart._base.reading import Reading, with_keywords
-from offchart._data.arguments import ColumnName, LogLike, TableLike
+from offchart._base.reading import Reading, for_side_table
+from offchart._data.arguments import LogLike, TableLike
 from offchart._data.inputs.counts import read_counts
 from offchart._data.inputs.items import read_items
 from offchart._data.interactions import PopularityBy
@@ -15,11 +16,9 @@ from offchart._data.records import provenance
 from offchart._evaluate.long_tail import Popularity, fit_long_tail, rank_items
 from offchart._report.details import Details, Field, Listing
 from offchart._report.outcomes import part_field
-from offchart._report.result import with_details
-from offchart._tail.result import PopularItem, Tail
+from offchart._tail.result import PopularItem, Tail, is_concentrated
 
 _MOST_POPULAR = 10
-_FEW_ITEMS = 0.1
 
 # A log, an `item,count` table, a mapping from item to count, or bare counts.
 CountsLike: TypeAlias = LogLike | Mapping[str, float] | Mapping[int, float] | Iterable[float]
@@ -31,13 +30,6 @@ def tail(
     items: TableLike | None = None,
     popularity_by: PopularityBy | None = None,
     reading: Reading | None = None,
-    user_col: ColumnName | None = None,
-    item_col: ColumnName | None = None,
-    value_col: ColumnName | None = None,
-    time_col: ColumnName | None = None,
-    min_value: float | None = None,
-    sep: str | None = None,
-    encoding: str | None = None,
 ) -> Tail:
     """Cut a catalogue into head, mid and tail, by the model of Celma & Herrera (2008).
 
@@ -45,14 +37,7 @@ def tail(
         source: A list of counts, an `item,count` table or a log.
         items: A table of item ids and names.
         popularity_by: What counts in a log: distinct "users", the default, or the summed "value".
-        reading: All the options below, and `layout`, as one value. A keyword wins over it.
-        user_col: A log's column of users.
-        item_col: The column of items.
-        value_col: The column of counts.
-        time_col: A log's column of times.
-        min_value: Skip rows of lower value.
-        sep: What separates the columns of a text file.
-        encoding: The encoding of a text file that is neither Unicode nor Windows-1252.
+        reading: How to read `source`, where its header does not settle it.
 
     Returns:
         The fitted model, the three parts and the most popular items.
@@ -61,12 +46,8 @@ def tail(
         >>> oc.tail({"a": 6, "b": 3, "c": 1}).long_tail.gini
         0.5
     """
-    reading = with_keywords(reading, user_col=user_col, item_col=item_col, value_col=value_col)
-    reading = with_keywords(
-        reading, time_col=time_col, min_value=min_value, sep=sep, encoding=encoding
-    )
     counts = read_counts(source, reading, by=popularity_by)
-    table = None if items is None else read_items(items)
+    table = None if items is None else read_items(items, for_side_table(reading))
     top: tuple[PopularItem, ...] = ()
     details = Details()
     if counts.ids is None:
@@ -78,14 +59,14 @@ def tail(
         names = table.names_for(counts.ids) if table else None
         top, details = most_popular(ranked, names or counts.ids), _details(ranked, names)
     sources = {"counts": counts.source} | ({"items": table.source} if table else {})
-    result = Tail(
+    return Tail(
         notes=distinct(counts.notes, table.notes if table else (), notes),
         provenance=provenance(sources, seed=None, popularity_by=popularity_by),
         long_tail=long_tail,
         most_popular=top,
-        concentrated=long_tail.observed_n50 <= _FEW_ITEMS * long_tail.items,
+        concentrated=is_concentrated(long_tail.observed_n50, long_tail.items),
+        details=replace(details, item_table=table),
     )
-    return with_details(result, details)
 
 
 def _details(ranked: Popularity, names: Sequence[str] | None) -> Details:

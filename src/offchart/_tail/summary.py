@@ -9,8 +9,6 @@ from offchart._report.document import Brief, Column, Summary, Table
 from offchart._report.style import PARTS
 from offchart._tail.result import PopularItem, Tail
 
-TITLE = "Long tail"
-
 
 def summary(result: Tail) -> Summary:
     tail = result.long_tail
@@ -18,8 +16,6 @@ def summary(result: Tail) -> Summary:
     top = f"{top_items(tail, 'has', 'have')} {percent(tail.top_share, 0)} of all popularity."
     few = f"{tail.observed_n50:,} of {counted(tail.items, 'item')} {half} at least half of it."
     tables = [parts_table(tail), model_table(tail)]
-    if result.concentrated is None:
-        return Summary([top, few], tables)
     brief = Brief(
         "A few hits take most of the attention."
         if result.concentrated
@@ -31,7 +27,7 @@ def summary(result: Tail) -> Summary:
         remedy="This is what users do, and is no fault in itself. To see whether your recommender "
         "adds to it, and what a remedy would cost, run offchart audit with its lists.",
     )
-    return Summary([], tables, brief=brief)
+    return Summary([], tables, brief=brief, title="Long tail")
 
 
 def top_items(tail: LongTail, singular: str, plural: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from offchart._base.errors import InputError, check_count, option
-from offchart._base.reading import Layout, Reading, given_options, with_keywords
+from offchart._base.reading import Reading, given_options, with_keywords
 from offchart._data.arguments import ColumnName, LogLike, TableLike
 from offchart._data.inputs import items
 from offchart._data.inputs.columns import headings_in
@@ -18,6 +18,8 @@ from offchart._data.neighbors import Neighbors
 from offchart._data.tables.table import Table
 
 _TEST_NAME = "the test log"
+_CHANGING_A_LOG = {"value_col", "time_col", "session_col", "price_col", "event_col", "events"}
+_CHANGING_A_LOG |= {"missing", "min_value", "max_user_items", "max_item_users"}
 _OPTIONAL_COLUMNS = "value_col", "price_col", "event_col", "time_col"
 
 
@@ -30,29 +32,19 @@ def read_interactions(
     value_col: ColumnName | None = None,
     time_col: ColumnName | None = None,
     min_value: float | None = None,
-    max_user_items: int | None = None,
-    max_item_users: int | None = None,
-    sep: str | None = None,
-    encoding: str | None = None,
-    layout: Layout | None = None,
 ) -> Interactions:
     """Read a log of who played or bought what.
 
     Args:
         source: A file, a folder or a glob of parts; a pandas, polars or Arrow table; or a SciPy
             matrix, whose row and column numbers become the ids.
-        reading: All the options below as one value. A keyword wins over it.
+        reading: All options as one value. A keyword wins over it.
         user_col: The column of users, by its heading in any letter case or its number from 1.
             Like the next three, it is needed only where the headings do not settle it.
         item_col: The column of items.
         value_col: The column of plays, ratings or quantities.
         time_col: The column of dates or timestamps.
         min_value: Skip rows of lower value.
-        max_user_items: Skip users who have more distinct items, such as robots.
-        max_item_users: Skip items that have more distinct users.
-        sep: What separates the columns of a text file.
-        encoding: The encoding of a text file that is neither Unicode nor Windows-1252.
-        layout: The table's shape, where it is ambiguous. `Reading` lists the shapes.
 
     Returns:
         The log's distinct pairs. Its `notes` say how it was read.
@@ -64,13 +56,11 @@ def read_interactions(
     """
     columns = {"user_col": user_col, "item_col": item_col, "value_col": value_col}
     reading = with_keywords(reading, **columns, time_col=time_col, min_value=min_value)
-    reading = with_keywords(reading, max_user_items=max_user_items, max_item_users=max_item_users)
     if not isinstance(source, Interactions):
-        reading = with_keywords(reading, sep=sep, encoding=encoding, layout=layout)
         return read_rows(open_log(source, reading), reading).summed()
-    had, of_text = given_options(source.source.reading), ("sep", "layout", "encoding")
-    wanted = given_options(reading).items()
-    if given := [k for k, v in wanted if had.get(k) != v and not k.endswith(of_text)]:
+    # The others may be meant for the test set, or for an export.
+    had, wanted = given_options(source.source.reading), given_options(reading)
+    if given := [k for k, v in wanted.items() if k in _CHANGING_A_LOG and had.get(k) != v]:
         raise InputError(f"This log is already read. Give {option(given[0])} when reading it.")
     return source
 
@@ -115,7 +105,11 @@ def read_split(
     """
     reading = reading or Reading()
     if isinstance(log, Interactions) or isinstance(test, Interactions):
-        train = read_interactions(log, reading=reading)
+        of_test = vars(test.source.reading) if isinstance(test, Interactions) else {}
+        # What the test set was read with may be for columns that only it has.
+        spent = [name for name in _CHANGING_A_LOG if of_test.get(name) == getattr(reading, name)]
+        for_log = replace(reading, **dict.fromkeys(spent if isinstance(log, Interactions) else ()))
+        train = read_interactions(log, reading=for_log)
         return train, read_test(test, train, reading)
     tables = open_log(log, reading), open_log(test, reading, _TEST_NAME)
     lacks = [_lacking(table, reading) for table in tables]
@@ -171,24 +165,18 @@ def read_network(
     target_col: ColumnName | None = None,
     similarity_col: ColumnName | None = None,
     rank_col: ColumnName | None = None,
-    sep: str | None = None,
-    encoding: str | None = None,
-    layout: Layout | None = None,
 ) -> Neighbors:
     """Read a network from its edges: `source,target`, and if there are any, `rank,similarity`.
 
     Args:
         source: A file, a folder or a glob of parts, or a pandas, polars or Arrow table.
         k: Keep only each node's first `k` links.
-        reading: All the options below as one value. A keyword wins over it.
+        reading: All options as one value. A keyword wins over it.
         source_col: The column that links start from, by its heading or its number from 1. Like
             the next three, it is needed only where the headings do not settle it.
         target_col: The column that links lead to.
         similarity_col: The column of weights, highest best. Without one, each link weighs 1.
         rank_col: The column of ranks, lowest best. It wins over the similarity.
-        sep: What separates the columns of a text file.
-        encoding: The encoding of a text file that is neither Unicode nor Windows-1252.
-        layout: The table's shape, where it is ambiguous. `Reading` lists the shapes.
 
     Returns:
         The directed graph, with each node's links ranked.
@@ -202,7 +190,6 @@ def read_network(
     if not isinstance(source, Neighbors):
         reading = with_keywords(reading, source_col=source_col, target_col=target_col)
         reading = with_keywords(reading, similarity_col=similarity_col, rank_col=rank_col)
-        reading = with_keywords(reading, sep=sep, encoding=encoding, layout=layout)
         source = read_edges(source, reading)
     return source if k is None else source.top(k)
 

@@ -22,6 +22,7 @@ from offchart._data.inputs.shapes.ends import LOG
 from offchart._data.inputs.shapes.rows import as_rows
 from offchart._data.inputs.timestamps import seems_unix_time, time_columns
 from offchart._data.interactions import Interactions, PopularityBy, popularity
+from offchart._data.mismatch import mended
 from offchart._data.tables.output import Coded
 from offchart._data.tables.table import Table, plain_name
 
@@ -166,7 +167,9 @@ def _read_table(table: Table, flags: Reading) -> Counts:
         value, advice=f"Fix it or choose another column with {option('value_col')}."
     )
     check_finite(table, value, values)
-    items = None if item is None else table.text(item)
+    items = None
+    if item is not None:
+        items = mended(table.text(item), "item", f"{table.name}: {table.heading(item)}")[0]
     keep = ~np.isnan(values) & (True if items is None else items.codes >= 0)
     counts = {"with an empty item or count": len(keep) - keep.sum()}
     if items is not None and _ends_in_total(items, values, keep):

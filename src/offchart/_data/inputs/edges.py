@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from offchart._base.errors import InputError
-from offchart._base.notes import remark
+from offchart._base.notes import remark, warning
 from offchart._base.reading import Reading
 from offchart._base.words import counted
 from offchart._data.ids import Ids
-from offchart._data.inputs.columns import Choice, check_finite, headings_in, read_table
+from offchart._data.inputs.columns import ColumnRoles, check_finite, headings_in, read_table
 from offchart._data.inputs.headings import DISTANCE, ITEM, SIMILARITY, SOURCE, TARGET, USER
 from offchart._data.inputs.ranked import best_first, pads, take_unnamed_measures
 from offchart._data.inputs.shapes.ends import NETWORK
 from offchart._data.inputs.shapes.rows import as_rows
-from offchart._data.mismatch import twin_notes
+from offchart._data.mismatch import mended, twin_notes
 from offchart._data.neighbors import Neighbors, from_edges
 from offchart._data.tables.output import Coded
 from offchart._data.tables.table import plain_name
@@ -36,7 +36,7 @@ def read_edges(source: Any, reading: Reading | None = None) -> Neighbors:
     given |= {"similarity": reading.similarity_col, "rank": reading.rank_col}
     table = read_table(source, reading, name="the network", headings=headings_in(given.values()))
     table = as_rows(table, reading, NETWORK)
-    choice = Choice(table, _ADVICE)
+    choice = ColumnRoles(table, _ADVICE)
     choice.give(**given)
     choice.by_heading(SOURCE, TARGET, DISTANCE, SIMILARITY)
     if given["target"] is None and _is_headed_backwards(choice):
@@ -56,6 +56,10 @@ def read_edges(source: Any, reading: Reading | None = None) -> Neighbors:
     table.load([*((at, "text") for at in ends), *((at, "numbers") for at in measures)])
     starts, labelled = table.text(ends[0]), table.labelled(ends[1])
     stops = labelled.coded(table.number_type(ends[1]))
+    (starts, mends), (stops, more) = (
+        mended(column, "node", f"{table.name}: {table.heading(at)}")
+        for column, at in zip((starts, stops), ends, strict=True)
+    )
     ranks, weights = take_unnamed_measures(choice, starts.codes, "similarity")
     whole = (starts.codes >= 0) & ~pads(labelled)
     if weights is not None:
@@ -79,9 +83,11 @@ def read_edges(source: Any, reading: Reading | None = None) -> Neighbors:
     places = None if ranks is None and weighted else np.arange(len(order))
     graph = from_edges(ids, sources[order], targets[order], similarities, ranks=places)
     notes: list[str] = [
-        remark(f"{text.format(counted(n, 'row'))}.", table.name) for text, n in counts.items() if n
+        (warning if "lowest" in text else remark)(f"{text.format(counted(n, 'row'))}.", table.name)
+        for text, n in counts.items()
+        if n
     ]
-    notes += twin_notes(ids, "node", table.name)
+    notes += [*mends, *more, *twin_notes(ids, "node", table.name, quote=False)]
     if _float_spelled(starts) != _float_spelled(stops):
         notes.append(
             f'Every id in one column of {table.name} ends in ".0". They were matched without it.'
@@ -89,7 +95,7 @@ def read_edges(source: Any, reading: Reading | None = None) -> Neighbors:
     return replace(graph, notes=(*choice.notes(), *notes), source=table.source)
 
 
-def _is_headed_backwards(choice: Choice) -> bool:
+def _is_headed_backwards(choice: ColumnRoles) -> bool:
     """Whether a table is RecTools' `target_item_id,item_id`, whose lists are for the "target"."""
     table, target = choice.table, choice.taken.get("target")
     if target is None or "source" in choice.taken:

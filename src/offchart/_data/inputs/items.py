@@ -1,28 +1,38 @@
 """Tables that say more about items, or about users: names, artists, genres."""
 
+# The functions here are the declared way into the private members of the class here.
+# ruff: noqa: SLF001
+
+import json
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from offchart._base.notes import remark
+from offchart._base.errors import option
+from offchart._base.notes import remark, warning
 from offchart._base.reading import Reading, with_keywords
 from offchart._base.source import Source
 from offchart._base.words import counted
 from offchart._data.ids import Ids, match
-from offchart._data.inputs.columns import Choice, read_table
+from offchart._data.inputs.columns import ColumnRoles, is_heading, read_table
 from offchart._data.inputs.headings import ITEM, KEY, NAME, RANK, USER
+from offchart._data.mismatch import mended
 from offchart._data.tables.table import Table, plain_name
 
 _EXACT = "item", "itemid"
 _LEAST_DISTINCT = 0.9
 _MOST_RIVALS = 8
+_WORTH_A_WARNING = 0.05
+_HEADER_BYTES = 200
 _NO_SEPARATOR = "\x1e"
 
 
 class ItemTable:
-    """A table with a row for each id. Where an id has several, the first counts.
+    """A table with a row for each id. An id with several is in the groups of them all.
 
     `read_items` makes one.
 
@@ -33,7 +43,7 @@ class ItemTable:
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._key_by(id_column(table, Choice(table, "").free))
+        self._key_by(id_column(table, ColumnRoles(table, "").free))
         self._settled = plain_name(table.names[self._key]) in _EXACT
         self.source: Source = table.source
 
@@ -66,22 +76,25 @@ class ItemTable:
             text = f"{better} has more of the ids of {name} than {worse} has"
             notes.append(remark(f"{text}, and was taken as the id.", self._table.name))
         if missing := np.count_nonzero(found < 0):
-            notes.append(f"{self._table.name} lacks {counted(missing, 'id')} of {name}.")
+            text = f"{self._table.name} lacks {counted(missing, 'id')} of {name}."
+            notes.append(warning(text) if missing >= _WORTH_A_WARNING * len(ids) else text)
         return notes
 
     def _key_by(self, column: int) -> None:
-        choice = Choice(self._table, "")
+        choice = ColumnRoles(self._table, "")
         choice.taken["id"] = self._key = column
         if (name := _name_column(choice)) is not None:
             choice.taken["name"] = name
-        labels, codes, _ = self._table.text(column)
+        place = f"{self._table.name}: {self._table.heading(column)}"
+        (labels, codes, _), mends = mended(self._table.text(column), "id", place)
         self._ids, self._name = Ids(labels), name
+        self._codes = codes
         self._rows = np.unique(codes, return_index=True)[1][-len(labels) or len(codes) :]
         self._columns: dict[int, NDArray[np.object_]] = {}
-        self.notes: tuple[str, ...] = tuple(choice.notes())
+        self.notes: tuple[str, ...] = (*choice.notes(), *mends)
         if repeats := np.count_nonzero(codes >= 0) - len(labels):
-            skipped = counted(repeats, "row")
-            self.notes += (remark(f"skipped {skipped} whose id came before.", self._table.name),)
+            text = f"an id comes again in {counted(repeats, 'row')}. Its first name counts."
+            self.notes += (remark(text, self._table.name),)
 
     def _choose_id_column(self, ids: Ids) -> None:
         """Use the column that best matches these ids as the id column. Runs once."""
@@ -121,7 +134,50 @@ def read_items(source: Any, reading: Reading | None = None) -> ItemTable:
 
 def ids_in(table: ItemTable) -> Ids:
     """Return all the ids of a table."""
-    return table._ids  # noqa: SLF001 (this is the declared way to them)
+    return table._ids
+
+
+def cells_for(
+    table: ItemTable, column: str | int, ids: Ids
+) -> tuple[NDArray[np.int32], NDArray[np.int32], list[str]]:
+    """Return the filled cells of a column in all the rows of some ids.
+
+    Returns:
+        For each such cell, its id's position in `ids` and its own among the column's distinct
+        cells; and those cells.
+    """
+    at = table._table.find(column, option("by"))
+    table._choose_id_column(ids)
+    found, _ = match(table._ids, ids, noun="id", names=(table._table.name, "the log"))
+    owners = np.full(len(table._ids) + 1, -1, np.int32)
+    owners[found[found >= 0]] = np.flatnonzero(found >= 0)
+    labels, cells = _texts_or_lists(table._table, at)
+    rows = (owners[table._codes] >= 0) & (cells >= 0)
+    return owners[table._codes[rows]], cells[rows], labels
+
+
+def _texts_or_lists(table: Table, column: int) -> tuple[list[str], NDArray[np.int32]]:
+    """Return a column's distinct cells and each row's code. A stored list is printed as JSON."""
+    if not pa.types.is_nested(table.first_cells(column).type):
+        labels, codes, _ = table.text(column, any_length=True)
+        return labels.tolist(), codes
+    lists = [cell for (cells,) in table.rows([column]) for cell in cells.to_pylist()]
+    printed, codes = Ids.encode(
+        json.dumps(each or [], ensure_ascii=False, default=str) for each in lists
+    )
+    return list(printed), codes
+
+
+def lists_nothing(source: Any) -> bool:
+    """Return whether a source is a file with no bytes, or only blank lines and a header."""
+    if not isinstance(source, str | Path) or not (path := Path(source)).is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(_HEADER_BYTES + 1)
+    text = start.decode("utf-8-sig", errors="replace").strip()
+    cells = re.split(r"[,;\t]", text)
+    is_header = "\n" not in text and all(is_heading(cell.strip('"')) for cell in cells)
+    return len(start) <= _HEADER_BYTES and (is_header or text in ("", '""', "[]"))
 
 
 def read_id_list(source: Any, reading: Reading | None = None) -> list[str]:
@@ -136,7 +192,7 @@ def read_id_list(source: Any, reading: Reading | None = None) -> list[str]:
         if len(table.head(0)) == 1:
             across = (table.head(at)[0].strip('[]" ') for at in range(len(table.names)))
             return list(dict.fromkeys(filter(None, across)))
-    cells = table.strings(id_column(table, Choice(table, "").free))
+    cells = table.strings(id_column(table, ColumnRoles(table, "").free))
     return list(dict.fromkeys(filter(None, cells)))
 
 
@@ -152,7 +208,7 @@ def id_column(table: Table, columns: list[int]) -> int:
     return (exact or keys or ids or finer or columns)[0]
 
 
-def _name_column(choice: Choice) -> int | None:
+def _name_column(choice: ColumnRoles) -> int | None:
     """Return the column headed `name` or `title`, or like `track_name`, or the first text."""
     table, free = choice.table, choice.free
     plain = {at: plain_name(table.names[at]) for at in free}
