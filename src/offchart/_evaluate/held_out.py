@@ -135,8 +135,8 @@ def _check_not_visits(train: Interactions, test: Interactions) -> None:
         f"{test.source.name} and {train.source.name} share {'almost ' * bool(known.any())}no user "
         f"({sample(test.user_ids)} against {sample(train.user_ids)}). These look like visits, and "
         'a new visit has no list of its own. Judge "similar items" on them, with `offchart '
-        "network EDGES --log LOG --test TEST`, or give no test set, to hold out the end of each "
-        f"visit. If a column has the people, name it with {option('user_col')}."
+        "network EDGES --popularity LOG --test TEST`, or give no test set, to hold out the end "
+        f"of each visit. If a column has the people, name it with {option('user_col')}."
     )
 
 
