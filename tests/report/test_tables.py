@@ -54,6 +54,8 @@ def test_a_wrong_table_or_column_is_refused_with_the_right_ones(audit, tmp_path)
         audit.to_pandas("k-range")
     with pytest.raises(oc.InputError, match=r"one of name, precision.*not 'Precision'"):
         audit.write(tmp_path / "a.tex", columns=["Precision"])
+    with pytest.raises(oc.InputError, match=r"\.md or \.tex. For a page"):
+        audit.write(tmp_path / "a.html")
     assert list(tmp_path.iterdir()) == []
 
 

@@ -71,7 +71,7 @@ def styled(figure: Figure) -> alt.Chart | alt.LayerChart:
 
 def svg(figure: Figure, width: int = _WIDTH, *, titled: bool = False) -> str:
     """Return a figure as the text of an SVG file."""
-    spec = specification(figure, width) | ({"title": _title(figure)} if titled else {})
+    spec: Spec = specification(figure, width) | ({"title": _title(figure)} if titled else {})
     spec["config"]["font"] = _FILE_FONT
     return vl_convert.vegalite_to_svg(json.dumps(spec), vega_lite_version(), allowed_base_urls=[])
 

@@ -105,17 +105,22 @@ class Result(Record, Tabular):
             columns: The columns to write, in order. By default, all.
             users: Whether the whole result may hold users' ids. A table of users always does.
         """
-        from offchart._data.tables.writing import write_table
+        from offchart._data.tables.writing import extension, write_table
 
         suffix = Path(path).suffix.lower()
         if suffix == ".json" and table is None and columns is None:
             with atomic(path) as draft:
                 draft.write_text(self.to_json(users=users) + "\n", encoding="utf-8")
             return
+        if not (extension(path) or suffix in TYPESET_SUFFIXES):
+            raise InputError(
+                f"Cannot tell the format of {path}. End it in .json, .csv, .tsv, .parquet, .jsonl, "
+                ".xlsx, .md or .tex. For a page, use offchart.report(result).write(path)."
+            )
         found = self._columns() if table is None else self._other_table(table)
         if columns is not None:
             names = [columns] if isinstance(columns, str) else list(columns)
-            for name in names or [None]:
+            for name in names or [""]:
                 check_choice("Each of columns=", name, found)
             found = {name: found[name] for name in names}
         (write_typeset if suffix in TYPESET_SUFFIXES else write_table)(path, found)

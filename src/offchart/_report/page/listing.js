@@ -5,8 +5,21 @@ const UNKNOWN_ITEM = -1; // lower numbers only pad a short list
 
 // Letters that have no accent to drop, and signs that stand for letters, as in Ke$ha and P!nk.
 const SPELLED_OUT = {
-  ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", ß: "ss", æ: "ae", œ: "oe", ı: "i", ħ: "h", ŧ: "t",
-  ς: "σ", $: "s", "!": "i", "&": " and ",
+  ø: "o",
+  ł: "l",
+  đ: "d",
+  ð: "d",
+  þ: "th",
+  ß: "ss",
+  æ: "ae",
+  œ: "oe",
+  ı: "i",
+  ħ: "h",
+  ŧ: "t",
+  ς: "σ",
+  $: "s",
+  "!": "i",
+  "&": " and ",
 };
 const TO_SPELL_OUT = /[øłđðþßæœıħŧς&]|(?<=[a-z])[$!](?=[a-z])/g;
 const SMALL_WORDS = new Set(["the", "and", "by"]);
