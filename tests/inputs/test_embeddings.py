@@ -52,9 +52,9 @@ def test_what_cannot_be_used_is_counted():
     found = read_embeddings((list("abcde"), vectors), tracks)
     assert found.ids == ["a", "b"]
     assert found.notes == (
-        'Skipped 1 track with no vector: "x".',
+        'Warning: Skipped 1 track with no vector: "x".',
         "Skipped 1 vector with no track in the tracks.",
-        'Skipped 2 vectors of zeros or with a missing or infinite value: "c", "d".',
+        'Warning: Skipped 2 vectors of zeros or with a missing or infinite value: "c", "d".',
     )
 
 

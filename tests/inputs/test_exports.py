@@ -47,8 +47,8 @@ def test_a_point_and_a_zero_stay_among_names_and_decimals(ids):
 
 @pytest.mark.parametrize("nothing", ["NA", "None", "nan", "null"])
 def test_a_word_for_nothing_is_no_id_among_numbers_but_is_one_among_names(put, nothing):
-    numbers = put(f"user,item\n1,10\n1,{nothing}\n{nothing},10\n2,20\n")
-    assert lists_of(oc.read_scores(numbers)) == {"1": ["10"], "2": ["20"]}
+    numbers = put(f"user,item\n1,10\n1,{nothing}\n{nothing},10\n2,20\n3,30\n")
+    assert lists_of(oc.read_scores(numbers)) == {"1": ["10"], "2": ["20"], "3": ["30"]}
     names = put(f"user,item\nann,Abba\nann,{nothing}\n")
     assert lists_of(oc.read_scores(names)) == {"ann": ["Abba", nothing]}
 
@@ -56,15 +56,20 @@ def test_a_word_for_nothing_is_no_id_among_numbers_but_is_one_among_names(put, n
 @pytest.mark.parametrize(
     "content",
     [
-        "user,item\nu1,5\nu1,0\nguest,5\nu1,7\n",
-        "user,rec_1,rec_2,rec_3,rec_4\nu1,5,7,0,0\nguest,5,0,0,0\n",
-        "u1 5 7 0 0\nguest 5 0 0 0\n",
-        'user,items\nu1,"[5, 7, 0]"\nguest,[5]\n',
+        "user,item\nu1,5\nu1,pad\nguest,5\nu1,7\n",
+        "user,rec_1,rec_2,rec_3,rec_4\nu1,5,7,pad,pad\nguest,5,pad,pad,pad\n",
+        "u1 5 7 pad pad\nguest 5 pad pad pad\n",
+        'user,items\nu1,"[5, 7, pad]"\nguest,[5]\n',
     ],
 )
 def test_ids_that_are_said_to_be_missing_are_skipped(put, content):
-    export = oc.read_scores(put(content), reading=oc.Reading(missing="0,guest"))
+    export = oc.read_scores(put(content), reading=oc.Reading(missing="pad,guest"))
     assert lists_of(export) == {"u1": ["5", "7"]}
+
+
+def test_barcodes_that_a_spreadsheet_rounded_are_refused(put):
+    with pytest.raises(oc.InputError, match=r"exponent.*4\.00638E\+12"):
+        oc.read_scores(put("user,item,score\nu1,4.00638E+12,2\nu1,4.00639E+12,1\n"))
 
 
 def test_a_last_row_of_totals_is_no_user(put):

@@ -19,7 +19,7 @@ from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import counted, sample
 from offchart._data.ids import Ids, inverse
-from offchart._data.inputs.columns import Choice, headings_in, read_table
+from offchart._data.inputs.columns import ColumnRoles, headings_in, read_table
 from offchart._data.inputs.export_lists import ADVICE, ListBatch, read_lists
 from offchart._data.inputs.headings import (
     ALGORITHM,
@@ -121,23 +121,21 @@ def read_exports(source: Any, reading: Reading | None = None) -> list[Export]:
     named = {"user": reading.user_col, "item": reading.item_col}
     table = read_table(source, reading, name="the export", headings=headings_in(named.values()))
     table = as_rows(table, reading, EXPORT)
-    choice = Choice(table, ADVICE)
+    roles = ColumnRoles(table, ADVICE)
     given = {r: word for r, word in named.items() if table.named(*headings_in([word])) is not None}
-    choice.give(**given)
+    roles.give(**given)
     if "user" not in given:
         _refuse_a_network(table)
-    _choose(choice)
+    _choose(roles)
     size = sum(file.size for file in table.files)
     found: list[tuple[Sequence[ListBatch], pa.Array, _Join]]
     if size > _LARGE_BYTES or sum(part.rows for part, _ in table.parts) > _LARGE_ROWS:
-        found = [
-            ([*each.batches.values()], each.items(), each.lists) for each in read_large(choice)
-        ]
+        found = [([*each.batches.values()], each.items(), each.lists) for each in read_large(roles)]
     else:
-        found = [([each], each.items, partial(_in_memory, each)) for each in read_lists(choice)]
+        found = [([each], each.items, partial(_in_memory, each)) for each in read_lists(roles)]
     found.sort(key=lambda each: min(batch.origin for batch in each[0]))
     is_named = any(batches[0].algorithm is not None for batches, _, _ in found)
-    exports = (_export(choice, *each, is_alone=len(found) == 1) for each in found)
+    exports = (_export(roles, *each, is_alone=len(found) == 1) for each in found)
     return [replace(export, is_named_in_file=is_named) for export in exports]
 
 
@@ -179,25 +177,30 @@ def _refuse_a_network(table: Table) -> None:
         )
 
 
-def _choose(choice: Choice) -> None:
-    table = choice.table
-    if is_trec(table, 6) and not choice.taken:
-        choice.taken |= {"user": 0, "item": 2, "rank": 3, "score": 4, "algorithm": 5}
-        choice.usable.remove(1)
+def _choose(roles: ColumnRoles) -> None:
+    table = roles.table
+    if is_trec(table, 6) and not roles.taken:
+        roles.taken |= {"user": 0, "item": 2, "rank": 3, "score": 4, "algorithm": 5}
+        roles.usable.remove(1)
         return
-    choice.by_heading(USER, LISTED, RANK, SCORE, ALGORITHM)
-    if "score" not in choice.taken:
-        choice.by_heading(DISTANCE)
+    roles.by_heading(USER, LISTED, RANK, SCORE, ALGORITHM)
+    if "score" not in roles.taken:
+        roles.by_heading(DISTANCE)
     narrow = len(table.names) <= (3 if table.has_header else 4)
-    if not {"user", "item"} <= set(choice.taken):
-        choice.by_position("user", "item", spare=choice.of_kind("empty", *["number"] * narrow))
+    if not {"user", "item"} <= set(roles.taken):
+        roles.by_position("user", "item", spare=roles.of_kind("empty", *["number"] * narrow))
 
 
 def _export(
-    choice: Choice, batches: Sequence[ListBatch], items: pa.Array, join: _Join, *, is_alone: bool
+    roles: ColumnRoles,
+    batches: Sequence[ListBatch],
+    items: pa.Array,
+    join: _Join,
+    *,
+    is_alone: bool,
 ) -> Export:
     """Return one algorithm's batches as an export, with its ids in the standard order."""
-    source, notes = choice.table.source, choice.notes()
+    source, notes = roles.table.source, roles.notes()
     own_name = Path(_COMPRESSED.sub("", Path(source.name).name)).stem if source.sha256 else "export"
     name = batches[0].algorithm or own_name
     counts = sum((batch.counts for batch in batches), Counter[str]())
@@ -208,14 +211,14 @@ def _export(
         users = np.asarray(spelled_alike(pa.array(users, pa.string())))
     user_ids, user_places = Ids.sort(users)
     item_ids, item_places = Ids.encode(spelled_alike(items).to_pylist())
-    user_ids.original_type = choice.table.number_type(choice.taken["user"])
-    item_ids.original_type = choice.table.number_type(choice.taken["item"])
+    user_ids.original_type = roles.table.number_type(roles.taken["user"])
+    item_ids.original_type = roles.table.number_type(roles.taken["item"])
     has_scores = counts["unscored"] < counts["entries"]
     lowest = (
         np.nanmin([each.lowest for each in batches]) if has_scores and counts["unscored"] else None
     )
     place = source.name if is_alone else f"{source.name}, {name}"
-    notes += _notes(counts, place, has_scores=has_scores, has_ranks="rank" in choice.taken)
+    notes += _notes(counts, place, has_scores=has_scores, has_ranks="rank" in roles.taken)
     notes += [_sorted_scores(source)] * (has_scores and counts["rising"] > 0)
     return Export(
         name,
@@ -245,7 +248,7 @@ def _in_memory(
 
 def _notes(counts: Counter[str], place: str, *, has_scores: bool, has_ranks: bool) -> list[str]:
     texts = [
-        (warning, "skipped {} with an empty user.", counts["no user"]),
+        (warning, "skipped {} with an empty user, or one that stands for none.", counts["no user"]),
         (remark, "skipped {} of padding, with no item or with item -1.", counts["padding"]),
         (
             warning,

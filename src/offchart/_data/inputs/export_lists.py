@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
 from offchart._base.words import sample
-from offchart._data.inputs.columns import Choice, check_finite
+from offchart._data.inputs.columns import ColumnRoles, check_finite
 from offchart._data.inputs.headings import RANK, TIME
+from offchart._data.inputs.left_out import without_placeholders
 from offchart._data.inputs.ranked import (
     best_first,
     is_tidy,
@@ -23,7 +24,7 @@ from offchart._data.inputs.ranked import (
     take_unnamed_measures,
 )
 from offchart._data.inputs.shapes.grids import TOTAL_ROWS
-from offchart._data.inputs.shapes.pairs import empty_texts
+from offchart._data.mismatch import mended
 from offchart._data.tables.labels import Labelled
 from offchart._data.tables.table import Table, plain_name
 
@@ -68,30 +69,30 @@ class ListBatch:
     counts: Counter[str]
 
 
-def read_lists(choice: Choice, *, must_be_grouped: bool = False) -> list[ListBatch]:
-    """Return a batch for each algorithm, and add any rank or score with no heading to `choice`."""
-    table, taken = choice.table, choice.taken
+def read_lists(roles: ColumnRoles, *, must_be_grouped: bool = False) -> list[ListBatch]:
+    """Return a batch for each algorithm, and add any rank or score with no heading to `roles`."""
+    table, taken = roles.table, roles.taken
     table.load(
         [
             *((taken.get(role), "text") for role in ("user", "item", "algorithm")),
             *((taken.get(role), "numbers") for role in ("rank", "score")),
         ]
     )
-    users, items = _ids(table, taken["user"]), _ids(table, taken["item"])
+    users, items = _ids(table, taken["user"], "user"), _ids(table, taken["item"], "item")
     names = table.text(taken["algorithm"]) if "algorithm" in taken else None
     owners = users.codes
     if names is not None:
-        check_algorithms(choice, len(names.labels))
+        check_algorithms(roles, len(names.labels))
         pairs = names.codes * np.int64(len(users.labels)) + owners
         owners = np.where(owners < 0, -1, np.unique(pairs, return_inverse=True)[1])
     if must_be_grouped and not (_is_grouped(users.codes) or _is_grouped(owners)):
         raise ScatteredError
-    ranks, scores = take_unnamed_measures(choice, users.codes, "score")
+    ranks, scores = take_unnamed_measures(roles, users.codes, "score")
     padding = pads(items)
     if scores is not None:
         padding |= scores <= _LOWEST_SCORE
         check_finite(table, taken["score"], np.where(padding, 0, scores))
-    _check_one_list_each(choice, users, np.where(padding, -1, owners), items.codes, (ranks, scores))
+    _check_one_list_each(roles, users, np.where(padding, -1, owners), items.codes, (ranks, scores))
     targets = np.where(padding, np.int32(-1), items.codes) if padding.any() else items.codes
     columns, origins = [users.codes, targets, ranks, scores], table.origins()
     if names is None or not len(names.labels):
@@ -104,12 +105,12 @@ def read_lists(choice: Choice, *, must_be_grouped: bool = False) -> list[ListBat
     ]
 
 
-def check_algorithms(choice: Choice, count: int) -> None:
+def check_algorithms(roles: ColumnRoles, count: int) -> None:
     """Refuse a column of algorithms that has too many values to be one."""
     if count > _MOST_ALGORITHMS:
-        table = choice.table
+        table = roles.table
         raise InputError(
-            f"{table.name}: {table.heading(choice.taken['algorithm'])} names {count:,} algorithms, "
+            f"{table.name}: {table.heading(roles.taken['algorithm'])} names {count:,} algorithms, "
             f"and the limit is {_MOST_ALGORITHMS}. Rename the column if it holds something else."
         )
 
@@ -120,13 +121,19 @@ def _is_grouped(owners: NDArray[Any]) -> bool:
     return bool(np.bincount(firsts[run_starts(firsts)]).max(initial=0) <= 1)
 
 
-def _ids(table: Table, column: int) -> Labelled:
-    """Return a column of ids, in which those that stand for nothing are empty."""
-    ids = table.labelled(column)
-    empty = pc.is_in(ids.labels, pa.array(empty_texts(table, column), pa.string()))
-    if not empty.true_count:
+def _ids(table: Table, column: int, noun: str) -> Labelled:
+    """Return a column of users or items, by the same rules as a log's on which ids are none."""
+    ids, missing = table.labelled(column), table.reading.missing
+    # The rules go through every id in Python, so Arrow first asks whether any could apply.
+    is_odd = pc.match_substring(ids.labels, "E+").true_count or (
+        table.kind(column) == "number" and pc.match_substring_regex(ids.labels, r"^\D+$").true_count
+    )
+    if not (is_odd or missing or noun == "user"):
         return ids
-    return ids._replace(codes=np.where(np.append(empty, False)[ids.codes], np.int32(-1), ids.codes))
+    found, notes = mended(ids.coded(), noun, f"{table.name}: {table.heading(column)}")
+    table.notes += notes
+    labels, codes, _ = without_placeholders(found, noun, missing)[0]
+    return Labelled(pa.array(labels, pa.string()), codes)
 
 
 def _tidied(
@@ -181,7 +188,7 @@ def _count_scores(starts: NDArray[np.intp], scores: NDArray[np.float64]) -> Coun
 
 
 def _check_one_list_each(
-    choice: Choice,
+    roles: ColumnRoles,
     users: Labelled,
     lists: NDArray[Any],
     items: NDArray[Any],
@@ -193,11 +200,11 @@ def _check_one_list_each(
         lists: Each row's user and algorithm as one number, or -1 for a row that is skipped.
         measures: Each row's rank and score, where the table has them.
     """
-    table, (ranks, scores) = choice.table, measures
+    table, (ranks, scores) = roles.table, measures
     rows, cause, row = np.flatnonzero(lists >= 0), "", None
     if not len(rows):
         return
-    if ranks is not None and RANK.candidates(table, [choice.taken["rank"]]):
+    if ranks is not None and RANK.candidates(table, [roles.taken["rank"]]):
         if _rise(lists, ranks) if len(rows) == len(lists) else _rise(lists[rows], ranks[rows]):
             return
         rows = rows[np.lexsort((items[rows], ranks[rows], lists[rows]))]
@@ -205,7 +212,7 @@ def _check_one_list_each(
             return
         tied = _conflict(lists[rows], ranks[rows], items[rows], scores, rows)
         cause, row = "the same ranks come again", tied
-    for name, keys, spread in _keys(choice):
+    for name, keys, spread in _keys(roles):
         if (found := _spread_list(lists[rows], keys[rows], spread)) is not None:
             cause, row = f"its rows differ in {name}", int(rows[found])
             break
@@ -218,12 +225,12 @@ def _check_one_list_each(
         )
 
 
-def key_columns(choice: Choice) -> list[int]:
+def key_columns(roles: ColumnRoles) -> list[int]:
     """Return the free columns that may tell one user's lists apart."""
-    table = choice.table
+    table = roles.table
     return [
         at
-        for at in (choice.free if table.has_header else ())
+        for at in (roles.free if table.has_header else ())
         if plain_name(table.names[at]) in _LIST_KEYS or TIME.candidates(table, [at])
     ]
 
@@ -262,14 +269,14 @@ def _conflict(
     return int(rows[starts[doubled[0]]]) if len(doubled) else None
 
 
-def _keys(choice: Choice) -> Iterator[tuple[str, NDArray[Any], float]]:
+def _keys(roles: ColumnRoles) -> Iterator[tuple[str, NDArray[Any], float]]:
     """Yield what tells lists apart: a name, each row's value, and the spread one list may have."""
-    table = choice.table
-    taken = {plain_name(table.names[at]) for at in choice.taken.values()}
+    table = roles.table
+    taken = {plain_name(table.names[at]) for at in roles.taken.values()}
     for key, column in table.partitions():
         if plain_name(key) not in taken:
             yield f'the folder "{key}="', column.codes, 0
-    for at in key_columns(choice):
+    for at in key_columns(roles):
         times = None
         if plain_name(table.names[at]) not in _LIST_KEYS:
             with suppress(InputError):

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
 from offchart._base.files import ScratchFolder, scratch_errors, scratch_file
-from offchart._data.inputs.columns import Choice
+from offchart._data.inputs.columns import ColumnRoles
 from offchart._data.inputs.export_lists import (
     ADVICE,
     ListBatch,
@@ -90,63 +90,63 @@ class ListWriter:
         return StoredLists(self.scratch, stems, places, int(item_places.max()) + 1, lowest)
 
 
-def read_large(choice: Choice) -> list[ListWriter]:
-    """Return each algorithm's batches, and add any rank or score with no heading to `choice`."""
+def read_large(roles: ColumnRoles) -> list[ListWriter]:
+    """Return each algorithm's batches, and add any rank or score with no heading to `roles`."""
     try:
-        return _read(choice, is_grouped=True)
+        return _read(roles, is_grouped=True)
     except ScatteredError:
         pass  # leaving the handler frees what the first try made
-    return _read(choice, is_grouped=False)
+    return _read(roles, is_grouped=False)
 
 
-def _read(choice: Choice, *, is_grouped: bool) -> list[ListWriter]:
-    table, taken, scratch = choice.table, dict(choice.taken), ScratchFolder()
-    columns = sorted({*taken.values(), *_unnamed_numbers(choice), *key_columns(choice)})
-    task = partial(_read_stretch, taken, choice.usable, scratch.path, is_grouped)
+def _read(roles: ColumnRoles, *, is_grouped: bool) -> list[ListWriter]:
+    table, taken, scratch = roles.table, dict(roles.taken), ScratchFolder()
+    columns = sorted({*taken.values(), *_unnamed_numbers(roles), *key_columns(roles)})
+    task = partial(_read_stretch, taken, roles.usable, scratch.path, is_grouped)
     stretches = Stretches(table, columns, taken["user"], task, scratch.path)
     reads = stretches.as_stored() if is_grouped else stretches.sorted()
     found: dict[str | None, ListWriter] = defaultdict(partial(ListWriter, scratch))
-    roles, notes = [], list[str]()
+    agreed, notes = [], list[str]()
     with scratch_errors(), closing(reads):
         for batches, own_roles, own_notes in reads:
             for batch in batches:
                 found[batch.algorithm].add(batch)
-            check_algorithms(choice, len(found))
-            roles.append(own_roles)
+            check_algorithms(roles, len(found))
+            agreed.append(own_roles)
             notes += own_notes
-    table.end_pass(is_empty=not roles, notes=notes)
+    table.end_pass(is_empty=not agreed, notes=notes)
     table.hash_on_workers()
-    choice.taken = _agreed(choice, roles)
+    roles.taken = _agreed(roles, agreed)
     return list(found.values())
 
 
-def _unnamed_numbers(choice: Choice) -> Iterable[int]:
+def _unnamed_numbers(roles: ColumnRoles) -> Iterable[int]:
     """Return the columns that may turn out to be the rank or the score."""
-    return () if {"rank", "score"} <= set(choice.taken) else choice.of_kind("number")
+    return () if {"rank", "score"} <= set(roles.taken) else roles.of_kind("number")
 
 
-def _agreed(choice: Choice, roles: list[dict[str, int]]) -> dict[str, int]:
-    if other := next((each for each in roles if each != roles[0]), None):
-        doubtful = sorted({at for _, at in other.items() ^ roles[0].items()})
+def _agreed(roles: ColumnRoles, found: list[dict[str, int]]) -> dict[str, int]:
+    if other := next((each for each in found if each != found[0]), None):
+        doubtful = sorted({at for _, at in other.items() ^ found[0].items()})
         raise InputError(
-            f"{choice.table.name}: {choice.table.headings(doubtful)} may be ranks or scores. "
+            f"{roles.table.name}: {roles.table.headings(doubtful)} may be ranks or scores. "
             'Head the columns "rank" and "score".'
         )
-    return roles[0]
+    return found[0]
 
 
 def _read_stretch(
     taken: dict[str, int], usable: list[int], folder: Path, must_be_grouped: bool, stretch: Table
 ) -> tuple[list[ListBatch], dict[str, int], list[str]]:
     """Save a stretch's lists. Return the rest of its batches, its columns' roles, and its notes."""
-    choice = Choice(stretch, ADVICE)
-    choice.taken, choice.usable = dict(taken), usable
+    roles = ColumnRoles(stretch, ADVICE)
+    roles.taken, roles.usable = dict(taken), usable
     batches = []
-    for batch in read_lists(choice, must_be_grouped=must_be_grouped):
+    for batch in read_lists(roles, must_be_grouped=must_be_grouped):
         _write(folder / f"{batch.origin}.entries", batch.entries)
         _write(folder / f"{batch.origin}.scores", batch.scores)
         batches.append(replace(batch, entries=batch.entries[:0].copy(), scores=np.empty(0)))
-    return batches, choice.taken, stretch.notes
+    return batches, roles.taken, stretch.notes
 
 
 def _renumber(shared: tuple[Path, NDArray[np.int32]], stem: str) -> None:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from offchart._data.inputs.columns import Choice
+from offchart._data.inputs.columns import ColumnRoles
 from offchart._data.inputs.headings import TIME, is_fact
 from offchart._data.sparse import stable_order
 from offchart._data.tables.labels import Labelled
@@ -23,20 +23,20 @@ def pads(targets: Labelled) -> NDArray[np.bool_]:
 
 
 def take_unnamed_measures(
-    choice: Choice, owners: NDArray[np.int32], score: str
+    roles: ColumnRoles, owners: NDArray[np.int32], score: str
 ) -> tuple[Numbers | None, Numbers | None]:
     """Return the ranks and the scores. Where no heading marks either, the numbers tell which."""
-    table, found = choice.table, {}
+    table, found = roles.table, {}
     for role in ("rank", score):
-        if role in choice.taken:
-            found[role] = table.numbers(choice.taken[role])
-    names = {at: plain_name(table.names[at]) for at in choice.of_kind("number")}
+        if role in roles.taken:
+            found[role] = table.numbers(roles.taken[role])
+    names = {at: plain_name(table.names[at]) for at in roles.of_kind("number")}
     unnamed = [at for at in names if not TIME.candidates(table, [at])]
     if table.has_header and found:
         scores = [at for at in unnamed if names[at].endswith(("score", "similarity"))]
         unnamed = scores if score not in found and len(scores) == 1 else []
     if len(unnamed) > 2:
-        raise choice.doubt(score, unnamed)
+        raise roles.doubt(score, unnamed)
     for at in unnamed:
         numbers = table.numbers(at)
         whole = bool((numbers == np.rint(numbers)).all())
@@ -47,8 +47,8 @@ def take_unnamed_measures(
         if not is_rank and is_fact(table, at) and (whole or names[at].endswith("price")):
             continue
         if role in found:
-            raise choice.doubt(role, [choice.taken[role], at])
-        choice.taken[role], found[role] = at, numbers
+            raise roles.doubt(role, [roles.taken[role], at])
+        roles.taken[role], found[role] = at, numbers
     return found.get("rank"), found.get(score)
 
 

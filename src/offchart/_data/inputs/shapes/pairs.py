@@ -87,12 +87,12 @@ NETWORK = PairRoles((SOURCE, ITEM, USER, KEY), (TARGET, LISTED), "similarity", "
 
 
 def empty_texts(table: Table, column: int) -> list[str]:
-    """Return the texts that stand for no id: the user's own, and R's or Python's among numbers."""
+    """Return what fills a short list: the user's own words, and R's or Python's among numbers."""
+    missing = table.reading.missing
     ids = [cell for cell in table.head(column) if cell and cell not in _NO_NUMBER]
-    return [
-        *listed(table.reading.missing or ()),
-        *(_NO_NUMBER if main_kind(ids) == "number" else ()),
-    ]
+    by_default = main_kind(ids) == "number" and missing != ()
+    words = [each for each in listed(missing) if not each.isdecimal()]  # a number is a user's
+    return [*words, *_NO_NUMBER * by_default]
 
 
 def could_own(name: str) -> bool:

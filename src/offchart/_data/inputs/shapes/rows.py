@@ -22,7 +22,7 @@ from offchart._data.inputs.shapes.pairs import (
     has_one_row_each,
     is_recommended,
 )
-from offchart._data.inputs.when import is_unix_time
+from offchart._data.inputs.timestamps import is_unix_time
 from offchart._data.tables.layout import is_numbered, kind
 from offchart._data.tables.table import Table, plain_name
 
