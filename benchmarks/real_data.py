@@ -24,9 +24,11 @@ def path_of(name: str, pattern: str) -> Path:
 def split_of(name: str) -> tuple[oc.Interactions, oc.Interactions]:
     """Return a data set's own split, or a random 80/20 one."""
     if name == "online-retail":
-        return split_log(oc.read_interactions(path_of(name, "invoices.*"), **RETAIL))
+        return split_log(oc.read_interactions(path_of(name, "invoices.*"), **RETAIL), by="random")
     if name == "movietweetings":
-        return split_log(oc.read_interactions(path_of(name, "ratings.*")))
+        # As in the papers, a rating of any height is a hit.
+        ratings = oc.read_interactions(path_of(name, "ratings.*"), min_value=0)
+        return split_log(ratings, by="random")
     return oc.read_interactions(path_of(name, "train.*")), oc.read_interactions(
         path_of(name, "test.*")
     )

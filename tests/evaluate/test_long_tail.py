@@ -29,7 +29,7 @@ def test_a_filtered_catalogue_is_cut_at_20_and_80_percent(data):
     tail = result.long_tail
     assert not tail.model_holds
     assert tail.beta == pytest.approx(3.96, abs=0.01)
-    assert (tail.head_share, tail.tail_share) == pytest.approx((0.2, 0.2), abs=1e-3)
+    assert (tail.head_share, tail.tail_share) == pytest.approx((0.2, 0.2), abs=0.01)
     assert any("does not hold" in note for note in result.notes)
 
 

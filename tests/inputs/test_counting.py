@@ -74,6 +74,7 @@ def test_a_log_with_no_click_is_refused(put):
         ("Stars", [0.5, 3, 3.5, 5], [3.5, 5]),
         ("Book-Rating", [0, 5, 7, 10], [7, 10]),
         ("score", [1, 2, 3, 4, 5] * 12, [4, 5]),
+        ("rating", [2, "", 5], [4, 5]),
         ("rating", [1, 1], [1]),
         ("rating", [1, 2, 3, 900], [1, 2, 3, 900]),
         ("plays", [1, 2, 3, 4, 5] * 12, [1, 2, 3, 4, 5]),
@@ -210,6 +211,11 @@ def test_a_visit_is_the_user_when_its_column_is_named():
     rows = plays().assign(basket=np.arange(240) // 4)
     log = oc.read_interactions(rows, reading=oc.Reading(session_col="basket"))
     assert len(log.user_ids) == 60
+
+
+def test_a_release_date_is_not_the_time_of_a_play():
+    rows = plays().assign(release_date=lambda rows: "19" + rows.item.str.zfill(2) + "-01-01")
+    assert "timestamp" not in oc.read_interactions(rows).to_pandas()
 
 
 def test_a_test_set_that_is_in_the_log_is_refused():

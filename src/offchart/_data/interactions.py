@@ -21,9 +21,6 @@ from offchart._data.tables.output import Columns, Tabular
 
 PopularityBy = Literal["users", "value"]
 
-# The upper part of a scale starts at 3.5 of 5, and at 7 of 10.
-_LEAST_HIT_TENTHS = 7
-
 
 class PairRows(NamedTuple):
     """The rows of a log, each array of shape (rows,). A user's rows are in the file's order."""
@@ -59,6 +56,15 @@ class Traits(NamedTuple):
     why_no_times: str = ""
 
 
+class Origin(NamedTuple):
+    """The rows that a log was summed from. Its selections share them, and `rows_of` picks."""
+
+    user_ids: Ids
+    item_ids: Ids
+    rows: PairRows
+    pairs: int
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Interactions(Tabular):
     """An immutable users x items matrix with its text ids. `read_interactions` makes one.
@@ -83,9 +89,7 @@ class Interactions(Tabular):
     _times: NDArray[np.float64] | None = None  # Unix seconds of each entry's earliest row
     _traits: Traits = field(default_factory=Traits)
     _has_repeats: bool = False  # whether any rows were merged
-    # The rows that were read and their ids, where the pairs lack their order or their own times.
-    # A selection of the pairs shares them whole, and `rows_of` picks its own.
-    _rows: tuple[Ids, Ids, PairRows] | None = None
+    _origin: Origin | None = None  # where the pairs lack their rows' order or their own times
 
     def __repr__(self) -> str:
         users, items = self.matrix.shape
@@ -160,10 +164,12 @@ def latest_time(log: Interactions) -> float | None:
 def rows_of(log: Interactions) -> PairRows:
     """Return a log's rows if it kept them, and otherwise one row for each pair. Read-only."""
     matrix = log.matrix
-    if log._rows is None:
+    if log._origin is None:
         values = matrix.data if has_values(log) or log._has_repeats else None
         return PairRows(entry_rows(matrix.indptr), matrix.indices, values, log._times)
-    user_ids, item_ids, rows = log._rows
+    user_ids, item_ids, rows, pairs = log._origin
+    if pairs == matrix.nnz and user_ids is log.user_ids and item_ids is log.item_ids:
+        return rows
     users, items = log.user_ids.find(user_ids)[rows.users], log.item_ids.find(item_ids)[rows.items]
     rows = rows._replace(users=users, items=items)
     found = entries_of(log, rows) >= 0
@@ -187,14 +193,16 @@ def in_order(log: Interactions) -> tuple[NDArray[np.int64], NDArray[np.int32]] |
     Returns:
         `starts` and `items`: user u had `items[starts[u]:starts[u + 1]]`.
     """
-    if not (is_visits(log) or has_times(log) or (log._rows and log._rows[2].times is not None)):
+    origin = log._origin
+    if not (is_visits(log) or has_times(log) or (origin and origin.rows.times is not None)):
         return None
     users, items, _, _ = _by_user_and_time(rows_of(log))
     return row_pointers(np.bincount(users, minlength=len(log.user_ids))), items
 
 
 def _by_user_and_time(rows: PairRows) -> PairRows:
-    return rows.only(np.lexsort([rows.users] if rows.times is None else [rows.times, rows.users]))
+    keys = (rows.users,) if rows.times is None else (rows.times, rows.users)
+    return rows.only(np.lexsort(keys))
 
 
 def select(log: Interactions, keep: NDArray[np.bool_]) -> Interactions:
@@ -219,6 +227,11 @@ def select(log: Interactions, keep: NDArray[np.bool_]) -> Interactions:
     )
 
 
+def least_hit(top_rating: int) -> float:
+    """Return where the upper part of a scale starts: at 3.5 of 5, and at 7 of 10."""
+    return top_rating * 7 / 10
+
+
 def hits_only(test: Interactions, log: Interactions | None = None) -> Interactions:
     """Return a test set without its poor ratings. Of a pair's several ratings, the last counts.
 
@@ -229,7 +242,7 @@ def hits_only(test: Interactions, log: Interactions | None = None) -> Interactio
     top = max(traits.top_rating or 0, (log and log._traits.top_rating) or 0)
     if not (top and traits.may_be_ratings):
         return test
-    ratings, least = test.matrix.data, top * _LEAST_HIT_TENTHS / 10
+    ratings, least = test.matrix.data, least_hit(top)
     if test._has_repeats:
         rows = _by_user_and_time(rows_of(test))
         ratings = np.zeros_like(ratings)

@@ -64,9 +64,9 @@ def split(
     if (cut := _checked_cut(by, share, at, seed)) is not None:
         return read_dated(log, reading).sides(cut)
     whole = read_interactions(log, reading=reading)
-    if (by := method_for(whole, by)) == "random":
+    if (method := method_for(whole, by)) == "random":
         whole = replace(whole, notes=(*whole.notes, *ignored_times(whole)))
-    return divide(whole, by, share, seed)
+    return divide(whole, method, share, seed)
 
 
 def write_split(

@@ -6,6 +6,7 @@ a pair that has only returns. A poor rating is an interaction, since the user ha
 """
 
 import re
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from offchart._base.reading import Reading, listed
 from offchart._base.words import counted, sample
 from offchart._data.inputs.columns import ColumnRoles, check_finite
 from offchart._data.inputs.headings import AMOUNT, RATING
-from offchart._data.interactions import Traits
+from offchart._data.interactions import Traits, least_hit
 from offchart._data.tables.layout import words_of
 from offchart._data.tables.table import plain_name
 
@@ -80,7 +81,9 @@ def count_rows(
         if least is None and click != value and "price" not in roles.taken:
             traits = _as_ratings(roles, values, keep & ~empty, traits)
         if blank := np.count_nonzero(empty & keep):
-            values[empty] = fill = int(click != value)
+            # An item that was had and not rated is a hit, as in a log with no ratings.
+            unrated = traits.top_rating and ceil(least_hit(traits.top_rating))
+            values[empty] = fill = unrated or int(click != value)
             text = f"{heading} is empty in {counted(blank, 'row')}, taken as {fill}."
             notes.append((warning if fill else remark)(text, table.name))
         if least is not None:
@@ -170,7 +173,8 @@ def _as_ratings(
         return traits
     traits = traits._replace(may_be_ratings=True)
     low, high = values.min(where=rows, initial=np.inf), values.max(where=rows, initial=-np.inf)
-    if low < 0 or low >= high or not 1 < high <= _SCALES[-1]:
+    # On a scale around 0, the sign tells. Below a longer scale, -1 marks a missing rating.
+    if low < (-1 if high > 3 else 0) or low >= high or not 1 < high <= _SCALES[-1]:
         return traits
     top = next(scale for scale in _SCALES if high <= scale)
     step = 1 + len(values) // _SAMPLE_ROWS

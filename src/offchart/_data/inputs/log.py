@@ -22,7 +22,7 @@ from offchart._data.inputs.pairs import sum_pairs
 from offchart._data.inputs.shapes.ends import LOG
 from offchart._data.inputs.shapes.rows import as_rows
 from offchart._data.inputs.timestamps import read_times
-from offchart._data.interactions import Interactions, PairRows, Traits, activity, select
+from offchart._data.interactions import Interactions, Origin, PairRows, Traits, activity, select
 from offchart._data.mismatch import mended, twin_notes
 from offchart._data.tables.columns import Coded
 from offchart._data.tables.table import Table
@@ -115,9 +115,9 @@ class LogRows:
             notes.append(remark(f"{text}, and {how}.", name))
         dated = times is not None and (merged > 0 or matrix.nnz <= _MOST_ROWS_KEPT)
         needed = dated or traits.is_visits or (merged > 0 and traits.may_be_ratings)
-        kept = (self.user_ids, self.item_ids, rows) if needed else None
         ids = self.user_ids, self.item_ids
-        log = Interactions(*ids, matrix, (), self.source, times, traits, merged > 0, kept)
+        origin = Origin(*ids, rows, matrix.nnz) if needed else None
+        log = Interactions(*ids, matrix, (), self.source, times, traits, merged > 0, origin)
         if bought is not None and not bought.all():
             text = (
                 f"left out {counted(np.count_nonzero(~bought), 'pair')} with only negative values, "
@@ -202,12 +202,12 @@ def _read_ids(
 
     users, no_user, notes = read(roles.taken["user"], "user", reading.missing)
     may_choose = reading.user_col is None and reading.session_col is None
-    if may_choose and (filled := np.count_nonzero(users.codes >= 0)) < len(users.codes) / 2:
+    if may_choose and (filled := float(np.mean(users.codes >= 0))) < 0.5:
         first, free = roles.taken["user"], roles.free
         while rivals := USER.candidates(table, free):
             free.remove(rivals[0])
             other = read(rivals[0], "user", reading.missing)
-            if np.count_nonzero(other[0].codes >= 0) > max(filled, len(users.codes) / 2):
+            if np.mean(other[0].codes >= 0) > 0.5:
                 (users, no_user, notes), roles.taken["user"] = other, rivals[0]
                 text = (
                     f"{table.heading(first)} is missing in {'most' if filled else 'all'} rows, so "

@@ -1,5 +1,7 @@
 """Decide which columns of a log hold its users, items, values and times."""
 
+import re
+
 from offchart._base.errors import InputError, option
 from offchart._base.notes import warning
 from offchart._base.reading import Reading
@@ -9,6 +11,8 @@ from offchart._data.inputs.timestamps import is_unix_time, seems_unix_time, time
 from offchart._data.tables.table import Table, plain_name
 
 _KINDS = 40
+# Dates in the life of an item or a user, which say nothing of when the two met.
+_OF_A_LIFE = re.compile(r"releas|publi|launch|birth|dob|sign.?up|regist|join|expir", re.IGNORECASE)
 
 
 def is_trec(table: Table, width: int) -> bool:
@@ -147,4 +151,5 @@ def _unnamed_measures(choice: ColumnRoles) -> dict[str, list[int]]:
     narrow = not table.has_header or len(choice.free) == 1
     numbers = [at for at in choice.of_kind("number") if not is_fact(table, at)] if narrow else []
     unix = [at for at in numbers if is_unix_time(table.head(at))]
-    return {"time": choice.of_kind("date") + unix, "value": [n for n in numbers if n not in unix]}
+    times = [at for at in choice.of_kind("date") + unix if not _OF_A_LIFE.search(table.names[at])]
+    return {"time": times, "value": [n for n in numbers if n not in unix]}

@@ -54,9 +54,10 @@ def read_times(
             f"{table.where(int(undated.argmax()))}: {heading} is empty. Give every row a "
             f"time{advice}."
         )
-    if rows < _LEAST_ROWS:
+    step = 1 + rows // _SAMPLE_ROWS
+    some = times[::step][(keep & ~undated)[::step]]
+    if len(some) < _LEAST_ROWS and not undated.any():
         return times, []
-    some = times[keep & ~undated][:: 1 + rows // _SAMPLE_ROWS]
     middle, notes = np.median(some), []
     if middle > _UNIX_1990:
         undated |= keep & (times < _UNIX_1971)
