@@ -258,6 +258,8 @@ def test_the_token_leaves_the_address_and_the_history_on_every_page(page, site):
 def test_offline_the_screen_and_the_store_agree_and_a_reload_loses_nothing(page, site):
     study = site()
     start(page, study.url)
+    expect(page.locator("h1")).to_have_text("1 of 5")
+    page.wait_for_load_state()
     page.route("**/answer", lambda route: route.abort())
     rate(page, 5)
     for _ in range(2):
