@@ -44,6 +44,8 @@ def forms(path):
         "user,item,event_type\nu1,b,Impression\nu2,c,Impression\nu2,c,Click\n",
         "user,item,event\nu1,b,dislike\nu1,c,thumbs_down\nu2,c,like\n",
         "user,item,action\nu1,b,remove_from_cart\nu1,c,RemoveFromCart\nu2,c,add_to_cart\n",
+        "user,item,type\nu1,b,dislike\nu2,c,like\n",
+        "u1,b,dislike\nu2,c,like\n",
         "u1,b,0\nu2,c,1\n",
         '{"u1": {"b": 0}, "u2": {"c": 1}}',
     ],
@@ -139,7 +141,7 @@ def test_events_are_counted_by_kind_and_can_be_chosen(put):
     with pytest.raises(oc.InputError, match=r'no row has "buy".*from "view", "Purchase"'):
         read(events="buy,cart")
     with pytest.raises(oc.InputError, match="events= needs a column of events"):
-        oc.read_interactions(put(SHOP), reading=oc.Reading(events="cart"))
+        oc.read_interactions(LOG, reading=oc.Reading(events="cart"))
     reading = oc.Reading(event_col="kind", events="cart")
     assert [log.matrix.nnz for log in oc.read_split("t.csv", LOG, reading=reading)] == [1, 2]
 

@@ -126,4 +126,5 @@ def test_a_name_with_a_comma_of_its_own_stays_whole():
 )
 def test_a_roll_up_splits_lists_and_no_names(cells, groups):
     items = pd.DataFrame({"item": range(1, 41), "genre": (cells * 40)[:40]})
-    assert oc.audit(plays(), "popular", items=items, by="genre").exposure.groups == groups
+    result = oc.audit(plays(), "popular", items=items, by="genre")
+    assert len(result.details.groups.ids) == groups

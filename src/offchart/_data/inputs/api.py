@@ -130,15 +130,16 @@ def _lacking(table: Table, reading: Reading) -> set[str]:
     """Return the options about values, prices, events and times that a table has no column for."""
     named = {name: getattr(reading, name) for name in _OPTIONAL_COLUMNS}
     lacks = {name for name, at in named.items() if headings_in([at]) and table.named(at) is None}
-    if "event_col" in lacks or not (
-        reading.event_col or EVENT.candidates(table, [*range(len(table.names))])
+    plain = replace(reading, **dict.fromkeys([*lacks, "events", "min_value"]))
+    unheaded = reading.event_col is None and not EVENT.candidates(table, [*range(len(table.names))])
+    if "event_col" in lacks or (
+        reading.events and unheaded and "event" not in choose_columns(table, plain)[0].taken
     ):
         lacks.add("events")
     if reading.min_value is None and reading.value_col is None:
         return lacks
     if "value_col" not in lacks and not headings_in([reading.value_col]):
-        rest = replace(reading, **dict.fromkeys([*lacks, "min_value"]))
-        if {"value", "click"} & set(choose_columns(table, rest)[0].taken):
+        if {"value", "click"} & set(choose_columns(table, plain)[0].taken):
             return lacks
         lacks.add("value_col")
     return lacks | {"min_value"} if "value_col" in lacks else lacks

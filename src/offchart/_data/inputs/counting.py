@@ -8,6 +8,7 @@ a pair that has only returns. A poor rating is an interaction, since the user ha
 import re
 from math import ceil
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,9 @@ _NO_INTEREST = re.compile(
     r"dis ?like[ds]?|hated?|thumbs? ?down|down ?voted?|vote ?down|swipe ?left|skip(s|ped)?|"
     r"un(like|follow|favou?rite|save|subscribe)e?d?|remove(d|fromcart)?|delete[d]?|dismiss(ed)?|"
     r"hide|hidden|block(ed)?|ban(ned)?|reject(ed)?|return(s|ed)?|refund(s|ed)?|cancel\w*)\b"
+)
+_INTEREST = re.compile(
+    r"\b(view|click|cart|purchase|buy|like|play|listen|watch|save|share)(s|d|ed)?\b"
 )
 _MOST_KINDS_SHOWN = 8
 _SCALES = 2, 3, 5, 10, 100
@@ -136,8 +140,7 @@ def _choose_events(
         counts = np.array([kind in chosen for kind in kinds] + [False])
         keep &= counts[codes]
     else:
-        spaced = (" ".join(words_of(label)).lower() for label in labels)
-        counts = np.array([not _NO_INTEREST.search(each) for each in spaced] + [True])
+        counts = np.array([not _NO_INTEREST.search(_spaced(each)) for each in labels] + [True])
         idle |= ~counts[codes]
     sides = {"counted": [at for at in order if counts[at]]}
     sides["left out"] = [at for at in order if not counts[at]]
@@ -154,9 +157,20 @@ def _choose_events(
     return [warning(f"{text} Choose other kinds with {option('events')}.", table.name)]
 
 
+def are_events(cells: list[str]) -> bool:
+    """Return whether most of some cells are usual kinds of event, such as "add_to_cart"."""
+    spaced = [*map(_spaced, filter(None, cells))]
+    usual = [cell for cell in spaced if _INTEREST.search(cell) or _NO_INTEREST.search(cell)]
+    return len(usual) > 0.8 * len(spaced)
+
+
+def _spaced(label: str) -> str:
+    return " ".join(words_of(normalize("NFKC", label))).lower()
+
+
 def _kind(label: str) -> str:
     """Return a kind of event without its case and punctuation, but with a number's sign."""
-    label = label.removesuffix(".0")
+    label = normalize("NFKC", label).removesuffix(".0")
     return label if label.lstrip("-").isdecimal() else plain_name(label) or label
 
 

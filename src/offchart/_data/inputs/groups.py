@@ -23,7 +23,7 @@ from offchart._data.sparse import csr, row_pointers
 _BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\((['\"].*)\)", re.DOTALL)
 _ENTRY = re.compile(r"""\s*(?:'((?:\\.|[^'\\])*)'|"((?:\\.|[^"\\])*)"|([^,]+))""")
 # How a name with a comma of its own ends: "Earth, Wind & Fire", "Tyler, The Creator", "Acme, Inc."
-_END_OF_A_NAME = re.compile(r"(^| )(&|and) |^the\b|^(inc|ltd|llc|co|jr|sr)\.?$")
+_END_OF_A_NAME = re.compile(r"(^| )(&|and) |^the\b|^(inc|ltd|llc|co|jr|sr)$")
 _LEAST_SHARE_OF_LISTS = 0.1
 
 
@@ -102,7 +102,7 @@ def group_items(
 
 
 def _folded(name: str) -> str:
-    name = " ".join(normalize("NFKC", name).casefold().split())
+    name = " ".join(normalize("NFKC", name).casefold().split()).removesuffix(".")
     return name[:-2] if name.endswith(".0") and name[:-2].isdecimal() else name
 
 

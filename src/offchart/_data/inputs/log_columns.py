@@ -6,11 +6,13 @@ from offchart._base.errors import InputError, option
 from offchart._base.notes import warning
 from offchart._base.reading import Reading
 from offchart._data.inputs.columns import ColumnRoles
+from offchart._data.inputs.counting import are_events
 from offchart._data.inputs.headings import CLICK, EVENT, ITEM, RATING, TIME, USER, VALUE, is_fact
 from offchart._data.inputs.timestamps import is_unix_time, seems_unix_time, time_columns
 from offchart._data.tables.table import Table, plain_name
 
 _KINDS = 40
+_KIND = re.compile(r"type|kind|event|action|verb|signal|status", re.IGNORECASE)
 # Dates in the life of an item or a user, which say nothing of when the two met.
 _OF_A_LIFE = re.compile(r"releas|publi|launch|birth|dob|sign.?up|regist|join|expir", re.IGNORECASE)
 
@@ -92,22 +94,27 @@ def choose_columns(table: Table, flags: Reading) -> tuple[ColumnRoles, list[str]
 
 
 def _take_events(choice: ColumnRoles, flags: Reading) -> None:
-    """Take the column that is headed as kinds of event, unless the items may be events."""
-    table = choice.table
-    open_ids = len({"user", "item"} - set(choice.taken))
-    found = EVENT.candidates(table, choice.free) if len(choice.free) > open_ids else []
+    """Take the column whose heading or cells show kinds of event."""
+    table, open_ids = choice.table, len({"user", "item"} - set(choice.taken))
+    # Free text, such as a comment headed "feedback", has too many kinds.
+    texts = [at for at in choice.of_kind("text") if len({*table.head(at)}) <= _KINDS]
+    # The page or the widget that a row came from may be called "cart" too.
+    nameless = [at for at in texts if not table.has_header or _KIND.search(table.names[at])]
+    headed = EVENT.candidates(table, choice.free)
+    found = [at for at in headed or nameless if at in texts and are_events(table.head(at))]
+    if flags.events:
+        found = headed or found
+    elif not found and not open_ids:  # else the items may be events, such as concerts
+        found = [at for at in headed if at in texts or plain_name(table.names[at]).endswith("type")]
     if flags.events and len(found) > 1:
         raise choice.doubt("event", found)
-    if flags.events and not found:
+    if found and len(choice.free) > open_ids:
+        choice.taken["event"] = found[0]
+    elif flags.events:
         raise InputError(
             f"{option('events')} needs a column of events, and none of {table.name} is plainly "
             f"one. It has {table.headings()}. Name one with {option('event_col')}."
         )
-    # Free text, such as a comment headed "feedback", has too many kinds. Numbers may be values.
-    kinds = [at for at in found if table.kind(at) == "text" and len({*table.head(at)}) <= _KINDS]
-    coded = [at for at in found if plain_name(table.names[at]).endswith("type")]
-    if found := found if flags.events else kinds or coded:
-        choice.taken["event"] = found[0]
 
 
 def _take_ids_by_position(choice: ColumnRoles, spare: set[int]) -> None:
