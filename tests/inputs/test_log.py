@@ -256,10 +256,9 @@ def test_bad_input_names_the_place_and_the_cause(read, content, message):
         read(content)
 
 
-def test_a_file_that_unpacks_far_past_its_size_is_refused(read, monkeypatch):
-    monkeypatch.setattr("offchart._data.tables.limits.UNPACKED_BYTES", 1_000_000)
+def test_a_file_that_unpacks_far_past_its_size_is_refused(read):
     with pytest.raises(oc.InputError, match="unpacks to over 200 times"):
-        read(gzip.compress(b"u,a\n" * 1_000_000))
+        read(gzip.compress((b"u," + b"a" * 997 + b"\n") * 1000) * 110)
 
 
 def test_a_missing_file_or_an_address_is_refused(tmp_path):

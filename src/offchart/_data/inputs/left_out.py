@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import option
-from offchart._base.notes import remark, warning
+from offchart._base.notes import warning
 from offchart._base.reading import Reading, listed
 from offchart._base.words import counted, sample
 from offchart._data.tables.columns import Coded
@@ -68,10 +68,11 @@ def without_placeholders(
     if not (found := [at for at, word in words.items() if is_none(at, word)]):
         return column, []
     rows = counted(sizes[found].sum(), "row")
-    text = f"skipped {rows} whose {noun} is {sample(labels[found])}, which stands for no {noun}."
     codes = np.where(np.isin(codes, found), np.int32(-1), codes)
-    asked = all(words[at] in given for at in found)
-    return column._replace(codes=codes), [remark(text) if asked else warning(text)]
+    note = f"skipped {rows} whose {noun} was given as missing."
+    if unasked := [labels[at] for at in found if words[at] not in given]:
+        note = warning(f"skipped {rows} whose {noun} is {sample(unasked)}, which stands for none.")
+    return column._replace(codes=codes), [note]
 
 
 def giant_user_notes(activity: NDArray[Any]) -> list[str]:
