@@ -76,6 +76,13 @@ def test_a_key_or_the_whole_file_can_be_left_out(cli, job):
     assert "--model" in cli(*line, "--no-config", status=2).stderr
 
 
+def test_a_test_set_stays_with_its_log(cli, job):
+    config = job('log = "data/top.csv"\ntest = "not there.csv"\nmodel = "popular"')
+    assert "not there.csv" in cli("audit", "./job/data/top.csv", *config, status=2).stderr
+    Path("other.csv").write_bytes(Path("job/data/top.csv").read_bytes())
+    assert "is not used" in cli("audit", "other.csv", *config, "--no-experiments", "--json").stderr
+
+
 def test_a_key_that_means_something_else_in_a_command_stays_out_of_it(cli, job):
     assert printed(cli, "split", *job(JOB), "-o", "halves")["train_rows"] > 0
 

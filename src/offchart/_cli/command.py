@@ -83,7 +83,7 @@ def command(function: Command) -> Command:
                 watching(verbose=verbose),
                 naming_flags({name: _flag(name) for name in given}),
             ):
-                show_notes(filter(None, [job.summary()]))
+                show_notes(filter(None, [*job.warnings, job.summary()]))
                 clear_abandoned_scratch()
                 _report_files(page.params, _with_default_folder(page.name, given))
                 function(**flags)

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from offchart._base.errors import InputError
+from offchart._base.notes import warning
 from offchart._cli.options import Reading, named_file
 
 DEFAULT_FILE = Path("offchart.toml")
@@ -58,6 +59,7 @@ class JobFile:
     flags: dict[str, list[str]] = field(default_factory=dict)
     arguments: dict[str, list[str]] = field(default_factory=dict)
     log_columns: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
     def completed(self, typed: list[str]) -> list[str]:
         """Return a command line with the file's words."""
@@ -102,7 +104,15 @@ def read_job_file(path: Path, program: Any, name: str, typed: Mapping[str, Any])
     taken = {each.name for each in command.params if typed.get(each.name) not in (None, ())}
     taken |= {each.name for each in command.params if each.envvar and os.getenv(each.envvar)}
     values: dict[str, list[str]] = {}
-    shared = _for_command(top, name, parameters)
+    shared, warnings = _for_command(top, name, parameters), []
+    log = _texts("log", top["log"], None, path)[0] if top.get("log") else None
+    if given.get("of") == "users":  # The item table and the test set are not about these nodes.
+        shared = {key: value for key, value in shared.items() if key not in ("items", "test")}
+    if "test" in shared and "test" in parameters and not any("test" in t for t in (given, *own)):
+        typed_log = given.get("log") or given.get("popularity")
+        if log and typed_log and os.path.lexists(log) and not _is_same(typed_log, log):
+            del shared["test"]
+            warnings.append(warning(f"The test set in {path} is that of {log}, and is not used."))
     for table in (*reversed(own), shared):
         silenced = _silenced(parameters, taken)
         for key, value in table.items():
@@ -110,7 +120,6 @@ def read_job_file(path: Path, program: Any, name: str, typed: Mapping[str, Any])
                 values[key] = _texts(key, value, parameters[key], path)
                 taken.add(parameters[key].name)
 
-    log = _texts("log", top["log"], None, path)[0] if top.get("log") else None
     if name in _OTHER_TABLES:
         files = given.get(_OTHER_TABLES[name]) or values.get(_OTHER_TABLES[name]) or []
         inherited = {k: v[0] for k, v in values.items() if v and not any(k in t for t in own)}
@@ -118,7 +127,7 @@ def read_job_file(path: Path, program: Any, name: str, typed: Mapping[str, Any])
             del values[key]
 
     columns = {k.replace("-", "_"): str(top[k]) for k in (*_LOG_COLUMNS, "sep") if k in top}
-    job = JobFile(path, log_columns=columns)
+    job = JobFile(path, log_columns=columns, warnings=warnings)
     for key, texts in values.items():
         if texts and not _is_argument(parameters[key]):
             job.flags[key] = _words(key, texts, parameters[key])
@@ -147,6 +156,10 @@ def _load(path: Path) -> dict[str, Any]:
             f'{path} is not valid TOML: {error}. Text needs quotes, as in max-loss = "2%", and a '
             "path with backslashes needs single ones. A name can be used once: as a key or a table."
         ) from error
+
+
+def _is_same(one: str | Path, other: str | Path) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
 
 
 def _is_argument(parameter: Any) -> bool:
@@ -272,7 +285,7 @@ def _words(key: str, texts: list[str], parameter: Any) -> list[str]:
 def _misfits(values: Mapping[str, str], files: list[str], log: str | None) -> Iterator[str]:
     """Yield the keys that describe the log, and do not fit the table that a command reads."""
     paths = [named_file(each)[1] for each in files]
-    others = [p for p in paths if not (log and os.path.realpath(p) == os.path.realpath(log))]
+    others = [p for p in paths if not (log and _is_same(p, log))]
     if not others:
         return
     columns = {key: values[key] for key in _LOG_COLUMNS if key in values}
