@@ -13,7 +13,7 @@ from offchart._base.errors import InputError
 from offchart._base.notes import warning
 from offchart._base.words import counted, sample
 from offchart._data.mismatch import loose_form, mismatch_causes
-from offchart._data.tables.columns import Coded
+from offchart._data.tables.output import Coded
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -1,4 +1,4 @@
-"""Ids that were damaged on the way: mend them, or say why they match nothing."""
+"""Ids that were damaged on the way: why they match nothing, and whether that changes figures."""
 
 import re
 from collections import defaultdict
@@ -12,14 +12,12 @@ from offchart._base.errors import InputError
 from offchart._base.notes import remark, warning
 from offchart._base.reading import layout_option
 from offchart._base.words import counted, sample
-from offchart._data.tables.columns import Coded
+from offchart._data.tables.output import Coded
 
 _LIST_MARK = re.compile(r"[\s,;|]+")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,. \xa0\u202f]\d{3})+")
 _NUMBER_FORMAT = "leading zeros or another number format"
 _LEAST_ROW_NUMBERS = 10
-_WHOLE = re.compile(r"-?\d+(\.0)?")
-_FRACTION = re.compile(r"-?\d+\.\d*[1-9]\d*")
 # A spreadsheet shows a number of 12 digits or more like this, and saves what it shows.
 _EXPONENT = re.compile(r"\d([.,]\d+)?[eE]\+0?(1[1-9]|[2-9]\d)")
 _CUT_SHORT = (
@@ -50,33 +48,20 @@ def loose_form(label: str) -> str:
     return label.lower() if label.isascii() else normalize("NFKC", label).casefold()
 
 
-def mended(column: Coded, noun: str, place: str) -> tuple[Coded, list[str]]:
-    """Return a column in which `289.0` and `289` are one id, and notes. Refuse `4.00638E+12`.
-
-    Args:
-        place: The file and the column, for messages.
-    """
+def check_uncut(column: Coded, noun: str, place: str) -> list[str]:
+    """Refuse ids such as `4.00638E+12`, or warn of a few. `place` is their file and column."""
     labels, codes, _ = column
-    marked = [at for at, label in enumerate(labels) if "." in label or "+" in label]
-    notes = []
-    if cut := [at for at in marked if _EXPONENT.fullmatch(labels[at])]:
-        rows = np.count_nonzero(np.isin(codes, cut))
-        text = f"{place} has an exponent for its {noun} in {counted(rows, 'row')}"
-        if rows >= _SMALL_SHARE * len(codes):
-            raise InputError(f"{text}, such as {sample(labels[cut], 1)}: {_CUT_SHORT}")
-        notes.append(warning(f"{text}: {_CUT_SHORT}"))
-    pointed = [at for at in marked if _WHOLE.fullmatch(labels[at])]
-    # Beside "1.5", the id "1.0" is a version or a size. Where every number has it, it is kept.
-    if not pointed or any(_FRACTION.fullmatch(labels[at]) for at in marked):
-        return column, notes
-    if not any(label.isdecimal() for label in labels):
-        return column, notes
-    plain = labels.copy()
-    plain[pointed] = [label[:-2] for label in labels[pointed]]
-    places: dict[str, int] = {}
-    moved = np.array([*(places.setdefault(label, len(places)) for label in plain), -1], np.int32)
-    text = f'{place}: read {counted(len(pointed), "id")} without ".0", as the others are written.'
-    return column._replace(labels=np.array([*places], object), codes=moved[codes]), [*notes, text]
+    if not (cut := [at for at, label in enumerate(labels) if _is_cut(label)]):
+        return []
+    rows = np.count_nonzero(np.isin(codes, cut))
+    text = f"{place} has an exponent for its {noun} in {counted(rows, 'row')}"
+    if rows >= _SMALL_SHARE * len(codes):
+        raise InputError(f"{text}, such as {sample(labels[cut], 1)}: {_CUT_SHORT}")
+    return [warning(f"{text}: {_CUT_SHORT}")]
+
+
+def _is_cut(label: str) -> bool:
+    return "+" in label and bool(_EXPONENT.fullmatch(label))
 
 
 def twin_notes(ids: Iterable[str], noun: str, name: str, *, quote: bool = True) -> list[str]:
@@ -135,7 +120,7 @@ def mismatch_causes(
         share = _SMALL_SHARE if cause == _NUMBER_FORMAT else _SMALL_SHARE_OF_NAMES
         grave |= lost >= max(_FEW_IDS, share * len(other))
     for name, ids in (theirs, missing), (ours, known):
-        if cut := [label for label in ids if "+" in label and _EXPONENT.fullmatch(label)]:
+        if cut := [label for label in ids if _is_cut(label)]:
             causes.append(
                 f"{name} has {counted(len(cut), kind)} with an exponent"
                 f"{such_as(sample(cut, 1))}: {_CUT_SHORT}"

@@ -12,8 +12,7 @@ from offchart._base.files import PathLike, atomic
 from offchart._base.source import Source
 from offchart._data.holdout import split_log
 from offchart._data.interactions import Interactions, times_of
-from offchart._data.tables.columns import Columns
-from offchart._data.tables.output import table_of
+from offchart._data.tables.output import Columns, table_of
 from offchart._data.tables.writing import check_folder, write_table
 from offchart._demo.catalogue import simulate_service
 from offchart._demo.served import simulate_served

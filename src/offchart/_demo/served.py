@@ -4,7 +4,7 @@ import numpy as np
 
 from offchart._data.interactions import Interactions, activity
 from offchart._data.sparse import pattern, reindex
-from offchart._data.tables.columns import Coded, Columns
+from offchart._data.tables.output import Coded, Columns
 from offchart._fixes.prices import Prices
 from offchart._ranking.ranker import Ranker
 

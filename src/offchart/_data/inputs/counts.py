@@ -18,11 +18,10 @@ from offchart._data.inputs.columns import ColumnRoles, check_finite, read_table,
 from offchart._data.inputs.headings import COUNT, ITEM, KEY, TOTALS, USER, is_fact
 from offchart._data.inputs.items import id_column
 from offchart._data.inputs.log import open_source, read_rows
-from offchart._data.inputs.shapes.ends import LOG
-from offchart._data.inputs.shapes.rows import as_rows
+from offchart._data.inputs.shapes.rows import LOG, as_rows
 from offchart._data.inputs.timestamps import seems_unix_time, time_columns
 from offchart._data.interactions import Interactions, PopularityBy, popularity
-from offchart._data.mismatch import mended
+from offchart._data.mismatch import check_uncut
 from offchart._data.tables.output import Coded
 from offchart._data.tables.table import Table, plain_name
 
@@ -167,9 +166,10 @@ def _read_table(table: Table, flags: Reading) -> Counts:
         value, advice=f"Fix it or choose another column with {option('value_col')}."
     )
     check_finite(table, value, values)
-    items = None
+    items, cut = None, []
     if item is not None:
-        items = mended(table.text(item), "item", f"{table.name}: {table.heading(item)}")[0]
+        items = table.text(item)
+        cut = check_uncut(items, "item", f"{table.name}: {table.heading(item)}")
     keep = ~np.isnan(values) & (True if items is None else items.codes >= 0)
     counts = {"with an empty item or count": len(keep) - keep.sum()}
     if items is not None and _ends_in_total(items, values, keep):
@@ -199,7 +199,7 @@ def _read_table(table: Table, flags: Reading) -> Counts:
             notes.append(remark("summed the counts of items that have several rows.", table.name))
         order = np.argsort(values)
         values = np.bincount(codes[order], values[order]).astype(np.float64)
-    return Counts(ids, values, (*choice.notes(), *notes), table.source)
+    return Counts(ids, values, (*choice.notes(), *notes, *cut), table.source)
 
 
 def _is_no_count(table: Table, column: int) -> bool:

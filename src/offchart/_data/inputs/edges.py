@@ -13,9 +13,8 @@ from offchart._data.ids import Ids
 from offchart._data.inputs.columns import ColumnRoles, check_finite, headings_in, read_table
 from offchart._data.inputs.headings import DISTANCE, ITEM, SIMILARITY, SOURCE, TARGET, USER
 from offchart._data.inputs.ranked import best_first, pads, take_unnamed_measures
-from offchart._data.inputs.shapes.ends import NETWORK
-from offchart._data.inputs.shapes.rows import as_rows
-from offchart._data.mismatch import mended, twin_notes
+from offchart._data.inputs.shapes.rows import NETWORK, as_rows
+from offchart._data.mismatch import check_uncut, twin_notes
 from offchart._data.neighbors import Neighbors, from_edges
 from offchart._data.tables.output import Coded
 from offchart._data.tables.table import plain_name
@@ -56,10 +55,11 @@ def read_edges(source: Any, reading: Reading | None = None) -> Neighbors:
     table.load([*((at, "text") for at in ends), *((at, "numbers") for at in measures)])
     starts, labelled = table.text(ends[0]), table.labelled(ends[1])
     stops = labelled.coded(table.number_type(ends[1]))
-    (starts, mends), (stops, more) = (
-        mended(column, "node", f"{table.name}: {table.heading(at)}")
+    cut = [
+        note
         for column, at in zip((starts, stops), ends, strict=True)
-    )
+        for note in check_uncut(column, "node", f"{table.name}: {table.heading(at)}")
+    ]
     ranks, weights = take_unnamed_measures(choice, starts.codes, "similarity")
     whole = (starts.codes >= 0) & ~pads(labelled)
     if weights is not None:
@@ -87,7 +87,7 @@ def read_edges(source: Any, reading: Reading | None = None) -> Neighbors:
         for text, n in counts.items()
         if n
     ]
-    notes += [*mends, *more, *twin_notes(ids, "node", table.name, quote=False)]
+    notes += [*cut, *twin_notes(ids, "node", table.name, quote=False)]
     if _float_spelled(starts) != _float_spelled(stops):
         notes.append(
             f'Every id in one column of {table.name} ends in ".0". They were matched without it.'

@@ -20,7 +20,7 @@ from offchart._base.words import counted
 from offchart._data.ids import Ids, match
 from offchart._data.inputs.columns import ColumnRoles, is_heading, read_table
 from offchart._data.inputs.headings import ITEM, KEY, NAME, RANK, USER
-from offchart._data.mismatch import mended
+from offchart._data.mismatch import check_uncut
 from offchart._data.tables.table import Table, plain_name
 
 _EXACT = "item", "itemid"
@@ -86,12 +86,12 @@ class ItemTable:
         if (name := _name_column(choice)) is not None:
             choice.taken["name"] = name
         place = f"{self._table.name}: {self._table.heading(column)}"
-        (labels, codes, _), mends = mended(self._table.text(column), "id", place)
+        labels, codes, _ = ids = self._table.text(column)
         self._ids, self._name = Ids(labels), name
         self._codes = codes
         self._rows = np.unique(codes, return_index=True)[1][-len(labels) or len(codes) :]
         self._columns: dict[int, NDArray[np.object_]] = {}
-        self.notes: tuple[str, ...] = (*choice.notes(), *mends)
+        self.notes: tuple[str, ...] = (*choice.notes(), *check_uncut(ids, "id", place))
         if repeats := np.count_nonzero(codes >= 0) - len(labels):
             text = f"an id comes again in {counted(repeats, 'row')}. Its first name counts."
             self.notes += (remark(text, self._table.name),)

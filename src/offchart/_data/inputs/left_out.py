@@ -10,7 +10,7 @@ from offchart._base.errors import option
 from offchart._base.notes import warning
 from offchart._base.reading import Reading, listed
 from offchart._base.words import counted, sample
-from offchart._data.tables.columns import Coded
+from offchart._data.tables.output import Coded
 
 # How programs write an empty cell. Among names, any of these may be one more name.
 _NULLS = {"na", "n/a", "#n/a", "<na>", "nan", "none", "null", "(null)", "nil", "undefined"}

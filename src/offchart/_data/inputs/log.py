@@ -19,12 +19,11 @@ from offchart._data.inputs.headings import USER, VISIT
 from offchart._data.inputs.left_out import apply_caps, giant_user_notes, without_placeholders
 from offchart._data.inputs.log_columns import choose_columns
 from offchart._data.inputs.pairs import sum_pairs
-from offchart._data.inputs.shapes.ends import LOG
-from offchart._data.inputs.shapes.rows import as_rows
+from offchart._data.inputs.shapes.rows import LOG, as_rows
 from offchart._data.inputs.timestamps import read_times
 from offchart._data.interactions import Interactions, Origin, PairRows, Traits, activity, select
-from offchart._data.mismatch import mended, twin_notes
-from offchart._data.tables.columns import Coded
+from offchart._data.mismatch import check_uncut, twin_notes
+from offchart._data.tables.output import Coded
 from offchart._data.tables.table import Table
 
 # With no repeats, a dated log's rows add only their order among equal times, which matters in a
@@ -197,8 +196,8 @@ def _read_ids(
         column = table.text(at)
         empty = column.codes < 0
         column, skipped = without_placeholders(column, noun, missing, values)
-        column, mends = mended(column, noun, f"{table.name}: {table.heading(at)}")
-        return column, empty, [*(remark(note, table.name) for note in skipped), *mends]
+        cut = check_uncut(column, noun, f"{table.name}: {table.heading(at)}")
+        return column, empty, [*(remark(note, table.name) for note in skipped), *cut]
 
     users, no_user, notes = read(roles.taken["user"], "user", reading.missing)
     may_choose = reading.user_col is None and reading.session_col is None
