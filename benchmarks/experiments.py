@@ -1,25 +1,36 @@
-"""How often `monitor` is wrong, in simulated A/B tests whose truth is known.
+"""How often `monitor` is wrong, in simulated A/B tests that are read every day for four weeks.
 
 python -m benchmarks.experiments [TRIALS]
 
-Users differ widely in activity, in how often they click and in taste, so one user's slots are far
-from independent. Every trial goes through the public function.
+Users differ widely in how often they come, in how often they click and in taste, so one user's
+slots are far from independent. Each look goes through `monitor`'s own comparison and verdict, from
+the tallies that it would have made of the rows so far. It takes about ten minutes.
 """
 
 import sys
 from collections.abc import Callable
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-import offchart as oc
 from benchmarks.harness import print_heading, print_row
 from offchart._evaluate.exposure import evenness
-from offchart._evaluate.sizing import users_needed
+from offchart._evaluate.intervals.permutation import contrast, shown_to
+from offchart._evaluate.sizing import StoppingRule, users_needed
+from offchart._monitor.experiment import Design, measure
+from offchart._monitor.tallies import Totals
+from offchart._monitor.users import (
+    ArmUsers,
+    SampledSlots,
+    in_stretches,
+    split_changes,
+    without_extremes,
+)
+from offchart._monitor.verdict import Evidence, Margin, verdict_on
 
-ITEMS = 2000
-MARGIN = 0.2
+ITEMS, DAYS = 200, 28
+MARGIN = Margin("click_rate", 0.25)
+IN_TAIL = np.arange(ITEMS) >= 50
 Activity = Callable[[np.random.Generator, int], np.ndarray]
 
 
@@ -33,132 +44,163 @@ def pareto(generator: np.random.Generator, users: int) -> np.ndarray:
     return np.minimum(np.ceil(2 * (1 + generator.pareto(1.2, users))), 50_000).astype(int)
 
 
-def served(
-    generator: np.random.Generator,
-    users: int,
-    *,
-    activity: Activity = lognormal,
-    loss: float = 0,
-    skew: float = 4,
-    days: int = 0,
-    first_user: int = 0,
-) -> dict[str, np.ndarray]:
-    """Return one simulated arm. Half of a user's slots go to 20 items of their own taste.
+class Rows(NamedTuple):
+    """One simulated arm, by user. `earlier` is each user's clicks in the four weeks before."""
+
+    user: np.ndarray
+    item: np.ndarray
+    day: np.ndarray
+    click: np.ndarray
+    earlier: np.ndarray
+
+    def totals(self, start: int, end: int) -> Totals:
+        some = (self.day >= start) & (self.day < end)
+        user, day = self.user[some], self.day[some]
+        at = np.flatnonzero(np.diff(user, prepend=-1))
+        amounts = {
+            "slots": np.diff(at, append=len(user)) * 1.0,
+            "clicks": np.add.reduceat(self.click[some], at),
+        }
+        return Totals(user[at], np.minimum.reduceat(day, at), np.maximum.reduceat(day, at), amounts)
+
+    def after(self, days: int) -> ArmUsers:
+        sample = SampledSlots(self.user, self.item, self.day).only(self.day < days)
+        return ArmUsers(self.totals(0, days), sample)
+
+
+def served(generator, users: int, *, activity: Activity = lognormal, loss=0.0, skew=4.0) -> Rows:
+    """Return one arm. Half of a user's slots go to 10 items of their own taste.
 
     Args:
         loss: The share of clicks that is lost.
         skew: How far items lean to the low numbers. 1 is even.
-        days: Spread the slots over so many days, or give no times.
     """
-    user = np.repeat(np.arange(users), activity(generator, users))
+    slots, chance = activity(generator, users), generator.beta(2, 8, users)
+    user = np.repeat(np.arange(users), slots)
     tastes, hits = ((ITEMS * generator.random(n) ** skew).astype(int) for n in (users, len(user)))
-    own = (tastes[user] + generator.integers(0, 20, len(user))) % ITEMS
-    chance = (1 - loss) * generator.beta(1, 9, users)[user]
-    columns = {
-        "user": first_user + user,
-        "item": np.where(generator.random(len(user)) < 0.5, own, hits),
-        "click": (generator.random(len(user)) < chance).astype(int),
-    }
-    if days:
-        columns["time"] = 1_704_067_200 + generator.integers(0, days * 86_400, len(user))
-    return columns
+    own = (tastes[user] + generator.integers(0, 10, len(user))) % ITEMS
+    item = np.where(generator.random(len(user)) < 0.5, own, hits).astype(np.int32)
+    click = 1.0 * (generator.random(len(user)) < (1 - loss) * chance[user])
+    # A user's habits last only in part from one month to the next.
+    earlier = generator.poisson(slots * chance * generator.lognormal(0, 0.5, users))
+    return Rows(user, item, generator.integers(0, DAYS, len(user), np.int32), click, earlier)
 
 
-def catalogue() -> oc.Interactions:
-    """Return a log that has every item, the low numbers most often."""
-    items = np.repeat(np.arange(ITEMS), 1 + 200 // np.arange(1, ITEMS + 1))
-    return oc.read_interactions(pa.table({"user": np.arange(len(items)), "item": items}))
+def look(arms: list[Rows], days: int, rule: StoppingRule, *, past=False, spread=True):
+    """Yield each arm's comparison with the first, and its verdict, after some days."""
+    users, _ = without_extremes([arm.after(days) for arm in arms])
+    if past:
+        known = (arm.earlier[each.totals.keys] for arm, each in zip(arms, users, strict=True))
+        users = [
+            ArmUsers(each.totals, each.sample, np.column_stack([x, np.sqrt(x)]))
+            for each, x in zip(users, known, strict=True)
+        ]
+    if cuts := split_changes(users):
+        spans = [*zip([0, *cuts], [*cuts, days], strict=True)]
+        users = in_stretches(users, cuts, lambda: [[a.totals(*s) for s in spans] for a in arms])
+    if not spread:
+        users = [ArmUsers(e.totals, e.sample.only(slice(0)), e.earlier, e.stretches) for e in users]
+    design = Design(["clicks"], MARGIN, rule, IN_TAIL, 0)
+    for other in users[1:]:
+        found = measure(users[0], other, design)
+        evidence = Evidence("a", "b", found.guards, found.effect.evenness, found.users, days)
+        yield found, verdict_on(evidence, MARGIN, rule)
 
 
-def trial(
-    seed: int,
-    log: oc.Interactions,
-    *,
-    users: int,
-    share: float = 0.5,
-    activity: Activity = lognormal,
-    **treatment: float,
-):
-    """Assign users at random, serve them, and return the comparison of the two arms."""
-    generator = np.random.default_rng(seed)
-    treated = generator.binomial(users, share)
-    arms = {
-        "a": served(generator, users - treated, activity=activity),
-        "b": served(generator, treated, activity=activity, first_user=users, **treatment),
-    }
-    tables = {name: pa.table(columns) for name, columns in arms.items()}
-    return oc.monitor(tables, log=log, split=(1 - share, share), max_loss=MARGIN).comparisons[0]
+def false_alarms(trials: int, shares: list[float], users: int, activity: Activity) -> np.ndarray:
+    """Return the shares of A/A tests ever significant in clicks, in evenness, and in either.
 
-
-def false_alarms(trials: int, **settings) -> tuple[float, float]:
-    """Return the shares of A/A tests that are significant in click rate, and in evenness."""
-    found = map(partial(trial, log=catalogue(), **settings), range(trials))
-    misses = [[not e.low <= 0 <= e.high for e in (c.click_rate, c.evenness)] for c in found]
-    return tuple(np.mean(misses, axis=0))
-
-
-def power(trials: int, loss: float) -> tuple[int, float, float]:
-    """Size a test for the margin, and run it with a planted loss of clicks.
-
-    Returns:
-        The users of each arm, and the shares of tests that confirm the margin and that find a loss.
+    The intervals are tightest halfway through, which is the hardest case for them.
     """
-    pilot = served(np.random.default_rng(10**6), 200_000)
-    clicks, slots = np.bincount(pilot["user"], pilot["click"]), np.bincount(pilot["user"])
-    users = users_needed(clicks, MARGIN, slots=slots)
-    found = map(partial(trial, log=catalogue(), users=2 * users, loss=loss), range(trials))
-    outcomes = [(c.click_rate.change_low > -MARGIN, c.click_rate.high < 0) for c in found]
-    return users, *np.mean(outcomes, axis=0)
+    rule = StoppingRule(2 * (len(shares) - 1), users * sum(shares[:2]) / 2)
+    ever = np.zeros((trials, 2), bool)
+    for seed in range(trials):
+        generator = np.random.default_rng(seed)
+        arms = [
+            served(generator, n, activity=activity) for n in generator.multinomial(users, shares)
+        ]
+        for days in range(1, DAYS + 1):
+            for found, _ in look(arms, days, rule):
+                clicks = [found.effect.click_rate, *(each.found for each in found.guards)]
+                ever[seed] |= [
+                    any(each and not each.low <= 0 <= each.high for each in some)
+                    for some in (clicks, [found.effect.evenness])
+                ]
+    return np.append(ever.mean(axis=0), ever.any(axis=1).mean())
 
 
-def coverage(trials: int, share: float, skew: float) -> tuple[float, float]:
-    """Return the relative gain in evenness of a wider arm, and how often its interval holds it."""
-    log, generator = catalogue(), np.random.default_rng(10**6)
+def ships(seed: int, users: int, loss: float, *, past: bool = False) -> bool:
+    """Return whether a more even arm is shipped on any day. None is in its first week."""
+    generator, rule = np.random.default_rng(seed), StoppingRule()
+    arms = [served(generator, users), served(generator, users, loss=loss, skew=2)]
+    # Evenness is the costly part, and it matters only once the margin is shown to hold.
+    return any(
+        next(look(arms, days, rule, past=past, spread=False))[1].no_worse
+        and next(look(arms, days, rule, past=past))[1].decision == "ship"
+        for days in range(DAYS, 6, -1)
+    )
+
+
+def saved_by_the_past(trials: int, users: int) -> float:
+    """Return the share of users that earlier activity saves, from the intervals' squared widths."""
+    widths = np.zeros(2)
+    for seed in range(trials):
+        arms = [served(np.random.default_rng([seed, arm]), users) for arm in (0, 1)]
+        for past in 0, 1:
+            [(found, _)] = look(arms, DAYS, StoppingRule(), past=past, spread=False)
+            widths[past] += (found.guards[0].found.high - found.guards[0].found.low) ** 2
+    return 1 - widths[1] / widths[0]
+
+
+def coverage(trials: int, users: int = 2000) -> tuple[float, float]:
+    """Return a small arm's gain in evenness, and how often its interval holds it at the end."""
+    generator, found = np.random.default_rng(10**6), []
+    for _ in range(trials):
+        arms = served(generator, users * 9 // 10), served(generator, users // 10, skew=1.5)
+        sides = contrast(*(shown_to(arm.user, arm.item) for arm in arms), IN_TAIL, 0)
+        found.append(
+            (
+                sides.slots,
+                sides.difference("evenness", StoppingRule(2, users).critical_value(users)),
+            )
+        )
 
     def true_evenness(slots: int, skew: float) -> float:
-        """Return the mean evenness of fresh users' first so many slots."""
-        fresh = (served(generator, slots // 5 + 200, skew=skew)["item"][:slots] for _ in range(60))
+        fresh = (served(generator, slots // 5 + 200, skew=skew).item[:slots] for _ in range(100))
         return np.mean([evenness(np.bincount(items, minlength=ITEMS)) for items in fresh])
 
-    found = [trial(seed, log, users=2000, share=share, skew=skew) for seed in range(trials)]
-    sizes = np.array([each.equal_slots for each in found])
+    sizes = np.array([slots for slots, _ in found])
     grid = np.geomspace(sizes.min(), sizes.max(), 6).astype(int)
-    before, after = (
-        np.interp(sizes, grid, [true_evenness(size, each) for size in grid]) for each in (4, skew)
-    )
-    pairs = zip(found, after - before, strict=True)
-    return np.mean(after / before - 1), np.mean(
-        [c.evenness.low <= t <= c.evenness.high for c, t in pairs]
-    )
-
-
-def false_marks(trials: int) -> float:
-    """Return the share of unchanging arms, of 14 days each, that get any mark of a real change."""
-    log = catalogue()
-    arms = (served(np.random.default_rng(seed), 2000, days=14) for seed in range(trials))
-    return np.mean([bool(oc.monitor(pa.table(arm), log=log).arms[0].changes) for arm in arms])
+    before, after = (np.interp(sizes, grid, [true_evenness(n, s) for n in grid]) for s in (4, 1.5))
+    held = [e.low <= true <= e.high for (_, e), true in zip(found, after - before, strict=True)]
+    return np.mean(after / before - 1), np.mean(held)
 
 
 def main(trials: int = 1000) -> None:
-    print_heading("A/A test of 2,000 users", "Significant: click rate", "Significant: evenness")
-    for activity in lognormal, pareto:
-        for share in 0.5, 0.1:
-            shares = false_alarms(trials, users=2000, share=share, activity=activity)
-            label = f"{activity.__name__} activity, {1 - share:.0%} and {share:.0%}"
-            print_row(label, *(f"{each:.1%}" for each in shares))
-    print_heading("Planted loss", "Users an arm", f"Margin of {MARGIN:.0%} confirmed", "Loss found")
-    for loss in 0, MARGIN:
-        users, *shares = power(trials // 2, loss)
-        print_row(f"{loss:.0%}", f"{users:,}", *(f"{each:.1%}" for each in shares))
-    print_heading("Arms", "True gain in evenness", "Intervals that hold it")
-    for share in 0.5, 0.1:
-        print_row(
-            f"{1 - share:.0%} and {share:.0%}",
-            *(f"{x:.1%}" for x in coverage(trials // 4, share, 2)),
-        )
-    print(f"\nUnchanging arms with a mark: {false_marks(trials // 10):.1%}")
+    pilot = served(np.random.default_rng(10**6), 200_000)
+    users = users_needed(np.bincount(pilot.user, pilot.click), MARGIN.max_loss)
+    print_heading(f"A more even arm, {users:,} users each, margin {MARGIN}", "Ships")
+    for label, loss, past, some in [
+        ("no loss", 0, False, trials),
+        ("loses the margin", MARGIN.max_loss, False, trials),
+        ("loses the margin, earlier activity known", MARGIN.max_loss, True, trials // 4),
+    ]:
+        shipped = np.mean([ships(seed, users, loss, past=past) for seed in range(some)])
+        print_row(f"{label}, {some:,} tests", f"{shipped:.1%}")
+    print(f"\nEarlier activity saves {saved_by_the_past(trials // 10, users):.0%} of the users.")
+    gain, held = coverage(trials // 2)
+    print(
+        f"Arms of 90% and 10%, a gain of {gain:.0%} in evenness: {held:.1%} of intervals hold it."
+    )
+    print_heading("A/A tests ever significant", "Clicks", "Evenness", "Either")
+    for label, shares, size, activity, some in [
+        ("two arms", [0.5, 0.5], 600, lognormal, trials),
+        ("two arms, 90% and 10%, Pareto", [0.9, 0.1], 1000, pareto, trials // 2),
+        ("ten arms", [0.1] * 10, 1500, lognormal, trials),
+    ]:
+        found = false_alarms(some, shares, size, activity)
+        print_row(f"{label}, {size:,} users, {some:,} tests", *(f"{each:.1%}" for each in found))
 
 
 if __name__ == "__main__":
-    with oc.workers(threads=1):
-        main(*map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[1:]))

@@ -41,14 +41,14 @@ def arms_of(cli, text, *flags):
 def test_a_log_as_people_save_it_gives_the_same_arms(cli, text, flags):
     clean = arms_of(cli, CLEAN)
     assert [(each["name"], each["slots"], each["users"], each["clicks"]) for each in clean] == [
-        ("new", 2, 1, 1),
         ("old", 3, 2, 1),
+        ("new", 2, 1, 1),
     ]
     assert arms_of(cli, text, *flags) == clean
 
 
 def test_the_control_comes_first(cli):
-    assert arms_of(cli, CLEAN, "--control", "old")[0]["name"] == "old"
+    assert arms_of(cli, CLEAN, "--control", "new")[0]["name"] == "new"
     assert arms_of(cli, CLEAN.replace("old", "Control"))[0]["name"] == "Control"
 
 
@@ -99,8 +99,22 @@ def test_numbered_columns_are_a_list_only_where_there_is_no_item_column(cli):
 def test_the_column_flags_are_the_served_logs(cli):
     Path("log.csv").write_text("user,item\nu1,a\nu2,b\nu2,d\n")
     flags = "--item-col", "thing", "--time-col", "when", "--log", "log.csv"
-    _, old = arms_of(cli, CLEAN.replace("time,user,item", "when,user,thing"), *flags)
+    old, _ = arms_of(cli, CLEAN.replace("time,user,item", "when,user,thing"), *flags)
     assert (old["catalog_items"], old["unknown_share"]) == (3, pytest.approx(1 / 3))
+
+
+def test_a_file_with_a_known_name_is_the_control_and_a_failed_requirement_leads(cli):
+    for name, rows in zip(("control", "candidate"), two_arms(skew=2).values(), strict=True):
+        rows.to_csv(f"{name}.csv", index=False)
+    command = "monitor", "candidate.csv", "control.csv", "--max-loss", "15%", "-o", "r.json"
+    passed = cli(*command, "--every", "month")
+    assert 'Ship "candidate" in place of "control".' in passed.stdout
+    assert "Warning" not in passed.stdout + passed.stderr
+    failed = cli(
+        *command, "--every", "month", "--require", "candidate:evenness>0.99", status=1
+    ).stdout
+    assert failed.lstrip().startswith("1 requirement failed.")
+    assert "Ship" not in failed.partition("\n\n")[0]
 
 
 def test_a_fall_from_the_baseline_fails_the_gate_and_the_summary_shows_it(cli):
@@ -131,7 +145,7 @@ def test_a_fall_from_the_baseline_fails_the_gate_and_the_summary_shows_it(cli):
         (CLEAN, ["--control", "other"], "new, old"),
         (CLEAN, ["--metric", "value"], "--value-col"),
         (CLEAN, ["--require", "precision>0"], "click_rate"),
-        (CLEAN, ["--require", "other:slots>0"], "new, old"),
+        (CLEAN, ["--require", "other:slots>0"], "old, new"),
         (CLEAN, ["--by", "artist"], "--items"),
         ("item,arm\n" + "".join(f"a,arm{at}\n" for at in range(21)), [], "over 20 arms"),
         ("item,time\n" + "".join(f"a,{10**9 + 86400 * at}\n" for at in range(1001)), [], "--every"),

@@ -1,4 +1,3 @@
-import json
 from datetime import date
 from pathlib import Path
 
@@ -8,9 +7,7 @@ import pyarrow as pa
 import pytest
 
 import offchart as oc
-from offchart._monitor import tallies
-from offchart._report.kinds import sections_of, summary_of
-from tests.monitor.making import arm, literal_evenness, two_arms
+from tests.monitor.making import arm, in_one_table, literal_evenness, two_arms
 
 SAMPLE = Path(__file__).parents[1] / "samples/monitor-v1.json"
 LOG = pd.DataFrame(
@@ -76,15 +73,15 @@ def test_periods_are_cut_in_utc_or_the_given_zone(settings, starts):
     assert all(each.partial == ("every" in settings) for each in found.periods)
 
 
-def test_the_order_of_rows_and_the_size_of_batches_do_not_matter(monkeypatch):
-    monkeypatch.setattr(tallies, "SAMPLE_SLOTS", 2000)
-    rows = pd.concat(each.assign(arm=name) for name, each in two_arms(days=2).items())
-    whole = oc.monitor(rows)
+@pytest.mark.slow
+def test_a_log_past_the_size_of_the_sample_gives_one_result_in_any_order_and_batches():
+    rows = in_one_table(two_arms(days=1)).assign(impressions=400)
+    whole = oc.monitor(rows, every="month")
     batches = pa.Table.from_pandas(rows.sample(frac=1, random_state=0)).to_batches(1700)
-    pieces = oc.monitor(pa.Table.from_batches(batches))
+    pieces = oc.monitor(pa.Table.from_batches(batches), every="month")
     assert (pieces.arms, pieces.comparisons) == (whole.arms, whole.comparisons)
-    assert whole.arms[0].slots == 12_000
-    assert whole.comparisons[0].equal_slots == 66 * 30  # whole users, within the sample's size
+    assert whole.arms[0].slots == 4_800_000
+    assert whole.comparisons[0].equal_slots == 166 * 12_000  # whole users, within 2 million slots
 
 
 def test_periods_of_unequal_traffic_are_drawn_at_equal_slots_and_get_no_mark():
@@ -106,7 +103,7 @@ def test_a_real_change_is_marked_once_where_it_began():
     assert sorted(marks) == [
         (metric, date(2024, 1, 4), True) for metric in ("click_rate", "evenness", "tail_share")
     ]
-    assert summary_of(result).brief.verdict == "What was served changed on 4 Jan 2024."
+    assert result.summary().brief.verdict == "What was served changed on 4 Jan 2024."
 
 
 def test_a_baseline_of_more_slots_is_cut_down_before_it_is_compared():
@@ -153,8 +150,8 @@ def test_a_tiny_log_gives_nulls_and_no_verdict(columns):
         "arm" in columns
     )
     assert "NaN" not in result.to_json()
-    assert summary_of(result).brief.verdict
-    assert sections_of(result)
+    assert result.summary().brief.verdict
+    assert result.sections()
 
 
 def test_an_arm_of_only_unknown_ids_has_no_evenness_and_fails_any_rule():
@@ -164,7 +161,13 @@ def test_an_arm_of_only_unknown_ids_has_no_evenness_and_fails_any_rule():
     assert (result.arms[1].unknown_share, result.arms[1].tail_share) == (1, 0)
     assert (result.arms[1].evenness, result.comparisons[0].evenness) == (None, None)
     assert [each.met for each in result.requirements] == [True, False]
-    assert sections_of(result)
+    assert result.sections()
+
+
+def test_a_note_says_how_to_name_a_column_that_was_not_found():
+    result = oc.monitor(arm(1, days=1).rename(columns={"click": "got"}))
+    assert "no click column was found. click_col=" in " ".join(result.notes)
+    assert not result.warnings
 
 
 def test_open_bandit(data):
@@ -187,6 +190,6 @@ def test_open_bandit(data):
 @pytest.mark.slow
 def test_the_stored_sample_opens_whole_and_is_a_baseline():
     result = oc.read_results(SAMPLE)
-    assert json.loads(result.model_dump_json(exclude_unset=True)) == json.loads(SAMPLE.read_text())
+    assert (result.schema_version, result.comparisons[0].sequential) == (2, False)
     assert {"evenness", "effect-click_rate-over-time", "groups"} <= set(result.charts())
     assert oc.monitor({"control": arm(0, days=1)}, baseline=SAMPLE).moves

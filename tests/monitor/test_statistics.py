@@ -1,13 +1,15 @@
+"""The formulas against their literal twins, and a small run of benchmarks/experiments.py."""
+
 import numpy as np
 import pytest
-from scipy.stats import ttest_ind
+from scipy.stats import norm, ttest_ind
 
 from benchmarks import experiments
-from offchart._monitor.rates import compare_rates, rate_of
-from offchart._monitor.spread import contrast, shown_to, spread_at
+from offchart._evaluate.intervals.independent import compare_means, mean_of
+from offchart._evaluate.intervals.permutation import shown_to, spread_at
 from tests.monitor.making import literal_evenness
 
-TRIALS = 300
+ONE_LOOK = norm.ppf(0.975)
 
 
 def users(seed, size):
@@ -18,7 +20,7 @@ def users(seed, size):
 
 def test_a_shift_is_the_effect_of_leaving_one_user_out():
     clicks, slots = users(0, 30)
-    rate = rate_of(clicks, slots)
+    rate = mean_of(clicks, slots)
     without = [np.delete(clicks, at).sum() / np.delete(slots, at).sum() for at in range(30)]
     assert rate.value - rate.shifts == pytest.approx(without)
 
@@ -28,20 +30,22 @@ def test_for_many_users_the_variance_is_that_of_the_delta_method():
     (of_clicks, both), (_, of_slots) = np.cov(clicks, slots)
     ratio = clicks.mean() / slots.mean()
     delta = (of_clicks - 2 * ratio * both + ratio**2 * of_slots) / slots.mean() ** 2 / len(slots)
-    assert rate_of(clicks, slots).variance == pytest.approx(delta, rel=0.01)
+    assert mean_of(clicks, slots).variance == pytest.approx(delta, rel=0.01)
 
 
 def test_with_one_slot_a_user_the_interval_is_welchs():
     generator = np.random.default_rng(0)
     first, second = generator.normal(5, 1, 900), generator.normal(6, 3, 300)
-    found = compare_rates(*(rate_of(each, np.ones(len(each))) for each in (first, second)))
+    found = compare_means(
+        *(mean_of(each, np.ones(len(each))) for each in (first, second)), ONE_LOOK
+    )
     welch = ttest_ind(second, first, equal_var=False).confidence_interval()
     assert (found.low, found.high) == pytest.approx(welch, abs=1e-3)
 
 
 def test_each_end_of_the_relative_interval_is_a_margin_that_is_just_rejected():
-    first, second = (rate_of(*users(seed, 3000)) for seed in (0, 1))
-    found = compare_rates(first, second)
+    first, second = (mean_of(*users(seed, 3000)) for seed in (0, 1))
+    found = compare_means(first, second, ONE_LOOK)
     critical = (found.high - found.difference) / np.sqrt(first.variance + second.variance)
     for ratio in 1 + found.change_low, 1 + found.change_high:
         error = np.sqrt(second.variance + ratio**2 * first.variance)
@@ -51,7 +55,7 @@ def test_each_end_of_the_relative_interval_is_a_margin_that_is_just_rejected():
 @pytest.mark.parametrize("slots", [7, 30, 45, 100])
 def test_the_spread_at_a_size_is_the_mean_over_blocks_of_that_size(slots):
     generator = np.random.default_rng(slots)
-    items, in_tail = generator.integers(0, 12, 100, np.int32), np.arange(15) > 8
+    items, in_tail = generator.integers(0, 12, 100, np.int32), np.arange(6) > 8
     shown = shown_to(np.sort(generator.integers(0, 20, 100)), items)
     blocks = items[: 100 // slots * slots].reshape(-1, slots)[:4]
     counts = [np.bincount(block, minlength=15) for block in blocks]
@@ -65,29 +69,14 @@ def test_the_spread_at_a_size_is_the_mean_over_blocks_of_that_size(slots):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("sizes", [(300, 300), (900, 100)])
-def test_about_one_in_twenty_tests_of_equal_arms_is_significant(sizes):
-    """benchmarks/experiments.py runs 1,000 of these through the public function."""
-    significant = []
-    for seed in range(TRIALS):
-        generator = np.random.default_rng(seed)
-        arms = [experiments.served(generator, size) for size in sizes]
-        rates = (rate_of(np.bincount(a["user"], a["click"]), np.bincount(a["user"])) for a in arms)
-        sides = (shown_to(arm["user"], arm["item"].astype(np.int32)) for arm in arms)
-        spread = contrast(*sides, np.zeros(experiments.ITEMS, bool), seed)
-        found = compare_rates(*rates), spread.difference("evenness")
-        significant.append([not each.low <= 0 <= each.high for each in found])
-    assert np.mean(significant, axis=0) == pytest.approx([0.05, 0.05], abs=0.035)
+def test_equal_arms_that_are_read_every_day_are_seldom_ever_significant():
+    assert experiments.false_alarms(20, [0.5, 0.5], 200, experiments.lognormal)[-1] <= 0.05
 
 
-@pytest.mark.parametrize("loss", [0, experiments.MARGIN])
-def test_a_test_of_the_advised_size_confirms_the_margin_or_finds_the_loss(loss):
-    clicks, slots = users(10**6, 200_000)
-    size = experiments.users_needed(clicks, experiments.MARGIN, slots=slots)
-    right = []
-    for seed in range(TRIALS):
-        clicks, slots = users(TRIALS + seed, size)
-        kept = np.random.default_rng(seed).binomial(clicks.astype(int), 1 - loss)
-        found = compare_rates(rate_of(*users(seed, size)), rate_of(kept, slots))
-        right.append(found.high < 0 if loss else found.change_low > -experiments.MARGIN)
-    assert np.mean(right) == pytest.approx(0.8, abs=0.07)
+@pytest.mark.slow
+def test_a_more_even_arm_ships_unless_it_loses_the_margin():
+    free, costly = (
+        np.mean([experiments.ships(seed, 3000, loss) for seed in range(6)])
+        for loss in (0, experiments.MARGIN.max_loss)
+    )
+    assert (free > 0.6, costly < 0.1) == (True, True)

@@ -88,8 +88,3 @@ def sizing_advice(needed: int | None, margin: float, users: int) -> str:
         f"{text} The log has {counted(users, 'user')} in all, so this service is too small for "
         "that test: one would catch only a larger loss."
     )
-
-
-def growth_needed(standard_error: float, room: float) -> float:
-    """Return how many times its size a test of one look needs to clear a bound."""
-    return (2.8016 * standard_error / room) ** 2

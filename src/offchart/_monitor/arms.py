@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from offchart._data.inputs.groups import Grouping
 from offchart._engine.blocks import map_threads
 from offchart._evaluate.exposure import evenness
+from offchart._evaluate.intervals.permutation import spread_at
 from offchart._monitor.changes import real_changes
 from offchart._monitor.exposure import Exposure
-from offchart._monitor.periods import Calendar, as_date
-from offchart._monitor.result import Arm, ServedPeriod, Thinned
-from offchart._monitor.spread import spread_at
+from offchart._monitor.periods import NO_DAY, Calendar, as_date
+from offchart._monitor.result import ServedArm, ServedPeriod, Thinned
 
 _GROUPS_IN_A_PERIOD = 6
 _FEWEST_THINNED_SLOTS = 20
@@ -20,7 +20,7 @@ _FEWEST_THINNED_SLOTS = 20
 
 def describe_arms(
     exposures: Sequence[Exposure], calendar: Calendar, grouping: Grouping | None, seed: int
-) -> tuple[list[Arm], int | None]:
+) -> tuple[list[ServedArm], int | None]:
     """Return the arms, and the number of slots at which their periods are compared."""
     whole = [_whole_periods(exposure, calendar) for exposure in exposures]
     sizes = [
@@ -42,12 +42,12 @@ def describe_arms(
         slots = exposure.catalogue.laid_over(exposure.by_item("slots"))
         periods = tuple(_periods(exposure, starts, equal_slots or 0, grouping, leading))
         arms.append(
-            Arm(
+            ServedArm(
                 **figures.model_dump(),
                 name=exposure.name,
                 catalog_items=len(slots),
-                users=len(exposure.tally.users) or None,
-                days=len(exposure.tally.days) or None,
+                users=exposure.user_count or None,
+                days=len({*+exposure.tally.days} - {NO_DAY}) or None,
                 new_items=sum(each.new_items or 0 for each in periods) if periods[1:] else None,
                 group_evenness=evenness(grouping.totals(slots)) if grouping else None,
                 group_shares=_group_shares(grouping, slots, figures.slots),
@@ -59,7 +59,7 @@ def describe_arms(
     return arms, equal_slots
 
 
-def made_comparable(arm: Arm, baseline: Arm) -> tuple[Arm, Arm]:
+def made_comparable(arm: ServedArm, baseline: ServedArm) -> tuple[ServedArm, ServedArm]:
     """Return an arm and its baseline, with evenness and coverage that can be compared.
 
     Both are taken at the slots of the smaller. With no log, a catalogue is only what was shown, so
@@ -75,7 +75,7 @@ def made_comparable(arm: Arm, baseline: Arm) -> tuple[Arm, Arm]:
     return pair
 
 
-def _cut_down(arm: Arm, slots: int) -> Arm:
+def _cut_down(arm: ServedArm, slots: int) -> ServedArm:
     points = arm.thinned[::-1]
     sizes = np.log([each.slots for each in points])
     figures = {
@@ -85,7 +85,7 @@ def _cut_down(arm: Arm, slots: int) -> Arm:
     return arm.model_copy(update=figures)
 
 
-def _widened(arm: Arm, items: int, wider: int) -> Arm:
+def _widened(arm: ServedArm, items: int, wider: int) -> ServedArm:
     """Return an arm's figures with more items, never shown, in its catalogue."""
     if items == wider:
         return arm
@@ -101,11 +101,13 @@ def _whole_periods(exposure: Exposure, calendar: Calendar) -> list[int]:
     if not exposure.starts:
         return []
     slots = np.array([exposure.by_item("slots", [start]).sum() for start in exposure.starts])
-    span = min(exposure.tally.days), max(exposure.tally.days)
+    span = min(exposure.days), max(exposure.days)
+    with_busy_day = np.isin(exposure.starts, calendar.starts(np.array([*exposure.days])))
+    is_busy = with_busy_day & (slots >= np.median(slots[with_busy_day]) / 2)
     return [
         start
-        for start, is_busy in zip(exposure.starts, slots >= np.median(slots) / 2, strict=True)
-        if is_busy and calendar.is_covered(start, *span)
+        for start, busy in zip(exposure.starts, is_busy, strict=True)
+        if busy and calendar.is_covered(start, *span)
     ]
 
 

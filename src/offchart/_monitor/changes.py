@@ -7,16 +7,21 @@ which nothing changed has at most about one chance in twenty of any mark.
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from math import sqrt
 from statistics import NormalDist
 
-import numpy as np
-
+from offchart._evaluate.intervals.independent import for_freedom
+from offchart._evaluate.intervals.permutation import (
+    FIGURES,
+    PERMUTATIONS,
+    Contrast,
+    contrast,
+    spread_at,
+)
 from offchart._evaluate.sizing import CONFIDENCE
 from offchart._monitor.exposure import Exposure
-from offchart._monitor.metrics import RATES
 from offchart._monitor.periods import as_date
-from offchart._monitor.result import Shift
-from offchart._monitor.spread import FIGURES, Contrast, contrast, spread_at
+from offchart._monitor.result import RATES, Shift
 
 _SPREADS = "evenness", "tail_share"
 # In a large log every wobble is significant. One under this share is not worth a mark.
@@ -29,9 +34,9 @@ Test = Callable[[int, int], tuple[float, float] | None]
 
 def real_changes(exposure: Exposure, whole_periods: Sequence[int], seed: int) -> tuple[Shift, ...]:
     """Return the changes among an arm's whole periods, in order of time."""
-    rates = [metric for metric, amount in RATES.items() if amount in exposure.tally.amounts]
+    rates = [metric for metric, amount in RATES.items() if amount in exposure.outcomes]
     comparisons = max(len(whole_periods) - 1, 1) * (len(rates) + len(_SPREADS))
-    confidence = 1 - (1 - CONFIDENCE) / comparisons
+    critical_value = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / comparisons / 2)
 
     @cache
     def contrast_of(since: int, start: int) -> Contrast | None:
@@ -39,8 +44,11 @@ def real_changes(exposure: Exposure, whole_periods: Sequence[int], seed: int) ->
         return contrast(*sides, exposure.catalogue.in_tail, seed)
 
     tests: dict[str, Test] = {
-        **{key: partial(_spread_moved, exposure, contrast_of, key, confidence) for key in _SPREADS},
-        **{key: partial(_rate_moved, exposure, key, confidence) for key in rates},
+        **{
+            key: partial(_spread_moved, exposure, contrast_of, key, critical_value)
+            for key in _SPREADS
+        },
+        **{key: partial(_rate_moved, exposure, key, critical_value) for key in rates},
     }
     found = [each for metric, test in tests.items() for each in _walk(metric, test, whole_periods)]
     return tuple(sorted(found, key=lambda each: each.start))
@@ -64,28 +72,28 @@ def _spread_moved(
     exposure: Exposure,
     contrast_of: Callable[[int, int], Contrast | None],
     figure: str,
-    confidence: float,
+    critical_value: float,
     since: int,
     start: int,
 ) -> tuple[float, float] | None:
     sides = exposure.shown(since), exposure.shown(start)
     slots = min(len(side.items) for side in sides)
     figures = (spread_at(side, slots, exposure.catalogue.in_tail).get(figure, 0) for side in sides)
-    # The random deals are the costly part, and a change too small to mark needs none.
+    # The permutations are the costly part, and a change too small to mark needs none.
     if not _is_large(*figures) or (found := contrast_of(since, start)) is None:
         return None
     at = FIGURES.index(figure)
-    before, after, by_chance = found.before[at], found.after[at], found.by_chance[:, at]
-    # The deals are too few to reach so high a confidence, so their bell curve extends them.
-    bell = NormalDist().inv_cdf((1 + confidence) / 2) * np.sqrt(np.square(by_chance).mean())
-    return (before, after) if abs(after - before) > max(bell, np.abs(by_chance).max()) else None
+    before, after = found.before[at], found.after[at]
+    by_chance = for_freedom(critical_value, PERMUTATIONS) * found.errors[at]
+    return (before, after) if abs(after - before) > by_chance else None
 
 
 def _rate_moved(
-    exposure: Exposure, metric: str, confidence: float, since: int, start: int
+    exposure: Exposure, metric: str, critical_value: float, since: int, start: int
 ) -> tuple[float, float] | None:
     before, after = (exposure.rate(metric, [each]) for each in (since, start))
     if before is None or after is None or max(before.active, after.active) < _FEWEST_ACTIVE_USERS:
         return None
     moved = after.less(before)
-    return (before.value, after.value) if abs(moved.value) > moved.half_width(confidence) else None
+    by_chance = for_freedom(critical_value, moved.freedom) * sqrt(moved.variance)
+    return (before.value, after.value) if abs(moved.value) > by_chance else None

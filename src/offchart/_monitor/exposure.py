@@ -1,102 +1,156 @@
 """An arm's tallies laid over the catalogue: the figures, rates and slots of its periods."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from math import fsum
 
 import numpy as np
 from numpy.typing import NDArray
 
+from offchart._base.notes import remark
+from offchart._base.words import counted
 from offchart._data.ids import Ids, match
 from offchart._data.interactions import Interactions, PopularityBy, popularity
 from offchart._evaluate.exposure import evenness, share
+from offchart._evaluate.intervals.independent import Mean, mean_of
+from offchart._evaluate.intervals.permutation import Shown, shown_to
 from offchart._evaluate.long_tail import HEAD, MID, TAIL, Popularity, rank_items
-from offchart._monitor.metrics import RATES
-from offchart._monitor.rates import Rate, rate_of
-from offchart._monitor.result import Figures
-from offchart._monitor.spread import Shown, shown_to
-from offchart._monitor.tallies import BUCKETS, ArmTally, Served
+from offchart._monitor.periods import NO_DAY, Calendar, busy_days
+from offchart._monitor.result import RATES, ServedFigures
+from offchart._monitor.tallies import BUCKETS, SAMPLE_SLOTS, ArmTally
+from offchart._monitor.users import ArmUsers, SampledSlots
 
-Starts = Sequence[int | None]
+Starts = Sequence[int]
 
 
 @dataclass(frozen=True, eq=False)
-class Catalogue:
+class ServedCatalogue:
     """The items that could have been shown.
 
     Attributes:
+        parts: Each one's part of the long tail. `is_cold` is whether the log lacks it.
+        popularity: The long tail of the log or, with none, of the slots of all arms.
         places: The position here of each item of the tallies, or -1 for an unknown one.
-        from_log: Whether it is a log's. If not, it is every item shown, ranked by its slots.
+        is_given: Whether it comes from a log or a list. If not, it is every item shown.
     """
 
+    ids: Ids
+    parts: NDArray[np.int8]
+    is_cold: NDArray[np.bool_] | None
     popularity: Popularity
     places: NDArray[np.int32]
-    from_log: bool
+    is_given: bool
     notes: list[str]
 
     @cached_property
     def in_tail(self) -> NDArray[np.bool_]:
         """Whether each item is in the tail."""
-        return np.asarray(self.popularity.parts == TAIL)
+        return np.asarray(self.parts == TAIL)
 
     def laid_over(self, served: NDArray[np.float64]) -> NDArray[np.float64]:
         """Return an amount for each item here, from one for each item of the tallies."""
         known = self.places >= 0
-        return np.asarray(np.bincount(self.places[known], served[known], len(self.in_tail)))
+        return np.asarray(np.bincount(self.places[known], served[known], len(self.ids)))
 
 
-def catalogue_of(served: Served, log: Interactions | None, by: PopularityBy) -> Catalogue:
-    """Return the log's catalogue or, with no log, that of every item in any arm."""
+def catalogue_of(
+    served: Ids,
+    arms: Collection[ArmTally],
+    log: Interactions | None,
+    listed: Ids | None,
+    by: PopularityBy,
+) -> ServedCatalogue:
+    """Return the catalogue: the user's list, or else the log's items, or else every item shown.
+
+    Args:
+        served: The items of the tallies.
+    """
+    notes = []
     if log is not None:
-        names = log.source.name, "the served log"
-        places, notes = match(log.item_ids, Ids(served.items), noun="item", names=names)
         ranked = rank_items(log.item_ids, popularity(log, by))
-        return Catalogue(ranked, places, True, [*log.notes, *notes, *ranked.notes])
-    ids, places = Ids.sort(served.items)
-    slots = sum(_by_item(arm, "slots", list(arm.rows), len(ids)) for arm in served.arms.values())
-    ranked = rank_items(ids, np.bincount(places, slots))
-    note = (
-        "With no log of interactions, the catalogue is the items that any arm showed, and head, "
-        "mid and tail are cut by their slots in all arms."
+    else:
+        ids, places = Ids.sort(served)
+        slots = sum(_by_item(arm, "slots", list(arm.rows), len(ids)) for arm in arms)
+        ranked = rank_items(ids, np.bincount(places, slots))
+        notes.append(
+            "With no log of interactions, head, mid and tail are cut by the slots of all arms."
+        )
+    ids = ranked.ids if listed is None else Ids.sort(listed)[0]
+    name = "the catalogue" if listed is not None or log is None else log.source.name
+    places, remarks = match(ids, served, noun="item", names=(name, "the served log"))
+    in_ranking = ranked.ids.find(ids)
+    is_cold = in_ranking < 0 if log is not None and listed is not None else None
+    if is_cold is not None and is_cold.any():
+        notes.append(remark(f"{counted(int(is_cold.sum()), 'new item')}, in the tail.", name))
+    parts = np.append(ranked.parts, np.int8(TAIL))[in_ranking]
+    is_given = log is not None or listed is not None
+    return ServedCatalogue(
+        ids, parts, is_cold, ranked, places, is_given, [*notes, *remarks, *ranked.notes]
     )
-    return Catalogue(ranked, places, False, [note, *ranked.notes])
 
 
 class Exposure:
     """One arm. A method takes the first days of some periods, or None for the whole log.
 
     Attributes:
+        outcomes: What its files log beside slots.
         starts: The first days of its periods, in order.
+        days: The days on which it really ran.
+        users: Its users, or None if most of its slots have none. `anonymous` counts those slots.
+        earned: Whether each slot of the users' sample earned anything.
+        left_out: Users whose buckets the rates of periods leave out.
     """
 
-    def __init__(self, name: str, tally: ArmTally, catalogue: Catalogue, seed: int) -> None:
-        self.name, self.tally, self.catalogue = name, tally, catalogue
-        self.starts = sorted(start for start in tally.rows if start is not None)
-        units, items, rows = tally.sample.columns()
-        items = catalogue.places[items]
-        order = _user_by_user(units, items, rows, tally, seed)
-        self._sample = units[order], items[order], rows[order]
+    def __init__(
+        self,
+        name: str,
+        tally: ArmTally,
+        outcomes: Collection[str],
+        catalogue: ServedCatalogue,
+        calendar: Calendar,
+        seed: int,
+    ) -> None:
+        self.name, self.tally, self.outcomes, self.catalogue = name, tally, outcomes, catalogue
+        self.starts = [s for s in sorted(tally.rows) if s != NO_DAY and self._slots_in(s)]
+        self.days = busy_days(tally.days)
+        self.left_out = np.zeros(0, np.int64)
+        totals = tally.by_user.totals()
+        if not (was_served := totals.amounts["slots"] > 0).all():
+            totals = totals.only(was_served)
+        self.user_count = len(totals.keys)
+        self.anonymous = int(tally.days.total() - totals.amounts["slots"].sum())
+        generator = np.random.default_rng(seed)
+        self.users: ArmUsers | None = None
+        if 2 * self.anonymous < tally.days.total():
+            self._sample, self.earned = self._users_slots(generator)
+            self.users = ArmUsers(totals, self._sample)
+        else:
+            self._sample = self._single_slots(generator)
+        self._periods = calendar.starts(self._sample.days).astype(np.int32)
 
     def by_item(self, amount: str, starts: Starts | None = None) -> NDArray[np.float64]:
         """Return an amount for each item of the tallies, unknown ones included."""
         starts = list(self.tally.rows) if starts is None else starts
         return _by_item(self.tally, amount, starts, len(self.catalogue.places))
 
-    def figures(self, starts: Starts | None = None) -> Figures:
+    def figures(self, starts: Starts | None = None) -> ServedFigures:
         """Return the figures of all slots."""
         catalogue, served = self.catalogue, self.by_item("slots", starts)
         slots, total = catalogue.laid_over(served), served.sum()
-        parts = np.bincount(catalogue.popularity.parts, slots, 3)
-        rates: dict[str, float | None] = {}
+        parts = np.bincount(catalogue.parts, slots, 3)
+        rates: dict[str, float | None] = {"clicks": None}
         for metric, amount in RATES.items():
-            rates |= dict.fromkeys((amount, metric, f"tail_{metric}"))
-            if amount in self.tally.amounts:
+            rates |= dict.fromkeys((metric, f"tail_{metric}"))
+            if amount in self.outcomes:
                 earned = self.by_item(amount, starts)
                 in_tail = catalogue.laid_over(earned)[catalogue.in_tail].sum()
-                rates |= {amount: earned.sum(), metric: earned.sum() / total}
-                rates[f"tail_{metric}"] = share(in_tail, parts[TAIL])
-        return Figures(
+                rates |= {amount: round(fsum(earned[earned != 0]), 9)}
+                rates |= {
+                    metric: fsum(earned[earned != 0]) / total,
+                    f"tail_{metric}": share(in_tail, parts[TAIL]),
+                }
+        return ServedFigures(
             slots=int(total),
             evenness=evenness(slots),
             catalog_coverage=np.count_nonzero(slots) / len(slots),
@@ -104,51 +158,92 @@ class Exposure:
             head_share=parts[HEAD] / total,
             mid_share=parts[MID] / total,
             tail_share=parts[TAIL] / total,
-            unknown_share=(total - slots.sum()) / total if catalogue.from_log else None,
-            **{key: value for key, value in rates.items() if key in Figures.model_fields},
+            unknown_share=(total - slots.sum()) / total if catalogue.is_given else None,
+            cold_share=None
+            if catalogue.is_cold is None
+            else slots[catalogue.is_cold].sum() / total,
+            **rates,
         )
 
-    def rate(self, metric: str, starts: Starts | None = None) -> Rate | None:
+    def rate(self, metric: str, starts: Starts | None = None) -> Mean | None:
         """Return the click rate or the value for each slot, if the log has its column."""
-        if RATES[metric] not in self.tally.amounts:
+        if (amount := RATES[metric]) not in self.outcomes:
             return None
-        slots, earned = self.tally.amounts["slots"], self.tally.amounts[RATES[metric]]
-        if starts is not None:
-            rows = [self.tally.rows[start] for start in starts]
-            return rate_of(
-                *(
-                    np.sum([each.by_bucket.dense(row, BUCKETS) for row in rows], axis=0)
-                    for each in (earned, slots)
-                )
-            )
-        (units, counts), (earners, amounts) = slots.by_unit.entries(0), earned.by_unit.entries(0)
-        by_unit = np.zeros(len(units))
-        by_unit[np.searchsorted(units, earners)] = amounts
-        return rate_of(by_unit, counts.astype(np.float64))
+        starts = sorted(self.tally.rows) if starts is None else starts
+        rows = [self.tally.rows[start] for start in starts]
+        if self.users is None:
+            return self._rate_of_slots(amount, starts)
+        earned, slots = (
+            np.sum([self.tally.by_bucket[each].dense(row, BUCKETS) for row in rows], axis=0)
+            for each in (amount, "slots")
+        )
+        # In a test so large that most buckets hold an extreme user, a few weigh little.
+        if 10 * len(self.left_out) < BUCKETS:
+            earned[self.left_out % BUCKETS] = slots[self.left_out % BUCKETS] = 0
+        return mean_of(earned, slots)
 
     def shown(self, start: int | None = None) -> Shown:
         """Return the sample's slots in one period, or in all."""
-        units, items, rows = self._sample
-        some = slice(None) if start is None else rows == self.tally.rows[start]
-        return shown_to(units[some], items[some])
+        some = slice(None) if start is None else self._periods == start
+        return shown_to(self._sample.users[some], self._sample.items[some])
+
+    def _slots_in(self, start: int) -> float:
+        return float(self.tally.by_item["slots"].entries(self.tally.rows[start])[1].sum())
+
+    def _rate_of_slots(self, amount: str, starts: Starts) -> Mean | None:
+        """Return a rate with each slot taken as independent. It has one shift for each period."""
+        rows = [self.tally.rows[start] for start in starts]
+        slots = np.array([*map(self._slots_in, starts)])
+        earned = np.array([fsum(self.tally.by_item[amount].entries(row)[1]) for row in rows])
+        if (total := slots.sum()) < 2:
+            return None
+        value, squares = earned.sum() / total, self.tally.squares[amount][rows]
+        shifts = np.zeros(len(self.tally.rows))
+        places = np.searchsorted(sorted(self.tally.rows), starts)
+        shifts[places] = np.sqrt((squares - 2 * value * earned + value**2 * slots).clip(0)) / (
+            total - 1
+        )
+        active = round(earned.sum() ** 2 / (squares.sum() or 1))
+        return Mean(value, shifts, int(total), total, active, amount != "clicks")
+
+    def _users_slots(
+        self, generator: np.random.Generator
+    ) -> tuple[SampledSlots, NDArray[np.bool_]]:
+        """Return the sample by user, in an order that the file's has no part in.
+
+        A user's own slots are shuffled, since a cut to an equal size may fall among them.
+        """
+        rows = self.tally.sample.take()
+        items = self.catalogue.places[rows["item"]]
+        order = np.lexsort((rows["earned"], rows["day"], items, rows["user"]))
+        order = order[items[order] >= 0]
+        order = generator.permutation(np.repeat(order, rows["slots"][order].astype(np.int64)))
+        order = order[np.argsort(rows["user"][order], kind="stable")]
+        return SampledSlots(rows["user"][order], items[order], rows["day"][order]), rows["earned"][
+            order
+        ]
+
+    def _single_slots(self, generator: np.random.Generator) -> SampledSlots:
+        """Return a sample in which each slot stands for a user, drawn from the counts by item."""
+        chance = min(1, SAMPLE_SLOTS / self.tally.days.total())
+        items, days = [], []
+        for start in sorted(self.tally.rows):
+            counts = self.catalogue.laid_over(self.by_item("slots", [start])).astype(np.int64)
+            items.append(
+                np.repeat(
+                    np.arange(len(counts), dtype=np.int32), generator.binomial(counts, chance)
+                )
+            )
+            days.append(np.full(len(items[-1]), start, np.int32))
+        order = generator.permutation(sum(map(len, items)))
+        return SampledSlots(
+            np.arange(len(order)), np.concatenate(items)[order], np.concatenate(days)[order]
+        )
 
 
 def _by_item(tally: ArmTally, amount: str, starts: Starts, items: int) -> NDArray[np.float64]:
     total = np.zeros(items)
-    for start in sorted(starts, key=lambda start: start or 0):
-        columns, sums = tally.amounts[amount].by_item.entries(tally.rows[start])
+    for start in sorted(starts):
+        columns, sums = tally.by_item[amount].entries(tally.rows[start])
         total[columns] += sums
     return total
-
-
-def _user_by_user(
-    units: NDArray[Any], items: NDArray[Any], rows: NDArray[Any], tally: ArmTally, seed: int
-) -> NDArray[np.intp]:
-    """Return the slots with known items by user, in an order that the file's has no part in.
-
-    A user's own slots are shuffled, since a cut to an equal size may fall among them.
-    """
-    starts = np.array([start or 0 for start in tally.rows])[rows]
-    order = np.lexsort((starts, items, units))
-    order = np.random.default_rng(seed).permutation(order[items[order] >= 0])
-    return order[np.argsort(units[order], kind="stable")]

@@ -1,23 +1,65 @@
 """What was served, by arm and period, and what an A/B test found."""
 
 from datetime import date
-from typing import Literal
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
+from offchart._base.numerals import percent
 from offchart._data.records import Record, columns_of
 from offchart._data.tables.output import Columns
 from offchart._evaluate.gates import Move, Requirement
-from offchart._evaluate.records import Interval
+from offchart._evaluate.intervals.independent import Difference
+from offchart._evaluate.metrics import COUNT, METRICS, SHARE, Format, decimals
 from offchart._monitor.periods import Every
+from offchart._network.result import Network
+from offchart._report.document import Section, Summary
 from offchart._report.result import Result
 
 Guarded = Literal["click_rate", "value"]
+# The outcome that each rate counts.
+RATES = {"click_rate": "clicks", "value": "value"}
 
 
-class Figures(Record):
+class ServedMetric(NamedTuple):
+    """A metric's heading, one line on what it means, and how it is written."""
+
+    heading: str
+    meaning: str
+    format: Format
+
+
+_RATE = Format(partial(percent, digits=2), ".2%")
+_AS_IN_AN_AUDIT = "evenness", "catalog_coverage", "head_share", "mid_share", "tail_share"
+
+SERVED_METRICS = {
+    "slots": ServedMetric("Slots", "How many times an item was shown.", COUNT),
+    "users": ServedMetric("Users", "How many users were shown anything.", COUNT),
+    **{
+        key: ServedMetric(METRICS[key].heading, METRICS[key].meaning, METRICS[key].format)
+        for key in (*_AS_IN_AN_AUDIT, "unknown_share")
+    },
+    "cold_share": ServedMetric("No history", "Slots of catalogue items that the log lacks.", SHARE),
+    "new_items": ServedMetric("New items", "Items first shown after the first period.", COUNT),
+    "group_evenness": ServedMetric("Group evenness", "Evenness over groups.", decimals(4)),
+    "click_rate": ServedMetric("Click rate", "Clicks for each slot. Higher is better.", _RATE),
+    "tail_click_rate": ServedMetric("Tail click rate", "The same, in the tail's slots.", _RATE),
+    "value": ServedMetric("Value", "The value for each slot. Higher is better.", decimals(4)),
+    "tail_value": ServedMetric("Tail value", "The same, in the tail's slots.", decimals(4)),
+}
+
+
+def in_a_sentence(metric: str) -> str:
+    """Return a metric's name as a sentence uses it."""
+    names = {"value": "value per slot", "tail_share": "tail share"}
+    return names.get(metric, SERVED_METRICS[metric].heading.lower())
+
+
+class ServedFigures(Record):
     """The figures of some slots. docs/monitor.md defines them; those of an absent column are None.
 
     Attributes:
         value: The value column's mean over the slots. `tail_value` is that over the tail's slots.
+        cold_share: The share of slots that went to items of the catalogue that the log lacks.
     """
 
     slots: int
@@ -28,6 +70,7 @@ class Figures(Record):
     mid_share: float
     tail_share: float
     unknown_share: float | None
+    cold_share: float | None = None
     clicks: float | None
     click_rate: float | None
     tail_click_rate: float | None
@@ -35,7 +78,7 @@ class Figures(Record):
     tail_value: float | None
 
 
-class ServedPeriod(Figures):
+class ServedPeriod(ServedFigures):
     """One arm in one period.
 
     Attributes:
@@ -77,7 +120,7 @@ class Thinned(Record):
     catalog_coverage: float
 
 
-class Arm(Figures):
+class ServedArm(ServedFigures):
     """One arm over the whole log.
 
     Attributes:
@@ -99,22 +142,14 @@ class Arm(Figures):
     thinned: tuple[Thinned, ...]
 
 
-class Difference(Interval):
-    """One arm's figure, `after`, less the first arm's, `before`, with its 95% interval.
+class PerUser(Difference):
+    """One outcome for each user, such as "clicks" or "value". The verdict guards these."""
 
-    Attributes:
-        change: The difference as a share of `before`, from `change_low` to `change_high`.
-    """
-
-    before: float
-    after: float
-    change: float | None
-    change_low: float | None
-    change_high: float | None
+    outcome: str
 
 
 class Effect(Record):
-    """One arm less the first.
+    """One arm less the control.
 
     Attributes:
         equal_slots: The slots of each arm at which the last three figures are compared.
@@ -129,12 +164,12 @@ class Effect(Record):
 
 
 class PeriodEffect(Effect):
-    """One arm less the first, in one period."""
+    """One arm less the control, in one period."""
 
     start: date
 
 
-class Check(Record):
+class ExperimentCheck(Record):
     """Something about an experiment that is wrong or doubtful.
 
     Attributes:
@@ -142,13 +177,19 @@ class Check(Record):
     """
 
     code: Literal[
-        "sample ratio", "shared users", "different days", "no users", "early look", "wears off"
+        "control",
+        "sample ratio",
+        "shared users",
+        "different days",
+        "no users",
+        "wears off",
+        "early look",  # only in results of release 1
     ]
     text: str
     spoils: bool = False
 
 
-class Verdict(Record):
+class ShipVerdict(Record):
     """Whether to ship an arm, and why.
 
     Attributes:
@@ -167,18 +208,25 @@ class Verdict(Record):
 
 
 class ArmComparison(Effect):
-    """One arm less the first, `control`, over the whole log.
+    """One arm less the control, over the whole log.
 
     Attributes:
-        later_half: The guarded metric's difference in the later half of the periods.
+        sequential: Whether its intervals hold at every look. Those of `periods` are for one.
+        critical_value: How many standard errors they span each way, given many users.
+        days: Those on which both arms really ran.
+        later_half: The difference in the result's `metric`, in the later half of the periods.
     """
 
     name: str
     control: str
+    per_user: tuple[PerUser, ...]
+    sequential: bool
+    critical_value: float
+    days: int | None
     periods: tuple[PeriodEffect, ...]
     later_half: Difference | None
-    checks: tuple[Check, ...]
-    verdict: Verdict
+    checks: tuple[ExperimentCheck, ...]
+    verdict: ShipVerdict
 
 
 class Monitoring(Result):
@@ -186,7 +234,11 @@ class Monitoring(Result):
 
     Attributes:
         equal_slots: The number of slots at which periods are drawn beside each other.
-        metric: The metric that the verdict guards. `max_loss` is its margin.
+        metric: The rate that the report leads with. `max_loss` is the margin of every outcome.
+        best: The arm to ship, if any passes.
+        extreme_users: How many users the comparisons leave out.
+        split_changes: The days on which the arms' shares of the users changed.
+        networks: Where slots name the page that they were on, the links that each arm showed.
         by: The column whose groups have shares.
     """
 
@@ -196,10 +248,34 @@ class Monitoring(Result):
     metric: Guarded | None
     max_loss: float
     by: str | None
-    arms: tuple[Arm, ...]
+    arms: tuple[ServedArm, ...]
     comparisons: tuple[ArmComparison, ...]
     requirements: tuple[Requirement, ...]
     moves: tuple[Move, ...]
+    best: str | None
+    extreme_users: int = 0
+    split_changes: tuple[date, ...] = ()
+    networks: tuple[Network, ...] = ()
+
+    def summary(self) -> Summary:
+        """Return the verdict, the findings and the main tables, as plain data."""
+        from offchart._monitor.summary import summary
+
+        return summary(self)
+
+    def sections(self) -> list[Section]:
+        """Return the body of the report, as plain data."""
+        from offchart._monitor.sections import sections
+
+        return sections(self)
+
+    @classmethod
+    def _upgrade(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Release 1 guarded one rate at one look, and shipped the first arm that passed."""
+        for each in stored["comparisons"]:
+            each |= {"per_user": [], "sequential": False, "critical_value": 1.96, "days": None}
+        passing = (e["name"] for e in stored["comparisons"] if e["verdict"]["decision"] == "ship")
+        return stored | {"best": next(passing, None)}
 
     def _columns(self) -> Columns:
         periods = [(arm.name, period) for arm in self.arms for period in arm.periods]

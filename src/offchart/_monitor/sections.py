@@ -3,27 +3,34 @@
 from collections.abc import Iterator
 
 from offchart._base.numerals import count, percent
+from offchart._evaluate.intervals.independent import Difference
 from offchart._monitor.charts import over_time
-from offchart._monitor.metrics import SERVED_METRICS, in_a_sentence
-from offchart._monitor.result import Arm, Difference, Monitoring
-from offchart._monitor.summary import change_tables, comparison_table, day, figure_table
+from offchart._monitor.periods import day_in_words
+from offchart._monitor.result import SERVED_METRICS, Monitoring, ServedArm, in_a_sentence
+from offchart._monitor.summary import change_tables, comparison_table, figure_table, guarded
+from offchart._network.sections import network_sections
 from offchart._report.charts import part_bars
 from offchart._report.document import Column, Figure, Section, Table
 from offchart._report.gates import move_tables, requirement_tables
 from offchart._report.intervals import Estimate, interval_chart
 
 _GROUPS_SHOWN = 25
-_SPREAD = "slots", "users", "evenness", "catalog_coverage", "unknown_share", "new_items"
+_SPREAD = (
+    "slots",
+    "users",
+    "evenness",
+    "catalog_coverage",
+    "unknown_share",
+    "cold_share",
+    "new_items",
+)
 _EARNINGS = "click_rate", "tail_click_rate", "value", "tail_value"
 _FEWER_SLOTS = "One period has fewer slots, so its effect can differ from that of the whole test."
-_AGAINST_THE_WHOLE = (
-    "Each period's difference, as a share of the first arm's figure over the whole test. "
-    "An early lift can wear off."
-)
+_WEARS_OFF = "An early lift can wear off."
 _METHOD = (
     "Evenness and coverage grow with the number of slots, so the larger of two sides is cut down, "
-    "by whole users, to the slots of the smaller. Their intervals come from dealing the users to "
-    "the two sides again at random. Those of click rate and value are a jackknife over users.",
+    "by whole users, to the slots of the smaller. Their standard errors come from permuting the "
+    "users between the sides. Those of clicks and value are a jackknife over users.",
     "A period is marked as a real change if it differs from the first period since the last mark "
     "by over 5%, and by more than chance explains among so many comparisons.",
 )
@@ -41,6 +48,7 @@ def sections(result: Monitoring) -> list[Section]:
         Section("The A/B test", list(_experiment(result))),
         Section("Over time", [*main, *change_tables(result)]),
         Section("Where the slots went", list(_exposure(result))),
+        *(network_sections(result.networks) if result.networks else ()),
         Section(f"By {result.by}", list(_groups(result))),
         Section("More over time", more, folded=True),
         Section("Every period", [_periods(arm) for arm in result.arms if arm.periods], folded=True),
@@ -51,41 +59,48 @@ def sections(result: Monitoring) -> list[Section]:
 
 def _experiment(result: Monitoring) -> Iterator[str | Table | Figure]:
     yield from map(comparison_table, result.comparisons)
-    yield from dict.fromkeys(check.text for each in result.comparisons for check in each.checks)
-    totals, timelines = [], []
+    if not result.comparisons:
+        return
+    axis, margin = f"Change against {result.arms[0].name}", " The dashed line is the margin."
+    totals: dict[str, list[tuple[str, Estimate]]] = {}
+    for each in result.comparisons:
+        for name, found in (guarded(result, each) | {"evenness": each.evenness}).items():
+            if found and found.change is not None:
+                estimate = Estimate(found.change, found.change_low, found.change_high)
+                totals.setdefault(name, []).append((each.name, estimate))
+    looks = ", which holds at every look" * all(each.sequential for each in result.comparisons)
+    for name, estimates in totals.items():
+        limit = None if name == "evenness" else -result.max_loss
+        caption = (
+            f"Over the whole test, with its 95% interval{looks}.{margin * (limit is not None)}"
+        )
+        chart = interval_chart(estimates, axis, "+.1%", limit=limit)
+        yield Figure(f"effect-{name.replace(' ', '_')}", f"The effect on {name}", caption, chart)
     for key in filter(None, (result.metric, "evenness")):
-        name, is_guarded = in_a_sentence(key), key == result.metric
-        limit = [-result.max_loss] if is_guarded else []
-        margin = " The dashed line is the margin." * is_guarded
-        axis = f"Change against {result.arms[0].name}"
-        whole = [(c.name, e) for c in result.comparisons if (e := _change(getattr(c, key)))]
-        # One period's few clicks are too unsteady to divide by, so the whole log's rate is used.
-        base = getattr(result.arms[0], key) if is_guarded else None
         series = {
-            each.name: {p.start: e for p in each.periods if (e := _change(getattr(p, key), base))}
+            each.name: {p.start: e for p in each.periods if (e := _change(getattr(p, key)))}
             for each in result.comparisons
         }
-        if whole:
-            chart = interval_chart(whole, axis, "+.1%", limit=next(iter(limit), None))
-            caption = f"Over the whole test, with its 95% interval.{margin}"
-            totals.append(Figure(f"effect-{key}", f"The effect on {name}", caption, chart))
         if any(len(each) > 1 for each in series.values()):
-            names = [arm.name for arm in result.arms]
-            chart = over_time(series, axis, "+.1%", rules=[0, *limit], names=names)
-            hint = _AGAINST_THE_WHOLE if is_guarded else _FEWER_SLOTS
-            caption = f"{hint} The band is the 95% interval.{margin}"
-            title = f"The effect on {name}, {result.every} by {result.every}"
-            timelines.append(Figure(f"effect-{key}-over-time", title, caption, chart))
-    yield from totals + timelines
+            rules = [0] if key == "evenness" else [0, -result.max_loss]
+            chart = over_time(
+                series, axis, "+.1%", rules=rules, names=[arm.name for arm in result.arms]
+            )
+            hint = _FEWER_SLOTS if key == "evenness" else _WEARS_OFF + margin
+            caption = f"{hint} The band is each period's own 95% interval."
+            title = f"The effect on {in_a_sentence(key)}, {result.every} by {result.every}"
+            yield Figure(f"effect-{key}-over-time", title, caption, chart)
 
 
-def _change(difference: Difference | None, base: float | None = None) -> Estimate | None:
-    """Return a difference as a share of `base` or, by default, of the first arm's own figure."""
-    if difference and base and base > 0:
-        return Estimate(difference.difference / base, difference.low / base, difference.high / base)
-    if difference is None or difference.change is None:
+def _change(found: Difference | None) -> Estimate | None:
+    """Return a period's difference as a share of the control's figure in that period."""
+    if found is None or found.change is None:
         return None
-    return Estimate(difference.change, difference.change_low, difference.change_high)
+    # The ratio's own interval has no end where a period has few clicks, and could not be drawn.
+    low, high = found.low / abs(found.before), found.high / abs(found.before)
+    return Estimate(
+        found.change, max(low, -1) if min(found.before, found.after) >= 0 else low, high
+    )
 
 
 def _timeline(result: Monitoring) -> Iterator[Figure]:
@@ -118,7 +133,7 @@ def _timeline(result: Monitoring) -> Iterator[Figure]:
 def _exposure(result: Monitoring) -> Iterator[str | Table | Figure]:
     rows = [(arm.name, arm) for arm in result.arms]
     mixes = {arm.name: (arm.head_share, arm.mid_share, arm.tail_share) for arm in result.arms}
-    caption = "Any gap at the right is the share of ids that the log does not have."
+    caption = "Any gap at the right is the share of ids that are not in the catalogue."
     caption = caption if any(arm.unknown_share for arm in result.arms) else "Over the whole log."
     yield Figure("parts", "Head, mid and tail", caption, part_bars(mixes, "Share of slots"))
     yield figure_table("All slots of each arm", "Arm", rows, (*_SPREAD, "group_evenness"))
@@ -152,7 +167,7 @@ def _groups(result: Monitoring) -> Iterator[Table | Figure]:
     yield Table("The largest shares of slots", columns, rows)
 
 
-def _periods(arm: Arm) -> Table:
-    rows = [(day(each.start) + " (part)" * each.partial, each) for each in arm.periods]
+def _periods(arm: ServedArm) -> Table:
+    rows = [(day_in_words(each.start) + " (part)" * each.partial, each) for each in arm.periods]
     keys = *_SPREAD, "head_share", "mid_share", "tail_share", *_EARNINGS
     return figure_table(f"{arm.name}: all slots of each period", "Period", rows, keys)

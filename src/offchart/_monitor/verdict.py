@@ -1,16 +1,15 @@
 """Ship, do not ship, or not yet: the rules of docs/monitor.md, in their order."""
 
-from collections.abc import Sequence
-from math import ceil
-from statistics import NormalDist
+from collections.abc import Collection, Sequence
+from math import ceil, sqrt
 from typing import NamedTuple
 
 from offchart._base.errors import option
 from offchart._base.numerals import number, percent
 from offchart._base.words import counted
-from offchart._evaluate.sizing import CONFIDENCE, growth_needed
-from offchart._monitor.metrics import in_a_sentence
-from offchart._monitor.result import Check, Difference, Guarded, Verdict
+from offchart._evaluate.intervals.independent import Difference
+from offchart._evaluate.sizing import StoppingRule
+from offchart._monitor.result import RATES, ArmComparison, ExperimentCheck, Guarded, ShipVerdict
 
 _WEEK = 7
 _YEAR = 365
@@ -21,142 +20,216 @@ _LEAST_GROWTH = 1.1
 
 
 class Margin(NamedTuple):
-    """The metric to guard, or None if the log has none, and the share of it that may be lost."""
+    """The share of each outcome that an arm may lose.
+
+    Attributes:
+        metric: The rate that the report leads with, or None if the log has none.
+        is_chosen: Whether the user chose it. Other outcomes then stop an arm only by a clear loss.
+    """
 
     metric: Guarded | None
     max_loss: float
+    is_chosen: bool = False
 
     def __str__(self) -> str:
         return f"{100 * self.max_loss:g}%"
+
+
+class Guard(NamedTuple):
+    """One outcome of an arm, less the control's.
+
+    Attributes:
+        name: What a sentence calls it.
+        active: The users with any of it, in the control and in the arm.
+        rate: The same for each slot.
+    """
+
+    outcome: str
+    name: str
+    found: Difference
+    active: tuple[int, int]
+    rate: Difference | None = None
+
+    def is_no_worse(self, margin: Margin) -> bool:
+        """Return whether the loss is shown to be within the margin."""
+        if self.found.low > 0:
+            return max(self.active) >= _FEWEST_ACTIVE_USERS
+        low = self.found.change_low
+        return (
+            min(self.active) >= _FEWEST_ACTIVE_USERS and low is not None and low > -margin.max_loss
+        )
+
+    def is_worse(self, margin: Margin) -> bool:
+        """Return whether there is a loss beyond chance, which looks to be past the margin.
+
+        A rate can show it sooner, since it does not count unequal activity as noise.
+        """
+        is_past = self.found.change is not None and self.found.change <= -margin.max_loss
+        clear = [each for each in (self.found, self.rate) if each and each.high < 0]
+        is_clear = any((each.change or 0) <= -margin.max_loss for each in clear)
+        return is_past and is_clear and max(self.active) >= _FEWEST_ACTIVE_USERS
 
 
 class Evidence(NamedTuple):
     """What a verdict rests on.
 
     Attributes:
-        active: The users with a click, or with any value, in the first arm and in the other.
-        users: Those of both arms. `days` are those on which both served.
+        users: Those of both arms. `days` are those on which both really ran.
     """
 
-    guarded: Difference | None
-    active: tuple[int, ...]
+    control: str
+    name: str
+    guards: Sequence[Guard]
     evenness: Difference | None
     users: int | None
-    days: int | None
+    days: int
 
 
-def early_look(evidence: Evidence, margin: Margin) -> list[Check]:
-    """Warn if the test is shorter than a week, or smaller than its margin calls for."""
-    error = _standard_error(evidence.guarded)
-    if evidence.days and evidence.days < _WEEK:
-        why = f"the test has run for {counted(evidence.days, 'day')}, not yet a whole week"
-    elif error and margin.max_loss and growth_needed(error, margin.max_loss) > 1:
-        why = f"the test is smaller than one planned for a margin of {margin}"
-    else:
-        return []
-    text = (
-        f"This is an early look: {why}. Looking again and again, and stopping at the first good "
-        "result, finds more false wins than the intervals allow for."
-    )
-    return [Check(code="early look", text=text)]
-
-
-def verdict_on(evidence: Evidence, margin: Margin, checks: Sequence[Check]) -> Verdict:
+def verdict_on(
+    evidence: Evidence, margin: Margin, rule: StoppingRule, checks: Sequence[ExperimentCheck] = ()
+) -> ShipVerdict:
     """Decide whether to ship an arm."""
+    arm, control, evenness = f'"{evidence.name}"', f'"{evidence.control}"', evidence.evenness
     if spoiled := [check for check in checks if check.spoils]:
-        reason = "The test has a fault that can make its figures mislead."
-        return Verdict(decision="not yet", reason=reason, advice=spoiled[0].text)
-    if margin.metric is None:
-        reason = "The log has no clicks or value for every arm, so the cost is unknown."
+        reason = f"The test of {arm} against {control} cannot be judged as it stands."
+        return ShipVerdict(decision="not yet", reason=reason, advice=spoiled[0].text)
+    if worse := [each for each in evidence.guards if each.is_worse(margin)]:
+        worst = min(worse, key=lambda each: each.found.change or 0)
+        reason = (
+            f"In {worst.name}, {arm} is {percent(-(worst.found.change or 0))} lower than "
+            f"{control}, and the margin is {margin}."
+        )
+        advice = f"Keep {control}, or test a weaker fix."
+        return ShipVerdict(decision="do not ship", reason=reason, advice=advice, no_worse=False)
+    only = RATES[margin.metric] if margin.is_chosen and margin.metric else None
+    guards = [each for each in evidence.guards if only in (None, each.outcome)]
+    if not guards:
+        reason = (
+            f"No click or value is logged for both {arm} and {control}, so the cost is unknown."
+        )
         advice = f"Name the column with {option('click_col')} or {option('value_col')}."
-        return Verdict(decision="not yet", reason=reason, advice=advice)
-    name, guarded = in_a_sentence(margin.metric), evidence.guarded
-    if (
-        guarded is None
-        or guarded.change is None
-        or guarded.change_low is None
-        or guarded.change_high is None
-        or evidence.active[0] < _FEWEST_ACTIVE_USERS
-    ):
-        return _too_few(evidence, name)
-    if guarded.change_high < 0 and guarded.change <= -margin.max_loss:
-        reason = f"Its {name} is lower, by {percent(-guarded.change)}: the margin is {margin}."
-        advice = "Keep the first arm, or test a weaker fix."
-        return Verdict(decision="do not ship", reason=reason, advice=advice, no_worse=False)
-    if evidence.active[1] < _FEWEST_ACTIVE_USERS:
-        return _too_few(evidence, name)
-    if guarded.change_low > -margin.max_loss:
-        return _given_no_worse(evidence, guarded, f"{name} is no more than {margin} worse")
-    if evidence.evenness and evidence.evenness.high < 0 and guarded.low <= 0:
-        reason = f"It spreads exposure less evenly, and shows no gain in {name}."
-        advice = "Keep the first arm."
-        return Verdict(decision="do not ship", reason=reason, advice=advice, no_worse=False)
-    # Within the margin, more data would confirm it. Past the margin, it would confirm the loss.
-    is_within = guarded.change > -margin.max_loss
-    room = guarded.change + margin.max_loss if is_within else -guarded.change
-    growth = growth_needed(_standard_error(guarded), room) if room else None
-    reason = f"The test cannot yet rule out a loss of more than {margin} in {name}."
-    if not is_within:
-        reason += f" So far it is {percent(-guarded.change)} lower, and more data may confirm that."
-    if evidence.evenness and evidence.evenness.low > 0:
-        reason = f"It spreads exposure more evenly. {reason}"
-    return _not_yet(reason, evidence, growth, no_worse=False)
+        return ShipVerdict(decision="not yet", reason=reason, advice=advice)
+    unsettled = [each for each in guards if not each.is_no_worse(margin)]
+    if not unsettled:
+        return _given_no_worse(evidence, guards, margin, rule)
+    if few := [each for each in unsettled if min(each.active) < _FEWEST_ACTIVE_USERS]:
+        fewest = min(few[0].active)
+        reason = f"Too few users of {arm} and {control} have any {few[0].outcome} to compare them."
+        return _not_yet(
+            reason, evidence, _FEWEST_ACTIVE_USERS / fewest if fewest else None, no_worse=None
+        )
+    if evenness and evenness.high < 0 and all(each.found.low <= 0 for each in evidence.guards):
+        reason = f"{arm} spreads exposure less evenly than {control}, and shows no gain."
+        return ShipVerdict(
+            decision="do not ship", reason=reason, advice=f"Keep {control}.", no_worse=False
+        )
+    growths = [_growth(each.found, _room(each.found, margin), evidence, rule) for each in unsettled]
+    slowest = max(range(len(growths)), key=lambda at: growths[at] or float("inf"))
+    guard = unsettled[slowest]
+    reason = f"In {guard.name}, {arm} may still be over {margin} lower than {control}."
+    if (change := guard.found.change or 0) <= -margin.max_loss:
+        reason += f" So far {arm} is {percent(-change)} lower, and more data may confirm that."
+    if evenness and evenness.low > 0:
+        reason = f"{arm} spreads exposure more evenly than {control}. {reason}"
+    return _not_yet(reason, evidence, growths[slowest], no_worse=False)
 
 
-def _given_no_worse(evidence: Evidence, guarded: Difference, no_worse: str) -> Verdict:
+def best_arm(comparisons: Sequence[ArmComparison], failed: Collection[str]) -> str | None:
+    """Return the most even arm that may ship. Of arms that are about as even, it earns the most.
+
+    Args:
+        failed: The arms that fail a requirement.
+    """
+    passing = [e for e in comparisons if e.verdict.decision == "ship" and e.name not in failed]
+    gains = [(e.evenness.difference, e.evenness.low) if e.evenness else (0, 0) for e in passing]
+    _, floor = max(gains, default=(0, 0))
+    ranked = [
+        (each.per_user[0].difference if each.per_user else 0, gain, each.name)
+        for each, (gain, _) in zip(passing, gains, strict=True)
+        if gain >= floor
+    ]
+    return max(ranked)[-1] if ranked else None
+
+
+def _given_no_worse(
+    evidence: Evidence, guards: Sequence[Guard], margin: Margin, rule: StoppingRule
+) -> ShipVerdict:
     """Decide for an arm whose cost is within the margin: it must also bring something."""
-    evenness, earns_more = evidence.evenness, guarded.low > 0
+    arm, control, evenness = f'"{evidence.name}"', f'"{evidence.control}"', evidence.evenness
+    # An early lift that wore off is no gain.
+    flat = {each.outcome for each in guards if each.found.low <= 0}
+    gains = " and ".join(dict.fromkeys(each.outcome for each in guards if each.outcome not in flat))
+    outcomes = " or ".join(dict.fromkeys(each.outcome for each in guards))
+    no_worse = f"loses no more than {margin} in {outcomes} per user"
     if evenness and evenness.high < 0:
-        reason = f"It spreads exposure less evenly{', though it earns more' * earns_more}."
-        advice = "Keep the first arm"
-        advice += ", unless that gain matters more than the spread." if earns_more else "."
-        return Verdict(decision="do not ship", reason=reason, advice=advice, no_worse=True)
+        reason = f"{arm} spreads exposure less evenly than {control}"
+        reason += f", though it earns more {gains} per user." if gains else "."
+        advice = f"Keep {control}"
+        advice += ", unless that gain matters more than the spread." if gains else "."
+        return ShipVerdict(decision="do not ship", reason=reason, advice=advice, no_worse=True)
     is_wider = evenness is not None and evenness.low > 0
-    if is_wider or earns_more:
-        gain = "It spreads exposure more evenly" if is_wider else "It earns more"
-        reason = f"{gain}, and its {no_worse}."
-        if evidence.days and evidence.days < _WEEK:
-            left = _WEEK - evidence.days
-            advice = f"Run it for {counted(left, 'more day')}, so that it covers a whole week."
-            return Verdict(
-                decision="not yet", reason=reason, advice=advice, no_worse=True, more_days=left
-            )
-        advice = "Ship it, and keep a few users on the first arm to watch the cost."
-        return Verdict(decision="ship", reason=reason, advice=advice, no_worse=True)
-    if evenness and evenness.change_high is not None and evenness.change_high >= _WORTHWHILE_GAIN:
-        room = max(evenness.change or 0, _WORTHWHILE_GAIN)
-        reason = f"Its {no_worse}, but no gain in evenness shows yet."
-        growth = growth_needed(_standard_error(evenness), room)
+    if is_wider:
+        reason = f"{arm} spreads exposure more evenly than {control}, and {no_worse}."
+    elif gains:
+        reason = (
+            f"{arm} earns more {gains} per user than {control}, and is not shown to be less even."
+        )
+    elif evenness and (evenness.change_high or 0) >= _WORTHWHILE_GAIN:
+        reason = f"{arm} {no_worse}, but shows no gain in evenness over {control} yet."
+        growth = _growth(evenness, max(evenness.change or 0, _WORTHWHILE_GAIN), evidence, rule)
         return _not_yet(reason, evidence, growth, no_worse=True)
-    reason = f"Its {no_worse}, but it brings no gain in evenness."
-    advice = "Check that the fix was really served, or test a stronger one."
-    return Verdict(decision="do not ship", reason=reason, advice=advice, no_worse=True)
+    else:
+        reason = f"{arm} {no_worse}, but brings no gain in evenness over {control}."
+    if not evidence.days:
+        advice = f"A test must cover a week. Name the column of times with {option('time_col')}."
+        return ShipVerdict(decision="not yet", reason=reason, advice=advice, no_worse=True)
+    if (left := _WEEK - evidence.days) > 0:
+        advice = f"Run {arm} and {control} for {counted(left, 'more day')}, to cover a whole week."
+        return ShipVerdict(
+            decision="not yet", reason=reason, advice=advice, no_worse=True, more_days=left
+        )
+    if is_wider or gains:
+        advice = f"Ship {arm}, and keep a few users on {control} to watch the cost."
+        return ShipVerdict(decision="ship", reason=reason, advice=advice, no_worse=True)
+    advice = f"Check that {arm} really served the fix, or test a stronger one."
+    return ShipVerdict(decision="do not ship", reason=reason, advice=advice, no_worse=True)
 
 
-def _too_few(evidence: Evidence, name: str) -> Verdict:
-    fewest = min(evidence.active)
-    growth = _FEWEST_ACTIVE_USERS / fewest if 0 < fewest < _FEWEST_ACTIVE_USERS else None
-    reason = f"Too few users have added to the {name} to judge it."
-    return _not_yet(reason, evidence, growth, no_worse=None)
+def _room(found: Difference, margin: Margin) -> float:
+    """Return how far the estimate is from what more data must rule out: the margin, or no loss."""
+    change = found.change or 0
+    return change + margin.max_loss if change > -margin.max_loss else -change
+
+
+def _growth(found: Difference, room: float, evidence: Evidence, rule: StoppingRule) -> float | None:
+    """Return how many times its size a test needs to clear a bound four times in five."""
+    if not (room and found.before and evidence.users):
+        return None
+    error = (found.high - found.low) / 2 / rule.critical_value(evidence.users) / abs(found.before)
+    return rule.users_to_clear(error * sqrt(evidence.users), room) / evidence.users
 
 
 def _not_yet(
     reason: str, evidence: Evidence, growth: float | None, *, no_worse: bool | None
-) -> Verdict:
+) -> ShipVerdict:
     """Say how much longer, where the test must grow `growth` times."""
+    arms = f'"{evidence.name}" and "{evidence.control}"'
     if growth is None:
-        advice = "Keep it running, and check that the right columns were read."
-        return Verdict(decision="not yet", reason=reason, advice=advice, no_worse=no_worse)
+        advice = f"Keep {arms} running, and check that the right columns were read."
+        return ShipVerdict(decision="not yet", reason=reason, advice=advice, no_worse=no_worse)
     growth = max(growth, _LEAST_GROWTH)
-    users = ceil(evidence.users * growth) if evidence.users else None
-    days = evidence.days and max(ceil(evidence.days * (growth - 1)), _WEEK - evidence.days)
-    advice = f"If the figures hold, it needs {_times(growth)} the data"
-    advice += f", or {counted(users, 'user')} in the two arms" if users else ""
+    users = ceil((evidence.users or 0) * growth)
+    days = max(ceil(evidence.days * (growth - 1)), _WEEK - evidence.days) if evidence.days else None
+    times = number(growth, 1 if growth < 10 else 0)
+    advice = f"If the figures hold, {arms} need {times} times the data, or {counted(users, 'user')}"
     if days and days > _YEAR:
-        advice += ": over a year at this traffic. Add traffic, or accept a wider margin."
+        advice += (
+            ": over a year at this traffic. The service is too small for this margin, so accept a "
+            f"wider one with {option('max_loss')}."
+        )
     else:
         advice += f": at least {counted(days, 'more day')} at this traffic." if days else "."
-    return Verdict(
+    return ShipVerdict(
         decision="not yet",
         reason=reason,
         advice=advice,
@@ -165,15 +238,3 @@ def _not_yet(
         users_needed=users,
         more_days=days,
     )
-
-
-def _standard_error(difference: Difference | None) -> float:
-    """Return that of the relative change, as its interval implies it, or 0 where there is none."""
-    if difference is None or difference.before <= 0:
-        return 0
-    errors = 2 * NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
-    return (difference.high - difference.low) / errors / difference.before
-
-
-def _times(growth: float) -> str:
-    return f"{number(growth, 1 if growth < 10 else 0)} times"

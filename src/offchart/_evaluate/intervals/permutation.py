@@ -3,10 +3,9 @@
 Evenness and coverage grow with the number of slots, and with the number of users who got them. So
 the larger side is cut down by whole users, in a random order, to the slots of the smaller.
 
-The interval comes from dealing the users to the two sides again at random, many times. Where the
-sides were served alike, the real deal is one more such deal, so it is called significant 5% of the
-time however unequal the users are. A bootstrap has no such promise: drawing a user twice lowers
-evenness by many times its sampling error.
+The standard error comes from permuting the users between the two sides. Where the sides were
+served alike, the real assignment is one more such permutation, however unequal the users are. A
+bootstrap has no such promise: drawing a user twice lowers evenness by many times its error.
 """
 
 from dataclasses import dataclass
@@ -16,15 +15,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from offchart._evaluate.intervals.independent import Difference, for_freedom
 from offchart._kernels.served import spread_in_blocks
-from offchart._monitor.result import Difference
 
 FIGURES = "evenness", "catalog_coverage", "tail_share"
 
-# With the real deal there are 200, of which the 5 at each end are 5%.
-_DEALS, _AT_EACH_END = 199, 5
-# The rest bound the work. The larger side gives the mean of a few blocks of the smaller's size,
-# and users are dealt in packs of equally many, where there are more users than packs.
+# These bound the work. The larger side gives the mean of a few blocks of the smaller's size,
+# and users are permuted in packs of equally many, where there are more users than packs.
+PERMUTATIONS = 60
 _MOST_BLOCKS = 4
 _PACKS = 8192
 _MOST_TIMES_THE_USERS = 20
@@ -62,21 +60,23 @@ class Contrast:
     """Two sides at equal size. The last axis of each array follows `FIGURES`.
 
     Attributes:
-        by_chance: Shape (deals, figures). The second side less the first, in each random deal.
+        errors: The standard error of each difference.
     """
 
     slots: int
     before: NDArray[np.float64]
     after: NDArray[np.float64]
-    by_chance: NDArray[np.float64]
+    errors: NDArray[np.float64]
 
-    def difference(self, figure: str) -> Difference:
-        """Return the second side less the first, with its 95% interval."""
+    def difference(self, figure: str, critical_value: float) -> Difference:
+        """Return the second side less the first, with an interval of so many standard errors."""
         at = FIGURES.index(figure)
-        before, after, by_chance = self.before[at], self.after[at], np.sort(self.by_chance[:, at])
-        difference = after - before
-        low = max(difference - max(by_chance[-_AT_EACH_END], 0), -1)
-        high = min(difference - min(by_chance[_AT_EACH_END - 1], 0), 1)
+        before, after = float(self.before[at]), float(self.after[at])
+        difference, reach = (
+            after - before,
+            for_freedom(critical_value, PERMUTATIONS) * self.errors[at],
+        )
+        low, high = max(difference - reach, -1), min(difference + reach, 1)
         change, change_low, change_high = (
             each / before if before else None for each in (difference, low, high)
         )
@@ -116,12 +116,19 @@ def contrast(first: Shown, second: Shown, in_tail: NDArray[np.bool_], seed: int)
         np.concatenate([first.items, second.items]),
         np.concatenate([first.starts[:-1], len(first.items) + second.starts]),
     )
-    deals = np.tile(np.arange(both.users), (1 + _DEALS, 1))
-    deals[1:] = np.random.default_rng(seed).permuted(deals[1:], axis=1)
-    sides = deals[:, : first.users], deals[:, first.users :]
+    orders = _orders(both.users, seed)
+    sides = orders[:, : first.users], orders[:, first.users :]
     slots = np.minimum(*(np.diff(both.starts)[side].sum(axis=1) for side in sides))
     before, after = (_figures(both, side, slots, in_tail) for side in sides)
-    return Contrast(int(slots[0]), before[0], after[0], (after - before)[1:])
+    errors = np.sqrt(np.square(after - before)[1:].mean(axis=0))
+    return Contrast(int(slots[0]), before[0], after[0], errors)
+
+
+def _orders(users: int, seed: int) -> NDArray[np.int64]:
+    """Return the users as they stand, and then in each permutation."""
+    orders = np.tile(np.arange(users), (1 + PERMUTATIONS, 1))
+    np.random.default_rng(seed).permuted(orders[1:], axis=1, out=orders[1:])
+    return orders
 
 
 def _figures(
