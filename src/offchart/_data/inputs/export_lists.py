@@ -24,7 +24,7 @@ from offchart._data.inputs.ranked import (
     take_unnamed_measures,
 )
 from offchart._data.inputs.shapes.grids import TOTAL_ROWS
-from offchart._data.mismatch import mended
+from offchart._data.mismatch import check_uncut
 from offchart._data.tables.labels import Labelled
 from offchart._data.tables.table import Table, plain_name
 
@@ -130,8 +130,8 @@ def _ids(table: Table, column: int, noun: str) -> Labelled:
     )
     if not (is_odd or missing or noun == "user"):
         return ids
-    found, notes = mended(ids.coded(), noun, f"{table.name}: {table.heading(column)}")
-    table.notes += notes
+    found = ids.coded()
+    table.notes += check_uncut(found, noun, f"{table.name}: {table.heading(column)}")
     labels, codes, _ = without_placeholders(found, noun, missing)[0]
     return Labelled(pa.array(labels, pa.string()), codes)
 
