@@ -278,3 +278,27 @@ def test_elliots_runs_name_item_knn_in_any_order(data):
     lead = results[0].choice.lead
     assert lead.precision.low < 0 < lead.precision.high
     assert (lead.first, lead.evenness.low > 0) == ("rp3beta", True)
+
+
+def test_a_given_network_has_its_own_figures_verdict_and_rules():
+    graphs = {"near": oc.neighbors(TRAIN, k=5)}
+    alone = oc.network(graphs, popularity=TRAIN, test=TEST).networks[0]
+    rules = ["near:precision>=0.9", "dead_ends<1000", "precision>0"]
+    result = audit({"good": GOOD}, networks=graphs, require=rules)
+    (found,) = result.networks
+    assert (found.precision, found.evenness) == (alone.precision, alone.evenness)
+    assert {(each.name, each.value, each.met) for each in result.requirements} == {
+        ("good", result.recommenders[0].precision, True),
+        ("near", found.precision, False),
+        ("near", found.dead_ends, True),
+    }
+    assert [each.subject for each in result.summary().brief.assessments] == ["near"]
+    assert audit("popular", networks=graphs, test=None).networks[0].precision is None
+
+
+def test_new_visits_judge_a_network_and_unnamed_rules_are_then_about_it():
+    visits = TEST.assign(user=TEST.user + USERS, timestamp=1_700_000_000 + TEST.index)
+    graphs = {"near": oc.neighbors(TRAIN, k=5)}
+    result = audit(None, networks=graphs, test=visits, require="precision>0")
+    assert [(each.name, each.met) for each in result.requirements] == [("near", True)]
+    assert (result.networks[0].hit_is, result.split) == ("next item", "random")

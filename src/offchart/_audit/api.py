@@ -6,7 +6,7 @@ from offchart._audit.auditor import Auditor, AuditSettings
 from offchart._audit.comparison import pairs
 from offchart._audit.k_range import SMALLEST_K
 from offchart._audit.lineup import ModelsLike, line_up, within_reach
-from offchart._audit.recommender import AuditedRecommender
+from offchart._audit.requirements import AuditGates
 from offchart._audit.result import Audit
 from offchart._base.errors import InputError, check_count, option
 from offchart._base.files import PathLike
@@ -18,9 +18,7 @@ from offchart._data.holdout import SplitBy
 from offchart._data.inputs.named import NetworksLike, read_networks
 from offchart._data.interactions import PopularityBy
 from offchart._data.records import provenance
-from offchart._evaluate.gates import RECOMMENDERS, Gates
 from offchart._evaluate.held_out import size_of
-from offchart._evaluate.metrics import METRICS
 from offchart._models.fitted import input_sources
 from offchart._ranking.allowed import ExcludeLike, IdsLike, read_allowed
 from offchart._tail.api import most_popular
@@ -91,7 +89,6 @@ def audit(
     check_count("seeds", seeds)
     if max_k is not None:
         check_count("max_k", max_k, least=SMALLEST_K)
-    gates = Gates(RECOMMENDERS, require, baseline)
     lineup = line_up(models, reading)
     if seeds > 1 and not lineup.specs:
         raise InputError(
@@ -100,9 +97,9 @@ def audit(
         )
     data = read_data(log, test=test, items=items, reading=reading)
     lineup, lineup_notes = within_reach(lineup, data.log)
-    gate_notes = gates.check_names(lineup.models)
     allowed = read_allowed(data.log, catalog, exclude, for_side_table(reading))
     graphs = read_networks(networks, reading)
+    gates = AuditGates(require, baseline, lineup, graphs)
     settings = AuditSettings(
         n=n,
         seed=seed,
@@ -116,15 +113,16 @@ def audit(
         by=by,
         max_k=max_k,
     )
-    auditor = Auditor(data, allowed, lineup, settings)
-    auditor.run(graphs)
+    auditor = Auditor(data, allowed, lineup, graphs, settings)
+    gates.check_setup(n, auditor.split)
+    auditor.run()
 
     recommenders = auditor.recommenders
-    gated = [_without_false_accuracy(each) for each in recommenders.values()]
+    requirements, moves = gates.check([*recommenders.values()], auditor.networks[: len(graphs)])
     sources = data.sources | input_sources(**{f"recs {n}": m for n, m in lineup.fitted.items()})
     sources |= {f"network {name}": graph.source for name, graph in graphs.items()}
     return Audit(
-        notes=distinct(data.notes, allowed.notes, lineup_notes, auditor.notes, gate_notes),
+        notes=distinct(data.notes, allowed.notes, lineup_notes, auditor.notes, gates.notes),
         provenance=provenance(
             sources | allowed.sources | gates.sources,
             **settings._asdict(),
@@ -146,13 +144,7 @@ def audit(
         k_range=auditor.sizes,
         neighborhoods=auditor.biases,
         networks=tuple(auditor.networks),
-        requirements=gates.requirements(gated),
-        moves=gates.moves(gated),
+        requirements=requirements,
+        moves=moves,
         details=auditor.details(),
     )
-
-
-def _without_false_accuracy(record: AuditedRecommender) -> AuditedRecommender:
-    """Make a rule on accuracy fail for a recommender that has seen the test data."""
-    false = [key for key, metric in METRICS.items() if metric.needs_test and record.leak]
-    return record.model_copy(update=dict.fromkeys(false))

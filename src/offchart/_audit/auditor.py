@@ -1,6 +1,7 @@
 """Run an audit, one recommender at a time, so that only one model is in memory."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from offchart._audit.comparison import Choice, Judged, choose, separate_arms
@@ -39,6 +40,7 @@ from offchart._sweep.api import NO_ACCURACY, leak_warning
 from offchart._sweep.result import Split
 
 _NETWORK_K = 20
+_FEW_RETURNING = 0.05
 
 
 class AuditSettings(NamedTuple):
@@ -66,11 +68,22 @@ class Auditor:
     """
 
     def __init__(
-        self, data: Data, allowed: Allowed, lineup: Lineup, settings: AuditSettings
+        self,
+        data: Data,
+        allowed: Allowed,
+        lineup: Lineup,
+        networks: Mapping[str, Neighbors],
+        settings: AuditSettings,
     ) -> None:
         self._data, self._allowed, self._lineup, self._settings = data, allowed, lineup, settings
         log, test = data.log, data.test
         self.popularity = rank_items(log.item_ids, popularity(log, settings.popularity_by))
+        self._networks = networks
+        # Given networks may have seen any row of the log, so only a given test set can judge them.
+        self._judge_of_networks = self._judge_on(log, test) if networks and test else None
+        if networks and test and lineup.is_default and _has_new_users_only(log, test):
+            # New visits can judge links, but have no lists, so the models get a split of the log.
+            test, self._data = None, replace(data, test=None)
         self.notes = [
             *self.popularity.notes,
             *(check_test(log, test, repeats=settings.repeats) if test else ()),
@@ -103,7 +116,7 @@ class Auditor:
         self.focus = ""
         self.first_look: FirstLook | None = None
 
-    def run(self, networks: Mapping[str, Neighbors]) -> None:
+    def run(self) -> None:
         """Audit the networks, the range of K and the recommenders, and reach the verdicts."""
         settings, lineup, train = self._settings, self._lineup, self._judge_of_specs.train
         models = Models(train, settings.seed)
@@ -113,14 +126,13 @@ class Auditor:
         self.notes += notes
         passes = (PASSES_WITH_EXPERIMENTS if settings.experiments else 1) + settings.seeds - 1
         announce("This audit", models.plan(fits.values(), passes=passes, ranges=ranges))
-        notes_by_name = {name: self._audit_network(name, graph) for name, graph in networks.items()}
+        self.notes += self._audit_networks(self._networks, self._judge_of_networks)
         if settings.k_range:
             self.sizes, self.biases = k_range(
                 self._judge_of_specs, models, ranges, repeats=settings.repeats
             )
             self.notes += bias_notes(self.biases)
-        for name in lineup.models:
-            notes_by_name.setdefault(name, []).extend(self._audit_model(name, fits.get(name)))
+        notes_by_name = {name: self._audit_model(name, fits.get(name)) for name in lineup.models}
         self.notes += [note for name in sorted(notes_by_name) for note in notes_by_name[name]]
         self._choose()
         if self.first_look is None and self._has_first_look(self.focus):
@@ -213,9 +225,8 @@ class Auditor:
         knn = ranker.scorer.knn
         if settings.experiments and knn and knn.of == "items":
             graph = knn.graph.top(_NETWORK_K)
-            notes += map(
-                text_of, self._audit_network(name, graph.inverted() if knn.inverted else graph)
-            )
+            own = {free_name(name, self._graphs): graph.inverted() if knn.inverted else graph}
+            notes += map(text_of, self._audit_networks(own, None))
         return notes
 
     def _choose(self) -> None:
@@ -268,16 +279,20 @@ class Auditor:
 
         return [measured(name) for name in fits]
 
-    def _audit_network(self, name: str, graph: Neighbors) -> list[str]:
-        """Measure one network, and return the notes on it."""
-        name = free_name(name, self._graphs)
-        self._graphs[name] = graph
+    def _audit_networks(self, graphs: Mapping[str, Neighbors], judge: Judge | None) -> list[str]:
+        """Measure some networks side by side, and return the notes on them."""
+        self._graphs |= graphs
         records, notes = measure_networks(
-            {name: graph},
+            graphs,
             self.popularity,
             self._data.items,
             popularity_name=self._data.log.source.name,
+            judge=judge,
             seed=self._settings.seed,
         )
         self.networks += records
-        return [*graph.notes, *notes]
+        return sorted([*(note for each in graphs.values() for note in each.notes), *notes])
+
+
+def _has_new_users_only(log: Interactions, test: Interactions) -> bool:
+    return bool((log.user_ids.find(test.user_ids) >= 0).mean() < _FEW_RETURNING)

@@ -13,7 +13,7 @@ from offchart._evaluate.gates import Move, Requirement
 from offchart._evaluate.long_tail import LongTail
 from offchart._evaluate.neighborhoods import NeighborhoodBias
 from offchart._evaluate.records import DataSize
-from offchart._network.result import Network
+from offchart._network.result import Network, transition_columns, upgrade_networks
 from offchart._report.document import Section, Summary
 from offchart._report.result import Result
 from offchart._sweep.result import Split, stored_split
@@ -78,6 +78,9 @@ class Audit(Result):
                 columns[f"{metric}_{key}"] = [row and getattr(row, key) for row in rows]
         return columns
 
+    def _tables(self) -> dict[str, Columns]:
+        return super()._tables() | {"transitions": transition_columns(self.networks)}
+
     @classmethod
     def _upgrade(cls, stored: dict[str, Any]) -> dict[str, Any]:
         """Version 1 kept some differences in `comparisons`, and release 1.0 had no verdicts."""
@@ -105,6 +108,7 @@ class Audit(Result):
             "split": stored_split(stored, recommenders.values()),
             "bias": recommenders[stored["focus"]]["bias"],
             "pairs": list(pairs.values()),
+            "networks": upgrade_networks(stored["networks"], stored["long_tail"]),
         }
 
 

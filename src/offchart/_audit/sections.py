@@ -15,7 +15,7 @@ from offchart._tail.summary import popular_table
 
 def sections(result: Audit) -> list[Section]:
     found = [
-        Section("Requirements", requirement_tables(result.requirements, "Recommender")),
+        Section("Requirements", requirement_tables(result.requirements, "Name")),
         Section("Since the baseline", move_tables(result.moves, METRICS, "Recommender")),
         _comparison(result),
         Section("From seed to seed", tables.over_seeds(result)),
@@ -54,8 +54,8 @@ def _slots(result: Audit) -> Section:
         "users would divide them as the log itself divides."
     )
     between = "The next chart takes the items one by one. The dashed line is the log itself."
-    parts = [text, figures.head_mid_tail(result), between, figures.lorenz(result)]
-    return Section("Where recommendations go", parts)
+    parts, curves = figures.head_mid_tail(result), figures.lorenz(result)
+    return Section("Where recommendations go", [text, parts, between, curves])
 
 
 def _items(result: Audit) -> Section:
@@ -74,8 +74,8 @@ def _groups(result: Audit) -> Section | None:
         return None
     column = focus.by.column
     gaps = figures.widest_gaps(focus.by, focus.name, f"by {column}", popularity_noun(result))
-    parts = [f"Slots are summed over each {column}.", *gaps, *tables.rollups(result)]
-    return Section(f"Gains and losses by {column}", parts)
+    text = f"Slots are summed over each {column}."
+    return Section(f"Gains and losses by {column}", [text, *gaps, *tables.rollups(result)])
 
 
 def _users(result: Audit) -> Section | None:
@@ -86,8 +86,8 @@ def _users(result: Audit) -> Section | None:
         "Niche users are the fifth whose items are the least popular, and mainstream users the "
         "fifth whose items are the most."
     )
-    parts = [text, figures.user_mix(focus), *tables.user_groups(result)]
-    return Section("Niche and mainstream users", parts)
+    figure = figures.user_mix(focus)
+    return Section("Niche and mainstream users", [text, figure, *tables.user_groups(result)])
 
 
 def _trade_offs(result: Audit) -> Section | None:

@@ -9,7 +9,8 @@ from offchart._audit.result import Audit, given_networks, popularity_noun, recom
 from offchart._base.numerals import change, count, number, percent
 from offchart._base.words import counted
 from offchart._evaluate.metrics import METRICS
-from offchart._network.summary import TERMS, network_findings, network_table, reach_brief
+from offchart._network.summary import TERMS, network_findings, network_table, page_view_tables
+from offchart._network.verdict import assessments as network_assessments
 from offchart._report.document import Assessment, Brief, Highlight, Summary, Tone
 from offchart._report.gates import gate_findings, move_tables, requirement_tables
 from offchart._tail.summary import top_items
@@ -29,10 +30,10 @@ _SPLITS = {
 
 def summary(result: Audit) -> Summary:
     shown = [tables.main(result), *tables.against_focus(result), *tables.over_seeds(result)]
-    shown += [*tables.rollups(result), *requirement_tables(result.requirements, "Recommender")]
+    shown += [*tables.rollups(result), *requirement_tables(result.requirements, "Name")]
     shown += move_tables(result.moves, METRICS, "Recommender", _MOST_MOVES)
     given = given_networks(result)
-    shown += [network_table(given)] if given else []
+    shown += [*page_view_tables(given), network_table(given)] if given else []
     findings = list(_findings(result))
     return Summary(findings, shown, _highlights(result), _brief(result), TERMS, "Popularity audit")
 
@@ -84,9 +85,7 @@ def _assessments(result: Audit) -> Iterator[Assessment]:
             yield Assessment(each.name, "has seen the test data: its accuracy is not real.", "bad")
         elif each.name not in {*ranked, result.focus} and not _is_default(result):
             yield Assessment(each.name, *_BIASES[each.bias])
-    for network in given_networks(result):
-        if found := reach_brief(network, "items"):
-            yield Assessment(network.name, found.verdict.removeprefix("This network "), found.tone)
+    yield from network_assessments(given_networks(result))
 
 
 def choice_sentence(result: Audit, choice: Choice) -> str:

@@ -59,7 +59,10 @@ def against_focus(result: Audit) -> list[Table]:
 def every_pair(result: Audit) -> list[Table]:
     names = [Column(heading, numeric=False) for heading in ("First", "Second")]
     found = []
-    for title, keys in ("Every pair", PAIRED_METRICS[:2]), ("More of them", PAIRED_METRICS[2:]):
+    for title, keys in (
+        ("Every pair", PAIRED_METRICS[:2]),
+        ("Every pair: more metrics", PAIRED_METRICS[2:]),
+    ):
         columns, cells = _differences(result.pairs, keys, "The second less the first")
         rows = [[p.first, p.second, *row] for p, row in zip(result.pairs, cells, strict=True)]
         found += _table(title, [*names, *columns], rows) if columns else []
@@ -88,14 +91,12 @@ def over_seeds(result: Audit) -> list[Table]:
         return []
     columns = [_RECOMMENDER, Column("Metric", numeric=False), Column("Mean")]
     columns.append(Column("95% interval", "Of the mean over runs on this one log."))
-    rows = [
-        [each.name, METRICS[each.metric].heading, mean, f"{low} to {high}"]
-        for each in result.seeds
-        if each.metric in MAIN
-        for mean, low, high in [
-            map(METRICS[each.metric].format.write, (each.mean, each.low, each.high))
-        ]
-    ]
+    rows = []
+    for each in result.seeds:
+        if each.metric in MAIN:
+            metric = METRICS[each.metric]
+            mean, low, high = map(metric.format.write, (each.mean, each.low, each.high))
+            rows.append([each.name, metric.heading, mean, f"{low} to {high}"])
     return _table(f"Over {result.seeds[0].runs} seeds", columns, rows)
 
 

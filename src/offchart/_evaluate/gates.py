@@ -1,6 +1,6 @@
 """Rules such as `evenness>=0.1` and `evenness>=baseline-5%`, which can fail a build.
 
-A row is what a rule is checked on: a recommender of an audit, or an arm of a served log.
+A row is what a rule is checked on: a recommender, a network, or an arm of a served log.
 """
 
 import operator
@@ -8,17 +8,13 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from pydantic import TypeAdapter
-
 from offchart._base.errors import InputError, check_choice, option
 from offchart._base.files import PathLike
 from offchart._base.notes import warning
 from offchart._base.source import Source
 from offchart._base.words import sample
 from offchart._data.records import Record
-from offchart._data.stored_json import naming_damage, read_stored
-from offchart._evaluate.metrics import METRICS
-from offchart._evaluate.records import Recommender
+from offchart._data.stored_json import load_result
 
 Row = TypeVar("Row", bound=Record)
 
@@ -86,25 +82,23 @@ class Subject(NamedTuple, Generic[Row]):
     """What a command's rules are about.
 
     Attributes:
-        kind: The kind of its result, and so of its baseline.
+        result: The class of its result, and so of its baseline.
         noun: What a row is called. Its plural is the key of the rows in the JSON.
         comparable: Adjusts a row and its baseline, where their figures cannot be compared as such.
     """
 
-    kind: str
+    result: type[Record]
     noun: str
     row: type[Row]
     metrics: Collection[str]
     comparable: Callable[[Row, Row], tuple[Row, Row]] = lambda row, baseline: (row, baseline)
 
 
-RECOMMENDERS = Subject("audit", "recommender", Recommender, METRICS)
-
-
 class Gates(Generic[Row]):
     """Rules and their baseline. Make it before long work, so that a mistake shows at once.
 
     Attributes:
+        baseline: The earlier result, if there is one.
         sources: The baseline as an input of the result, if there is one.
     """
 
@@ -118,9 +112,11 @@ class Gates(Generic[Row]):
         texts = [require] if isinstance(require, str) else require
         self._rules = [parse_rule(text, subject.metrics) for text in texts]
         self._baseline: dict[str, Row] = {}
+        self.baseline: Record | None = None
         self.sources: dict[str, Source] = {}
         if baseline is not None:
-            self._baseline, self.sources["baseline"] = _read_baseline(baseline, subject)
+            self.baseline, self.sources["baseline"] = _read_baseline(baseline, subject.result)
+            self._baseline = {_name(row): row for row in getattr(self.baseline, f"{subject.noun}s")}
         elif relative := [rule for rule in self._rules if rule.relative]:
             raise InputError(
                 f'"{relative[0].text}" needs a baseline. Save an earlier result as JSON, and give '
@@ -231,18 +227,13 @@ def _name(row: Any) -> str:
     return str(row.name)
 
 
-def _read_baseline(
-    baseline: PathLike | Record, subject: Subject[Row]
-) -> tuple[dict[str, Row], Source]:
-    if isinstance(baseline, Record):
-        stored, source = baseline.model_dump(), Source("the baseline")
-    else:
-        stored, source = read_stored(baseline)
-    if stored.get("kind") != subject.kind:
+def _read_baseline(baseline: PathLike | Record, result: type[Record]) -> tuple[Record, Source]:
+    if not isinstance(baseline, Record):
+        return load_result(baseline, result)
+    if not isinstance(baseline, result):
+        kind = result.model_fields["kind"].default
         raise InputError(
-            f'{source.name} is a result of "{stored.get("kind")}". The baseline of {subject.kind} '
-            f"must be an earlier result of {subject.kind}, so that the figures mean the same."
+            f"The baseline is a {type(baseline).__name__}. Give an earlier result of {kind}, so "
+            "that the figures mean the same."
         )
-    with naming_damage(source.name):
-        rows = TypeAdapter(list[subject.row]).validate_python(stored.get(f"{subject.noun}s"))  # type: ignore[name-defined]
-    return {_name(row): row for row in rows}, source
+    return baseline, Source("the baseline")

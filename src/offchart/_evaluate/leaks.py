@@ -67,7 +67,7 @@ class _Listed(NamedTuple):
     """Counts for each item of an export, over the judged users that it has a list for.
 
     Attributes:
-        lists: The lists that hold the item, at any depth.
+        lists: The lists that hold the item, at any depth, for a user to whom it is new.
         picks: The users who have it in the test data and not in training.
         hits: Those of them whose own list holds it.
     """
@@ -89,9 +89,10 @@ class _Listed(NamedTuple):
             items = model.item_ids.find(log.item_ids)
             return pattern(reindex(log.matrix, users, items, len(model.item_ids)))
 
-        picked = pairs_of(test) > pairs_of(judge.train)
+        seen = pairs_of(judge.train)
+        picked = pairs_of(test) > seen
         counts = np.zeros((2, len(model.item_ids)))
-        for some in blocks_of(model).map(partial(_count_block, judged, picked)):
+        for some in blocks_of(model).map(partial(_count_block, judged, seen, picked)):
             counts += some
         return cls(int(judged.sum()), counts[0], column_sums(picked, binary=True), counts[1])
 
@@ -102,17 +103,22 @@ class _Listed(NamedTuple):
 
 
 def _count_block(
-    judged: NDArray[np.bool_], picked: csr_array, rows: NDArray[np.intp], block: Any
+    judged: NDArray[np.bool_],
+    seen: csr_array,
+    picked: csr_array,
+    rows: NDArray[np.intp],
+    block: Any,
 ) -> NDArray[np.float64]:
-    listed = pattern(block)[np.flatnonzero(judged[rows])]
-    hits = listed.multiply(picked[rows[judged[rows]]]).tocsr()
+    users = rows[judged[rows]]
+    listed = pattern(block)[np.flatnonzero(judged[rows])] > seen[users]
+    hits = listed.multiply(picked[users]).tocsr()
     return np.array([column_sums(each, binary=True) for each in (listed, hits)])
 
 
 def _leaves_out_the_test_items(listed: _Listed) -> str | None:
-    """Any recommender finds a user's next items at least as often as another user's list does."""
+    """Even a poor recommender finds some of the items that other users' lists find by chance."""
     hits, by_chance = int(listed.hits.sum()), listed.by_chance.sum()
-    if hits >= by_chance / 4 or pdtr(hits, by_chance) > 1e-6:
+    if hits >= by_chance / 20 or pdtr(hits, by_chance) > 1e-6:
         return None
     return (
         f"Its lists hold {hits:,} of their users' test items, where other users' lists would hold "

@@ -117,7 +117,7 @@ def audit_neighbors(
     check_count("seed", seed, least=0)
     _check_shape(of, k)
     bayes = as_graph_fix(fix)
-    gates = Gates(Subject("neighbors", "network", Network, NETWORK_METRICS), require, baseline)
+    gates = Gates(Subject(NeighborsAudit, "network", Network, NETWORK_METRICS), require, baseline)
     data = read_data(log, test=test, reading=reading)
     log = data.log
     ids, counts = (

@@ -88,7 +88,7 @@ def network(
     check_choice("popularity_by", popularity_by or "users", ("users", "value"))
     probability = share_of("probability", probability)
     check_count("seed", seed, least=0)
-    gates = Gates(Subject("network", "network", Network, NETWORK_METRICS), require, baseline)
+    gates = Gates(Subject(NetworkAudit, "network", Network, NETWORK_METRICS), require, baseline)
     if test is not None and popularity is None:
         raise InputError(
             f"A test set needs the log that it was held out from, as {option('popularity')}."

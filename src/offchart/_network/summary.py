@@ -7,7 +7,7 @@ from offchart._base.words import counted
 from offchart._evaluate.long_tail import TAIL
 from offchart._network.result import Network, NetworkAudit
 from offchart._network.verdict import brief, highlights
-from offchart._report.document import Brief, Column, Summary, Table
+from offchart._report.document import Column, Summary, Table
 from offchart._report.gates import requirement_tables
 from offchart._report.style import PARTS
 
@@ -36,11 +36,6 @@ def summary(result: NetworkAudit) -> Summary:
     return Summary(
         findings, tables, highlights(networks), brief(networks, result.of), TERMS, "Network audit"
     )
-
-
-def reach_brief(network: Network, of: str) -> Brief | None:
-    """Say whether a network traps people among the hits, if it has a verdict."""
-    return brief([network], of) if network.reach else None
 
 
 def before_and_after_findings(before: Network, after: Network) -> list[str]:
