@@ -7,10 +7,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import offchart as oc
-from offchart._data.interactions import popularity
-from offchart._evaluate.long_tail import rank_items
 from offchart._evaluate.neighborhoods import bias_notes, neighborhood_bias
-from offchart._network.analysis import audit_network
 
 
 @pytest.mark.parametrize(
@@ -44,11 +41,8 @@ def test_a_case_worked_by_hand():
 
 def test_one_note_explains_the_equal_in_degrees_of_an_inverted_network():
     log = oc.read_interactions(csr_array(np.random.default_rng(0).random((40, 60)) < 0.3))
-    network, notes = audit_network(
-        "inverted",
-        oc.neighbors(log, k=5, inverted=True),
-        rank_items(log.item_ids, popularity(log)),
-    )
+    result = oc.network(oc.neighbors(log, k=5, inverted=True), popularity=log)
+    (network,), notes = result.networks, result.notes
     assert (network.assortativity, network.power_law, network.popularity_correlation) == (None,) * 3
     (note,) = (n for n in notes if re.search("assortativity|power law|correlation", n))
     assert "every node has 5 in-links, as inverting" in note
@@ -56,7 +50,7 @@ def test_one_note_explains_the_equal_in_degrees_of_an_inverted_network():
 
 def test_nearly_equal_in_degrees_get_the_same_note():
     chain = oc.read_network({"source": [*range(20)], "target": [*range(1, 21)]})
-    assert "nearly every node has 1 in-link" in audit_network("chain", chain, None)[1][-1]
+    assert "nearly every node has 1 in-link" in " ".join(oc.network(chain).notes)
 
 
 @pytest.mark.slow

@@ -92,16 +92,16 @@ def choice_sentence(result: Audit, choice: Choice) -> str:
     """Name the best recommender, and give its lead with the interval."""
     best, rival = _called(result, choice.best), _called(result, choice.lead.first)
     if choice.not_beaten:
-        opening = f"The test data does not show {best} to be better than "
+        opening = f"First comes {best}, but the test data does not show it to be better than "
         opening += f"{_listed(result, choice.not_beaten)}."
     else:
         opening = f"The best choice is {best}."
     leads = [
-        f"{key} is {tables.difference(found)}"
+        f"{tables.difference(found)} in {key}"
         for key in ("precision", "evenness")
         if (found := getattr(choice.lead, key))
     ]
-    return f"{opening} Against {rival}, its {' and its '.join(leads)}."
+    return f"{opening} Its lead over {rival} is {' and '.join(leads)}."
 
 
 def _cost_of(result: Audit, choice: Choice) -> str:
