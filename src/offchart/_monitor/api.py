@@ -59,7 +59,7 @@ ServedLike: TypeAlias = (
     TableLike | Mapping[str, TableLike] | Sequence[TableLike | tuple[str | None, TableLike]]
 )
 
-_ARMS = Subject("monitor", "arm", ServedArm, SERVED_METRICS, made_comparable)
+_ARMS = Subject(Monitoring, "arm", ServedArm, SERVED_METRICS, made_comparable)
 _MOST_UNREMARKED = 0.05  # of the slots, with an unknown item or no user
 
 
