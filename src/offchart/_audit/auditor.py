@@ -78,16 +78,15 @@ class Auditor:
         self._data, self._allowed, self._lineup, self._settings = data, allowed, lineup, settings
         log, test = data.log, data.test
         self.popularity = rank_items(log.item_ids, popularity(log, settings.popularity_by))
-        self._networks = networks
+        self.notes, self._networks = [*self.popularity.notes], networks
         # Given networks may have seen any row of the log, so only a given test set can judge them.
         self._judge_of_networks = self._judge_on(log, test) if networks and test else None
         if networks and test and lineup.is_default and _has_new_users_only(log, test):
             # New visits can judge links, but have no lists, so the models get a split of the log.
+            text = "Its visits are new, so it tests the networks, and is no test file for models."
+            self.notes.append(warning(text, test.source.name))
             test, self._data = None, replace(data, test=None)
-        self.notes = [
-            *self.popularity.notes,
-            *(check_test(log, test, repeats=settings.repeats) if test else ()),
-        ]
+        self.notes += check_test(log, test, repeats=settings.repeats) if test else ()
         self.split: Split | None = "given" if test else None
         # Recommenders that come fitted may have seen any row, so a split is only for the SPECs.
         self._judge = self._judge_of_specs = self._judge_on(log, test)

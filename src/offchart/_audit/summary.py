@@ -23,7 +23,7 @@ _BIASES: dict[str | None, tuple[str, Tone]] = {
     None: ("recommends nothing.", "bad"),
 }
 _SPLITS = {
-    "time": "Models were fitted on the earlier 80% of the log, and tested on the rest.",
+    "time": "The log was split by time: models were fitted on earlier rows, and tested on later.",
     "random": "Models were fitted on a random 80% of the log, and tested on the rest.",
 }
 
