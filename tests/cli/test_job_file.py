@@ -58,6 +58,7 @@ def test_one_file_serves_the_whole_loop(cli, job, monkeypatch):
     cli("policy", "check", "policy")
     cli("policy", "refit", "policy")
     assert Path("new/policy.json").exists()
+    assert printed(cli, "monitor", "top5.csv")["kind"] == "monitor"
 
 
 def test_paths_are_from_the_files_folder_and_the_command_line_wins(cli, job):

@@ -126,7 +126,8 @@ def test_workers_read_a_large_export_themselves(cli, client, monkeypatch, comman
     in_memory = output_of(cli, command)
     in_stretches(monkeypatch, 1000)
     assert output_of(cli, command) == in_memory
-    monkeypatch.setattr(Parquet, "batches", None)
+    if not shuffled:  # Rows that are not grouped by user are sorted on this machine first.
+        monkeypatch.setattr(Parquet, "batches", None)
     monkeypatch.setattr(StoredLists, "__getitem__", None)
     client.wait_for_workers(2)
     assert output_of(cli, command, "--cluster", client.scheduler.address) == in_memory
