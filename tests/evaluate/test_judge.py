@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import offchart as oc
-from offchart._evaluate.intervals.bootstrap import mean_interval, relative_interval
+from offchart._evaluate.intervals.bootstrap import relative_interval, t_interval
 from tests.logs import log_from, skewed_log
 
 
@@ -112,7 +112,7 @@ def test_intervals_agree_with_resampling_the_users(discrete):
     after = before + (random.poisson(0.3, 800) if discrete else random.normal(size=800))
     picks = random.integers(800, size=(4000, 800))
     ends = np.quantile((after - before)[picks].mean(axis=1), [0.025, 0.975])
-    found = mean_interval(after - before)
+    found = t_interval(after - before)
     assert found.difference == pytest.approx((after - before).mean())
     assert (found.low, found.high) == pytest.approx(ends, abs=0.06 * np.ptp(ends))
     if discrete:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from offchart._base.errors import option
 from offchart._base.words import counted
 from offchart._data.records import Record
-from offchart._evaluate.intervals.bootstrap import mean_interval
+from offchart._evaluate.intervals.bootstrap import t_interval
 from offchart._evaluate.intervals.evenness import evenness_interval, evenness_left_out
 from offchart._evaluate.metrics import METRICS
 from offchart._evaluate.outcome import Outcome
@@ -203,7 +203,7 @@ def _shared(first: Judged, second: Judged) -> UserRows:
 
 def _pair(first: Judged, second: Judged, rows: UserRows, alpha: float) -> Pair:
     before, after = first.values(rows), second.values(rows)
-    intervals = {key: mean_interval(after[key] - before[key], alpha=alpha) for key in before}
+    intervals = {key: t_interval(after[key] - before[key], alpha=alpha) for key in before}
     one, other = first.jackknife(rows), second.jackknife(rows)
     if one is not None and other is not None:
         intervals["evenness"] = evenness_interval(one, other, alpha=alpha)
@@ -219,7 +219,7 @@ def _choose_on(contenders: Sequence[Judged], rows: UserRows) -> Choice | None:
         if jackknife is None:
             return None
         with_hits = max(with_hits, int(np.count_nonzero(precisions)))
-        precision = mean_interval(precisions)
+        precision = t_interval(precisions)
         evenness = evenness_interval(np.zeros_like(jackknife), jackknife)
         points.append(
             Contender(

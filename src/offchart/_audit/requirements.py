@@ -8,7 +8,7 @@ from offchart._audit.result import Audit
 from offchart._base.errors import InputError, check_choice, option
 from offchart._base.files import PathLike
 from offchart._base.notes import warning
-from offchart._evaluate.gates import Gates, Move, Requirement, Rule, Subject, parse_rule
+from offchart._evaluate.gates import GateRule, Gates, Move, Requirement, Subject, parse_rule
 from offchart._evaluate.metrics import METRICS
 from offchart._network.result import NETWORK_METRICS, Network
 from offchart._sweep.result import Split
@@ -29,7 +29,7 @@ class AuditGates:
         lineup: Lineup,
         networks: Collection[str],
     ) -> None:
-        def is_for_networks(rule: Rule) -> bool:
+        def is_for_networks(rule: GateRule) -> bool:
             if rule.name is not None:
                 check_choice(f'The name in "{rule.text}"', rule.name, [*lineup.models, *networks])
                 return rule.name in networks and rule.metric in NETWORK_METRICS

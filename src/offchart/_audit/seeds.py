@@ -8,7 +8,7 @@ from offchart._data.holdout import TEST_SHARE, SplitBy, split_log
 from offchart._data.interactions import Interactions
 from offchart._data.records import Record
 from offchart._evaluate.held_out import hold_out
-from offchart._evaluate.intervals.bootstrap import mean_interval
+from offchart._evaluate.intervals.bootstrap import t_interval
 from offchart._evaluate.metrics import METRICS
 from offchart._evaluate.records import Recommender
 
@@ -44,7 +44,7 @@ def over_seeds(runs: Sequence[Sequence[Recommender]]) -> tuple[OverSeeds, ...]:
         for metric in METRICS:
             values = [getattr(each, metric) for each in records]
             if None not in values:
-                mean = mean_interval(np.array(values, np.float64))
+                mean = t_interval(np.array(values, np.float64))
                 ends = {"mean": mean.difference, "low": max(mean.low, 0), "high": mean.high}
                 found.append(OverSeeds(name=records[0].name, metric=metric, runs=len(runs), **ends))
     return tuple(found)

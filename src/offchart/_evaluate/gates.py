@@ -63,7 +63,7 @@ class Move(Record):
     change: float | None
 
 
-class Rule(NamedTuple):
+class GateRule(NamedTuple):
     """A bound on one metric, of one row or, with no name, of all.
 
     Attributes:
@@ -176,7 +176,7 @@ class Gates(Generic[Row]):
         baseline = self._match(_name(row), row_count)
         return None if baseline is None else self._subject.comparable(row, baseline)
 
-    def _requirement(self, rule: Rule, row: Row, row_count: int) -> Requirement:
+    def _requirement(self, rule: GateRule, row: Row, row_count: int) -> Requirement:
         bound: float | None = rule.bound
         if rule.relative:
             row, baseline = self._with_baseline(row, row_count) or (row, None)
@@ -201,7 +201,7 @@ class Gates(Generic[Row]):
         return not own and bool((row.unknown_share or 0) > MOST_UNKNOWN)
 
 
-def parse_rule(text: str, metrics: Collection[str]) -> Rule:
+def parse_rule(text: str, metrics: Collection[str]) -> GateRule:
     """Read `[NAME:]METRIC>=NUMBER` or `[NAME:]METRIC>=baseline-5%`."""
     found = _RULE.fullmatch(text.strip())
     if not found:
@@ -220,7 +220,7 @@ def parse_rule(text: str, metrics: Collection[str]) -> Rule:
     bound = float(number) / (100 if found["percent"] else 1)
     if abs(bound) > 1e100:
         raise InputError(f'The number in "{text}" is too large.')
-    return Rule(text, found["name"], metric, found["test"], bound, found["bound"] is None)
+    return GateRule(text, found["name"], metric, found["test"], bound, found["bound"] is None)
 
 
 def _name(row: Any) -> str:

@@ -17,7 +17,7 @@ _BINS, _BASELINE_BINS = 256, 32
 _ENDS = 0.025, 0.975
 
 
-def mean_interval(values: NDArray[Any], *, alpha: float = 0.05) -> Interval:
+def t_interval(values: NDArray[Any], *, alpha: float = 0.05) -> Interval:
     """Return the mean of two or more values, such as users' differences, with Student's interval.
 
     Unlike resampling, it is as steady at the far quantiles that many comparisons at once need.
