@@ -53,9 +53,9 @@ from ._recommend.api import recommend as recommend
 from ._report.api import Report as Report
 from ._report.api import report as report
 from ._report.result import Result as Result
-from ._serve.api import LivePolicy as LivePolicy
-from ._serve.api import Policy as Policy
-from ._serve.api import read_policy as read_policy
+from ._serve.live import LivePolicy as LivePolicy
+from ._serve.policy import Policy as Policy
+from ._serve.policy import read_policy as read_policy
 from ._serve.result import PolicyCheck as PolicyCheck
 from ._simulate.api import simulate as simulate
 from ._simulate.result import Simulation as Simulation

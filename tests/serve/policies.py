@@ -4,8 +4,10 @@ from pathlib import Path
 
 from offchart._data.records import provenance
 from offchart._fixes.spec import parse_fix
+from offchart._ranking.business import BusinessRules
 from offchart._ranking.ranker import Ranker
-from offchart._serve.api import as_policy
+from offchart._serve.fitting import contents_of, fit_rules
+from offchart._serve.policy import Policy
 from tests.logs import skewed_log
 
 SAMPLE = Path(__file__).parents[1] / "samples/policy-1"
@@ -24,4 +26,6 @@ SPECS = [
 
 def fitted(fix, scorer, log=LOG, *, live=None):
     fix, live = (parse_fix(each) if isinstance(each, str) else each for each in (fix, live))
-    return as_policy(fix, Ranker(log, scorer), provenance({}, seed=0), live=live)
+    ranker = Ranker(log, scorer)
+    rules = fit_rules(fix, live, ranker)
+    return Policy(contents_of(rules, ranker, BusinessRules(), provenance({}, seed=0)))

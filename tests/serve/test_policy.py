@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from offchart._serve.api import POLICY_FILES
 
 import offchart as oc
 from offchart._fixes.chance import LearntChance
 from offchart._fixes.chance_model import TERMS
-from offchart._serve.api import POLICY_FILES
 from tests.logs import listed, log_from
 from tests.scores import Dense, dense_for
 from tests.serve.policies import LOG, SAMPLE, SPECS, fitted

@@ -7,15 +7,17 @@ from numpy.typing import NDArray
 
 from offchart._audience.search import Audience, find_audience
 from offchart._base.errors import InputError, check_count
-from offchart._base.notes import distinct
-from offchart._base.reading import Reading
+from offchart._base.notes import distinct, warning
+from offchart._base.reading import Reading, for_side_table
 from offchart._base.words import counted, sample
 from offchart._data.arguments import LogLike
+from offchart._data.dataset import read_data
 from offchart._data.ids import Ids, match
-from offchart._data.inputs.api import read_interactions
 from offchart._models.api import as_scorer
+from offchart._models.fitted import input_sources
 from offchart._models.protocol import ModelLike
-from offchart._ranking.allowed import ExcludeLike, IdsLike, read_allowed, read_ids
+from offchart._ranking.allowed import ExcludeLike, IdsLike, read_ids
+from offchart._ranking.business import read_rules
 from offchart._ranking.ranker import Ranker
 
 
@@ -47,7 +49,7 @@ def audience(
         catalog: The only items that may be offered, in the same forms as `items`.
         exclude: Items, or (user, item) pairs, that may not be offered.
         seed: The seed of a SPEC's model.
-        reading: How to read the files of `items`, `catalog` and `exclude`.
+        reading: How to read the log.
 
     Returns:
         The pairs, as a table of `item,user,rank,score`, with notes on what fell short.
@@ -60,25 +62,29 @@ def audience(
     check_count("per_item", per_item)
     if max_per_user is not None:
         check_count("max_per_user", max_per_user)
-    asked = None if items is None else read_ids(items, "the list of items", reading)[0]
-    log = read_interactions(log)
-    allowed = read_allowed(log, catalog, exclude, reading)
-    ranker = Ranker(log, as_scorer(log, model, seed=seed), repeats=repeats, allowed=allowed)
+    data = read_data(log, reading=reading)
+    asked = (
+        None if items is None else read_ids(items, "the list of items", for_side_table(reading))[0]
+    )
+    rules = read_rules(data, repeats=repeats, catalog=catalog, exclude=exclude)
+    ranker = rules.ranker(data.log, as_scorer(data.log, model, seed=seed, reading=reading))
     wanted = np.ones(len(ranker.item_ids), bool) if asked is None else _wanted(ranker, asked)
     wanted &= ranker.allowed_items
     if not wanted.any():
         raise InputError("None of the items to find users for may be shown.")
     found = find_audience(ranker, wanted, per_item, max_per_user, within_user=within_user)
-    return replace(found, notes=distinct(log.notes, allowed.notes, found.notes))
+    sources = data.sources | input_sources(recs=ranker.scorer) | rules.sources
+    return replace(found, notes=distinct(data.notes, found.notes), sources=sources)
 
 
 def _wanted(ranker: Ranker, asked: Ids) -> NDArray[np.bool_]:
     names = "the recommender", "The list of items"
     found, notes = match(ranker.item_ids, asked, noun="item", names=names)
     if len(unknown := asked.labels[found < 0]):
-        notes.append(
+        text = (
             f"Skipped {counted(len(unknown), 'item')} that the recommender does not know, such as "
             f"{sample(unknown)}."
         )
+        notes.append(warning(text))
     ranker.notes += notes
     return np.bincount(found[found >= 0], minlength=len(ranker.item_ids)) > 0

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from offchart._base.errors import option
 from offchart._data.sparse import csr, entry_rows
 
 Rows = NDArray[np.intp]
@@ -40,17 +39,16 @@ class Offsets:
         self._means[rows], self._variances[rows] = _moments(scores)
         self._scored[rows] = np.diff(scores.indptr) > 0
 
-    def remarks(self, chosen: NDArray[np.int32]) -> list[str]:
-        """Return a note if the users who were chosen owe it to the level of all their scores."""
+    def decided(self, chosen: NDArray[np.int32]) -> bool:
+        """Return whether the users who were chosen owe it to an offset in all their scores.
+
+        A heavy user's scores may be higher and also further apart, which is no offset.
+        """
         means, variances = self._means[self._scored], self._variances[self._scored]
         if len(means) < 10 or not len(chosen):
-            return []
-        differ = means.var() > _LEAST_VARIANCE_BETWEEN_USERS * (means.var() + variances.mean())
+            return False
+        spreads = np.column_stack([np.ones(len(means)), np.sqrt(variances)])
+        offsets = means - spreads @ np.linalg.lstsq(spreads, means)[0]
+        differ = offsets.var() > _LEAST_VARIANCE_BETWEEN_USERS * (means.var() + variances.mean())
         share = (self._means[chosen] > np.quantile(means, 0.9)).mean()
-        if not (differ and share > _LEAST_SHARE_OF_PLACES):
-            return []
-        return [
-            f"Some users score every item higher than others do, and the highest tenth got "
-            f"{share:.0%} of the places. If that is an offset, such as a bias term for each user, "
-            f"remove it with {option('within_user')}."
-        ]
+        return bool(differ and share > _LEAST_SHARE_OF_PLACES)

@@ -5,7 +5,7 @@ greedily by p(u|i), and each further pass brings the best users who still have r
 that still have. A last pass fills whatever can be filled, a block of users at a time.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ from scipy.sparse import csr_array
 from offchart._audience.offsets import Offsets, standardised
 from offchart._base.errors import option
 from offchart._base.memory import check_memory
+from offchart._base.notes import warning
+from offchart._base.source import Source
 from offchart._base.words import counted
 from offchart._data.ids import Ids, inverse
 from offchart._data.sparse import entry_places, entry_rows, pattern, row_pointers
@@ -46,12 +48,14 @@ class Audience(Tabular):
 
     Attributes:
         notes: What was assumed, skipped or left short.
+        sources: The files that it was made from, by their role.
     """
 
     _user_ids: Ids
     _item_ids: Ids
     _pairs: Pairs
     notes: tuple[str, ...] = ()
+    sources: dict[str, Source] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Audience({counted(len(self._pairs.items), 'pair')})"
@@ -81,6 +85,13 @@ def find_audience(
     else:
         search.take_rest()
     pairs = search.taken
+    if not within_user and not ranker.scorer.knn and search.offsets.decided(pairs.users):
+        text = (
+            "Some users score every item higher than others do, and would fill every audience. So "
+            f"each user's scores were standardised, as {option('within_user')} does."
+        )
+        ranker.notes.append(warning(text))
+        return find_audience(ranker, wanted, per_item, max_per_user, within_user=True)
     pairs = pairs.at(
         np.lexsort((ranker.user_ids.tie_rank[pairs.users], -pairs.scores, pairs.items))
     )
@@ -90,12 +101,12 @@ def find_audience(
     sizes = np.bincount(pairs.items, minlength=len(wanted))[wanted]
     if short := int((sizes < per_item).sum()):
         empty = f", and {(sizes == 0).sum():,} of them none" * (not sizes.all())
-        notes.append(
+        text = (
             f"{counted(short, 'item')} got fewer than {counted(per_item, 'user')}{empty}: "
             "no other user with a score"
             f"{' and with room' * bool(max_per_user)} was left."
         )
-    notes += search.offsets.remarks(pairs.users)
+        notes.append(warning(text))
     scored = pairs._replace(scores=search.likelihood.of(pairs))
     return Audience(ranker.user_ids, ranker.item_ids, scored, tuple(notes))
 

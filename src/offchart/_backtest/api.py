@@ -15,13 +15,13 @@ from offchart._base.reading import Reading
 from offchart._data.arguments import LogLike
 from offchart._data.inputs.dated import DateLike, read_dated, seconds_of, spell_date
 from offchart._data.records import provenance
+from offchart._evaluate.budget import BudgetMetric
 from offchart._evaluate.held_out import size_of
 from offchart._models.api import as_model
 from offchart._models.factory import ModelFactory, as_factory
 from offchart._models.fitted import FittedModel, input_sources
 from offchart._models.protocol import ModelLike
 from offchart._tune.api import tune
-from offchart._tune.result import BudgetMetric
 
 _MOST_FOLDS = 120
 

@@ -13,13 +13,16 @@ from offchart._backtest.result import Fold
 from offchart._base.notes import remark, warning
 from offchart._data.inputs.dated import DatedLog
 from offchart._data.interactions import Interactions, clicked_only
+from offchart._evaluate.budget import BudgetMetric
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.outcome import Outcome, evaluate, evaluate_lists
+from offchart._fixes.candidates import Candidates
 from offchart._models.factory import ModelFactory
 from offchart._models.fitted import FittedModel, as_fitted
+from offchart._ranking.live import Server
 from offchart._ranking.ranker import Ranker
-from offchart._serve.api import Policy, live_top
-from offchart._tune.result import BudgetMetric, Tuning
+from offchart._serve.policy import Policy
+from offchart._tune.result import Tuning
 
 # Each policy is served in this many periods, its own included.
 _PERIODS_SERVED = 6
@@ -105,12 +108,12 @@ class Walk:
         }
         if self._last is None:
             return None
-        tuning = self.tune(self._last.past, self._last.model, test=self._last.rows)
+        tuning = self.tune(self._last.past, self._last.model, test=self._last.rows, strict=False)
         self.leaks += [warning(sign, f"Tuning for {period}") for sign in tuning.leaks]
         chosen = tuning.live if self.live else tuning.chosen
         if chosen is None or tuning.policy is None:
             return None
-        self._policies[period] = tuning.policy.refit(past, model, seed=self.seed)
+        self._policies[period] = tuning.policy.refit(past, model, force=True, seed=self.seed)
         return chosen.fix
 
     def _serve(self, judge: Judge, ranker: Ranker) -> list[Outcome]:
@@ -125,6 +128,13 @@ class Walk:
         outcomes, positions = evaluate(judge, ranker), judge.positions_of(ranker.item_ids)
         for policy in policies:
             lists = np.full((len(rows), self.n), -1, np.int32)
-            lists[order] = live_top(policy, ranker, rows[order].astype(np.intp)).items
+            rule, own = policy.fit_live(ranker), rows[order].astype(np.intp)
+            if rule:
+                candidates = Candidates(*ranker.candidates(400, own))
+                lists[order] = (
+                    Server(rule, len(ranker.item_ids), None).lists(candidates, self.n).items
+                )
+            else:
+                lists[order] = ranker.top(policy, own).items
             outcomes.append(evaluate_lists(judge, positions, lists))
         return outcomes

@@ -39,10 +39,9 @@ def audience(
     check_one(model, recs)
     check_output(output)
     with running.workers():
-        train, scorer = reading.read(log), scorer_of(model, recs, reading)
         found = oc.audience(
-            train,
-            scorer,
+            log,
+            scorer_of(model, recs, reading),
             per_item=per_item,
             items=wanted,
             max_per_user=max_per_user,
@@ -51,11 +50,8 @@ def audience(
             catalog=catalog,
             exclude=exclude,
             seed=seed,
-            reading=reading.options("items"),
+            reading=reading.options(),
         )
-    inputs = {"log": train, "recs": scorer}
     settings = {"model": model, "per_item": per_item, "max_per_user": max_per_user}
     settings |= {"within_user": within_user, "catalog": catalog, "exclude": exclude}
-    deliver(
-        "audience", found, output, inputs, as_json=as_json, seed=seed, repeats=repeats, **settings
-    )
+    deliver("audience", found, output, as_json=as_json, seed=seed, repeats=repeats, **settings)

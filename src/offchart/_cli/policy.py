@@ -25,8 +25,9 @@ def check(
     recs: options.Recs = None,
     model: options.Model = None,
     log: Annotated[
-        str | None, Option(metavar="FILE", help="The log, for --model or to leave out seen items.")
+        str | None, Option(metavar="FILE", help="The log, for the policy's age and seen items.")
     ] = None,
+    small_batch: scoring.SmallBatch = False,
     output: options.ReportPath = None,
     as_json: options.Json = False,
 ) -> None:
@@ -34,7 +35,10 @@ def check(
     scoring.check_one(model, recs)
     check_outputs(output)
     result = scoring.open_policy(folder).check(
-        scoring.scorer_of(model, recs, reading), log=None if log is None else reading.read(log)
+        scoring.scorer_of(model, recs, reading),
+        log=log,
+        small_batch=small_batch,
+        reading=reading.options(),
     )
     present(result, as_json=as_json, report=output)
     if result.drifted:
@@ -53,25 +57,35 @@ def refit(
     recs: options.Recs = None,
     items: Annotated[
         str | None,
-        Option(metavar="FILE", help="The item table, if the policy was tuned with --by."),
+        Option(metavar="FILE", help="Today's item table, for --by and the quotas."),
     ] = None,
     catalog: scoring.Catalog = None,
     exclude: scoring.Exclude = None,
+    small_batch: scoring.SmallBatch = False,
+    force: scoring.Force = False,
     seed: options.Seed = 0,
 ) -> None:
     """Fit a policy again to today's scores, at the same strength. It needs no test data."""
     from offchart._data.tables.writing import check_folder
-    from offchart._serve.api import POLICY_FILES
+    from offchart._serve.folder import POLICY_FILES
 
     scoring.check_one(model, recs)
     check_folder(output, *POLICY_FILES)
     # In an empty context its files do not count as inputs, so the new policy may replace them.
     old = Context().run(oc.read_policy, folder)
     with running.workers():
-        train, scorer = reading.read(log), scoring.scorer_of(model, recs, reading)
-        table = reading.items(items)
-        new = old.refit(train, scorer, items=table, catalog=catalog, exclude=exclude, seed=seed)
-    show_notes(note for each in (train, scorer, table) for note in getattr(each, "notes", ()))
+        new = old.refit(
+            log,
+            scoring.scorer_of(model, recs, reading),
+            items=items,
+            catalog=catalog,
+            exclude=exclude,
+            small_batch=small_batch,
+            force=force,
+            seed=seed,
+            reading=reading.options(),
+        )
+    show_notes(new.notes)
     new.write(output)
     say(f"Wrote the policy to {output}: {new}. Its cost was not measured again: tune does that.")
 

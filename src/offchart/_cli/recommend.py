@@ -26,8 +26,13 @@ def recommend(
         str | None, Option(metavar="SPEC", help="A fix, such as prices:strength=0.3.")
     ] = None,
     policy: Annotated[Path | None, Option(metavar="DIR", help="A folder that tune wrote.")] = None,
-    n: options.Length = 10,
-    repeats: options.Repeats = False,
+    n: Annotated[
+        int | None, Option("-n", min=1, metavar="N", help="Length of a list: the policy's, or 10.")
+    ] = None,
+    repeats: Annotated[
+        bool | None,
+        Option("--repeats/--no-repeats", help="Allow items that the user has. Default: as tuned."),
+    ] = None,
     live: Annotated[
         bool, Option("--live", help="Serve users in turn, counting what has been shown.")
     ] = False,
@@ -37,6 +42,7 @@ def recommend(
     by: Annotated[
         str | None, scoring.rule("COLUMN", "The column of --items that holds the groups.")
     ] = None,
+    cap_by: scoring.CapBy = None,
     quota: scoring.Quota = None,
     max_per_list: scoring.MaxPerList = None,
     fill: Annotated[bool, Option("--fill", help="Fill short lists with popular items.")] = False,
@@ -58,13 +64,14 @@ def recommend(
     cold_slots: Annotated[
         int, _serving("N", "Slots for items that only the second source can score.")
     ] = 0,
+    small_batch: scoring.SmallBatch = False,
+    force: scoring.Force = False,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
     """Write each user's top N, from a model or your own export, under a fix or a policy."""
     from offchart._data.tables.writing import check_output
     from offchart._fixes.spec import parse_fix
-    from offchart._ranking.lists import rule_files_of
 
     check_one(model, recs)
     if fix is not None and policy is not None:
@@ -78,15 +85,14 @@ def recommend(
     if policy:
         chosen = scoring.open_policy(policy, new_price)
     with running.workers():
-        train, scorer = reading.read(log), scorer_of(model, recs, reading)
         second = (
             oc.read_network(second_network, reading=reading.options("network"))
             if second_network
             else scorer_of(second_model, second_recs, reading) or None
         )
         lists = oc.recommend(
-            train,
-            scorer,
+            log,
+            scorer_of(model, recs, reading),
             fix=chosen,
             n=n,
             repeats=repeats,
@@ -94,6 +100,7 @@ def recommend(
             catalog=catalog,
             exclude=exclude,
             by=by,
+            cap_by=cap_by,
             quota=quota,
             max_per_list=max_per_list,
             dial=dial,
@@ -103,11 +110,17 @@ def recommend(
             fill=fill,
             explain=explain,
             items=items,
+            small_batch=small_batch,
+            force=force,
             seed=seed,
-            reading=reading.options("items"),
+            reading=reading.options(),
         )
-    inputs = {"log": train, "recs": scorer, "second": second, **rule_files_of(lists)}
-    settings = {"model": model, "fix": chosen and str(chosen), "n": n, "repeats": repeats}
+    settings = {"model": model, "fix": chosen and str(chosen), "n": lists.n, "repeats": repeats}
     settings |= {"fill": fill, "dial": dial, "second_model": second_model, "cold_slots": cold_slots}
-    settings |= {"live": live, "by": by, "max_per_list": max_per_list, "new_price": new_price}
-    deliver("recommend", lists, output, inputs, as_json=as_json, seed=seed, **settings)
+    settings |= {
+        "live": live,
+        "by": cap_by or by,
+        "max_per_list": max_per_list,
+        "new_price": new_price,
+    }
+    deliver("recommend", lists, output, as_json=as_json, seed=seed, **settings)

@@ -8,7 +8,6 @@ from typer import Option
 import offchart as oc
 from offchart._base.errors import InputError
 from offchart._base.files import will_read
-from offchart._base.source import Source
 from offchart._base.words import counted
 from offchart._cli.console import say, show_notes
 from offchart._cli.options import Reading
@@ -23,9 +22,33 @@ def rule(metavar: str, text: str) -> Any:
 Catalog = Annotated[str | None, rule("FILE", "The only items that may be shown.")]
 Exclude = Annotated[str | None, rule("FILE", "Items, or user and item pairs, never to show.")]
 Quota = Annotated[
-    str | None, rule("FILE", "Floors and caps on the groups of --by: GROUP,min_share,max_share.")
+    str | None, rule("FILE", "Floors and caps on groups' shares: GROUP,min_share,max_share.")
 ]
-MaxPerList = Annotated[int | None, rule("N", "The most items of one group of --by in a list.")]
+MaxPerList = Annotated[int | None, rule("N", "The most items of one group in a list.")]
+CapBy = Annotated[
+    str | None, rule("COLUMN", "The column of --items with the groups of those two. Default: --by.")
+]
+Force = Annotated[bool, Option("--force", help="Go on though the policy's check fails.")]
+SmallBatch = Annotated[
+    bool, Option("--small-batch", help="The export is meant to have few of the usual users.")
+]
+
+
+def _budget(metavar: str | None, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="Budget")
+
+
+MaxLoss = Annotated[str, _budget("SHARE", "The share of the metric that may be lost.")]
+Confidence = Annotated[str, _budget("SHARE", "How sure the budget must be. 50% is at its edge.")]
+BudgetMetric = Annotated[
+    Literal["precision", "recall", "ndcg", "value"], _budget(None, "What the budget is in.")
+]
+Users = Annotated[str | None, _budget("FILE", "A table of users, for --segment.")]
+Segment = Annotated[str | None, _budget("COLUMN", "Show who pays by this column of --users.")]
+MaxSegmentLoss = Annotated[str | None, _budget("SHARE", "What each segment of users may lose.")]
+EvenOut = Annotated[
+    str | None, Option(metavar="COLUMN", help="Even out this column of --items, such as artist.")
+]
 NewPrice = Annotated[
     Literal["lowest", "median", "highest"] | None,
     Option(
@@ -36,7 +59,7 @@ NewPrice = Annotated[
 
 def open_policy(folder: Path, new_price: NewPrice = None) -> "oc.Policy":
     """Read a policy, and keep the command from writing over its files."""
-    from offchart._serve.api import POLICY_FILES
+    from offchart._serve.folder import POLICY_FILES
 
     will_read(*((folder.parent if folder.is_file() else folder) / name for name in POLICY_FILES))
     policy = oc.read_policy(folder)
@@ -58,7 +81,7 @@ def scorer_of(model: str | None, recs: str | None, reading: Reading) -> "oc.Scor
 
 
 def deliver(
-    kind: str, table: Any, output: Path, inputs: "dict[str, Any]", *, as_json: bool, **settings: Any
+    kind: str, table: "oc.Lists | oc.Audience", output: Path, *, as_json: bool, **settings: Any
 ) -> None:
     """Write lists or an audience, and say what was written."""
     import numpy as np
@@ -66,7 +89,6 @@ def deliver(
     from offchart._data.records import provenance
     from offchart._data.tables.output import table_of
     from offchart._data.written import WrittenLists
-    from offchart._models.fitted import input_sources
 
     show_notes(table.notes)
     table.write(output)
@@ -76,13 +98,10 @@ def deliver(
     sizes = counted(rows, "row"), counted(users, "user"), counted(items, "item")
     say(f"Wrote {output}: {', '.join(sizes)}")
     if as_json:
-        files = {role: getattr(each, "source", each) for role, each in inputs.items()}
-        sources = {role: each for role, each in files.items() if isinstance(each, Source)}
-        sources |= input_sources(**inputs)
         written = WrittenLists(
             kind=kind,
             notes=table.notes,
-            provenance=provenance(sources, **settings),
+            provenance=provenance(table.sources, **settings),
             output=str(output),
             rows=rows,
             users=users,

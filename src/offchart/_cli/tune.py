@@ -3,14 +3,14 @@
 import shlex
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from typer import Exit, Option
+from typer import Option
 
 import offchart as oc
-from offchart._base.errors import InputError, option, share_of
+from offchart._base.errors import InputError, WithheldError
 from offchart._cli import options, scoring
-from offchart._cli.console import fail, say
+from offchart._cli.console import say
 from offchart._cli.output import ShowUsers, check_outputs, present
 from offchart._cli.scoring import check_one
 
@@ -22,22 +22,13 @@ def tune(
     model: options.Model = None,
     recs: options.Recs = None,
     test: options.Test = None,
-    max_loss: Annotated[
-        str, Option(metavar="SHARE", help="The share of the metric that may be lost.")
-    ] = "2%",
-    confidence: Annotated[
-        str, Option(metavar="SHARE", help="How sure the budget must be. 50% is at its edge.")
-    ] = "90%",
-    metric: Annotated[
-        Literal["precision", "recall", "ndcg", "value"], Option(help="What the budget is in.")
-    ] = "precision",
+    max_loss: scoring.MaxLoss = "2%",
+    confidence: scoring.Confidence = "90%",
+    metric: scoring.BudgetMetric = "precision",
     strict: Annotated[
         bool,
-        Option(
-            "--strict",
-            help="Exit with 1, and write no policy, if nothing holds or the export leaks.",
-        ),
-    ] = False,
+        Option(help="Exit with 1 and write nothing, unless a fix is shown to hold the budget."),
+    ] = True,
     output: Annotated[
         Path | None,
         Option("-o", "--output", metavar="DIR", help="For the policy and report. Default: policy."),
@@ -52,21 +43,13 @@ def tune(
         bool, Option("--batch", help="Also choose among fixes that have no policy.")
     ] = False,
     items: options.Items = None,
-    by: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="Even out this column of --items, such as artist."),
-    ] = None,
-    users: Annotated[
-        str | None, Option(metavar="FILE", help="A table of users, for --segment.")
-    ] = None,
-    segment: Annotated[
-        str | None, Option(metavar="COLUMN", help="Show who pays by this column of --users.")
-    ] = None,
-    max_segment_loss: Annotated[
-        str | None, Option(metavar="SHARE", help="The share that each segment of users may lose.")
-    ] = None,
+    by: scoring.EvenOut = None,
+    users: scoring.Users = None,
+    segment: scoring.Segment = None,
+    max_segment_loss: scoring.MaxSegmentLoss = None,
     catalog: scoring.Catalog = None,
     exclude: scoring.Exclude = None,
+    cap_by: scoring.CapBy = None,
     quota: scoring.Quota = None,
     max_per_list: scoring.MaxPerList = None,
     groups: Annotated[
@@ -81,13 +64,9 @@ def tune(
 ) -> None:
     """Find the fix that opens up the most catalogue for a stated loss, and write its policy."""
     from offchart._data.tables.writing import check_folder, check_output
-    from offchart._serve.api import POLICY_FILES
+    from offchart._serve.folder import POLICY_FILES
 
     check_one(model, recs)
-    given = {"max_loss": max_loss, "confidence": confidence, "max_segment_loss": max_segment_loss}
-    shares: dict[str, Any] = {
-        key: share_of(option(key), text) for key, text in given.items() if text is not None
-    }
     folder = output if output or as_json else Path("policy")
     report = folder / "report.html" if folder else None
     if folder:
@@ -98,11 +77,13 @@ def tune(
     if groups:
         check_output(groups)
     with running.workers():
-        train, tested = reading.split(log, test)
         tuning = oc.tune(
-            train,
-            reading.scorer(recs) if recs else model or "",
-            test=tested,
+            log,
+            scoring.scorer_of(model, recs, reading),
+            test=test,
+            max_loss=max_loss,
+            confidence=confidence,
+            max_segment_loss=max_segment_loss,
             metric=metric,
             n=n,
             repeats=repeats,
@@ -114,33 +95,42 @@ def tune(
             segment=segment,
             catalog=catalog,
             exclude=exclude,
+            cap_by=cap_by,
             quota=quota,
             max_per_list=max_per_list,
             strict=strict,
             popularity_by=popularity_by,
-            reading=reading.options("items"),
+            reading=reading.options(),
             seed=seed,
-            **shares,
         )
-    if folder:
-        if tuning.policy:
-            tuning.policy.write(folder)
-        tuning.write(folder / "tuning.json")
+    if strict and tuning.verdict not in ("ship", "batch only"):
+        present(tuning, as_json=as_json, users=show_users)
+        raise WithheldError(
+            f'The verdict is "{tuning.verdict}", so nothing was written. --no-strict writes the '
+            "report, and the policy if a fix was chosen."
+        )
     if groups:
         tuning.write(groups, table="groups")
-    present(tuning, as_json=as_json, report=report, charts=charts, users=show_users)
+    if charts:
+        oc.report(tuning).write_charts(charts)
+    if folder:
+        _write(tuning, folder, users=show_users)
+    present(tuning, as_json=as_json, users=show_users)
     if folder and tuning.policy:
         flags = {**asdict(reading), "model": model, "recs": recs, "policy": folder}
-        flags |= {"live": tuning.chosen is None, "catalog": catalog, "exclude": exclude}
-        if quota or max_per_list:
-            flags |= {"items": items, "by": by, "quota": quota, "max_per_list": max_per_list}
-        flags |= {"n": n, "repeats": repeats, "o": "lists.csv"}
+        flags |= {"catalog": catalog, "exclude": exclude, "o": "lists.csv"}
         say(f"Wrote the policy to {folder}. Apply it with:\n{_next_command(log, flags)}")
-    elif folder and (folder / "policy.json").exists():
-        say(f"The policy in {folder} is from an earlier run, and was left as it was.")
-    if strict and tuning.verdict not in ("ship", "batch only"):
-        fail(f"--strict: no policy was written, since the verdict is: {tuning.verdict}.")
-        raise Exit(1)
+    elif folder:
+        is_old = (folder / "policy.json").exists()
+        say(f"Wrote {report}." + " The policy beside it is from an earlier run." * is_old)
+
+
+def _write(tuning: "oc.Tuning", folder: Path, *, users: bool) -> None:
+    """Write the report, the result and any policy: all of them, or none."""
+    from offchart._serve.folder import write_folder
+
+    beside = {"report.html": oc.report(tuning, users=users).write, "tuning.json": tuning.write}
+    write_folder(tuning.policy.contents if tuning.policy else None, folder, beside)
 
 
 def _next_command(log: str, flags: dict[str, Any]) -> str:

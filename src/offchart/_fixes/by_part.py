@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._data.interactions import popularity
-from offchart._fixes.candidates import winners
-from offchart._fixes.protocol import Evidence, Reranker, Top
+from offchart._fixes.candidates import Top, winners
+from offchart._fixes.protocol import Evidence
+from offchart._fixes.rule import BatchRule
 from offchart._kernels.rivals import CALIBRATION, greedy_by_part
 from offchart._kernels.rows import rows_of, times_vector
 
 
 @dataclass
-class ByPart(Reranker):
+class ByPart(BatchRule):
     """The rule of both xQuAD and calibration.
 
     Attributes:

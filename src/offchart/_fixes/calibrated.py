@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from offchart._fixes.by_part import ByPart
-from offchart._fixes.candidates import Blended
-from offchart._fixes.protocol import Evidence, Reranker
-from offchart._kernels.rivals import CALIBRATION
+from offchart._fixes.protocol import Blended, Evidence
+from offchart._fixes.rule import BatchRule
 
 
 @dataclass(frozen=True)
@@ -21,9 +19,12 @@ class Calibrated(Blended):
         depth: The number of candidates for each user.
     """
 
-    _name: ClassVar[str] = "calibrated"
+    name: ClassVar[str] = "calibrated"
 
-    def _fit(self, evidence: Evidence) -> Reranker | None:
+    def fit(self, evidence: Evidence) -> BatchRule | None:
+        from offchart._fixes.by_part import ByPart
+        from offchart._kernels.rivals import CALIBRATION
+
         if self.weight == 0:
             return None
         cuts = [0.2, 0.8]

@@ -7,28 +7,21 @@ serving counts the slots as it goes. Frozen serving fixes them where they settle
 were fitted on, and stores the part of the bonus that each item has used up as its price.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from offchart._fixes.candidates import note_once, winners
-from offchart._fixes.chance_model import ChanceModel, chance_model, chances_of
-from offchart._fixes.chance_weights import USUAL_WEIGHTS
-from offchart._fixes.payers import EvensOut, payers_of
-from offchart._fixes.protocol import Evidence, LiveRule, Reranker, Top
-from offchart._fixes.settling import Schedule, settle
-from offchart._kernels.heap import empty_heaps
-from offchart._kernels.prices import top_of_priced
+from offchart._base.notes import warning
+from offchart._fixes.candidates import Candidates, Top, Values
+from offchart._fixes.chance_model import MOST_USERS, ChanceModel, LinearSizes
+from offchart._fixes.protocol import EvensOut, Evidence, Feedback, Fix, note_once
+from offchart._fixes.rule import Charging, ItemColumns, LiveRule
+from offchart._fixes.sql import Steps
 
-# To fit on, and to tune on. Each takes up to 25 kB, and time grows with their number.
-MOST_USERS = 30_000
 # At strength 1, in chances of the items that would be listed without it.
 _LARGEST_BONUS = 12.0
-# Prices start at the whole bonus and come down slowly, so that no item is ever cheap enough for a
-# stampede. Rising from 0, they do not settle once the bonus is several times a chance.
-_FALLING = Schedule(1.0, np.geomspace(0.06, 0.02, 30), 1.0)
 
 
 @dataclass(frozen=True)
@@ -45,92 +38,134 @@ class Chance(EvensOut):
         items: The table of items that `by` is in: a path or a data frame.
     """
 
-    _name: ClassVar[str] = "chance"
-    _risk_weight: ClassVar[int] = 14
+    name: ClassVar[str] = "chance"
+    risk_weight: ClassVar[int] = 14
 
-    def _fit(self, evidence: Evidence) -> "ByChance | None":
+    def fit(self, evidence: Evidence) -> "ChanceRule | None":
+        from offchart._fixes.settling import Schedule, between_tenths, payers_of, settle
+
         if self.strength == 0:
             return None
-        model, chances = self._chances(evidence)
-        prices = chance_prices(self, evidence, most_likely_first(chances))
-        return ByChance(max(self.depth, evidence.n), model, prices)
+        model = self._model(evidence)
+        likeliest, unit = _likeliest(model, evidence)
+        shares, scales = payers_of(self, evidence).shares, np.ones(len(likeliest.items))
+        # Prices start at the whole bonus and come down slowly, so that no item is ever cheap enough
+        # for a stampede. Rising from 0, they do not settle once the bonus is several chances.
+        falling = Schedule(1.0, np.geomspace(0.06, 0.02, 30), 1.0)
 
-    def _fit_live(self, evidence: Evidence) -> LiveRule | None:
+        def settled(strength: float) -> Values:
+            bonus = _bonus(strength, unit)
+
+            def used_up(slots: Values) -> Values:
+                return np.asarray(bonus * slots / (slots + max(slots.sum(), 1) / len(slots)))
+
+            return settle(likeliest, scales, shares, used_up, falling, unit=bonus, n=evidence.n)
+
+        prices = between_tenths(self, evidence, model.key, settled)[: len(evidence.item_ids)]
+        default = float(np.median(prices[evidence.known]))
+        facts = {name: column[:-1] for name, column in model.table.items()}
+        rule = ChanceRule(depth=model.depth, chance=model, default=default)
+        return rule.with_table({"price": prices, **facts})
+
+    def fit_live(self, evidence: Evidence) -> LiveRule | None:
+        from offchart._fixes.settling import live_rule
+
         if self.strength == 0:
             return None
-        model, chances = self._chances(evidence)
-        bonus = full_bonus(self.strength, most_likely_first(chances), evidence.n)
-        return LiveRule(model, bonus, max(self.depth, evidence.n), self._payers(evidence))
+        model = self._model(evidence)
+        bonus = _bonus(self.strength, _likeliest(model, evidence)[1])
+        return live_rule(self, evidence, model, bonus)
 
-    def _chances(self, evidence: Evidence) -> tuple[ChanceModel, Top]:
-        # In the order of a hash, so that the order of the users changes no digit.
-        rows = np.argsort(evidence.user_ids.tie_rank)[:MOST_USERS]
-        candidates = evidence.candidates(max(self.depth, evidence.n), rows)
-        model = chance_model(candidates, evidence.listeners, self._weights(evidence))
-        return model, chances_of(model, candidates)
+    def learn(self, evidence: Evidence, feedback: Feedback) -> Fix:
+        from offchart._fixes.chance_fitting import examples_of, learn_weights, unweighted_model
 
-    def _weights(self, evidence: Evidence) -> tuple[float, ...]:
-        note_once(
-            evidence,
+        depth = max(self.depth, evidence.n)
+        model = unweighted_model(evidence, depth, feedback.days)
+        examples = examples_of(model, evidence.sample(depth, MOST_USERS), feedback)
+        return self.with_learnt({"weights": learn_weights(examples), "days": model.days})
+
+    def with_learnt(self, learnt: Mapping[str, Any]) -> Fix:
+        return LearntChance(self.strength, depth=self.depth, by=self.by, items=self.items, **learnt)
+
+    def _model(self, evidence: Evidence) -> ChanceModel:
+        from offchart._fixes.chance_fitting import USUAL_WEIGHTS, unweighted_model
+
+        text = (
             "The chance of a hit was not learnt from test data, so its cost is not the one that "
-            "tune measured at this strength. Use tune's policy for that.",
+            "tune measured at this strength. Use tune's policy for that."
         )
-        return USUAL_WEIGHTS
+        note_once(evidence, warning(text))
+        model = unweighted_model(evidence, max(self.depth, evidence.n), None)
+        return model.with_weights(USUAL_WEIGHTS)
 
 
 @dataclass(frozen=True)
 class LearntChance(Chance):
-    """The same with weights that were learnt from test data. They are no part of its SPEC."""
+    """The same with what was learnt from users' picks, which is no part of its SPEC.
 
-    weights: tuple[float, ...] = field(
-        default=USUAL_WEIGHTS, kw_only=True, repr=False, metadata={"in_spec": False}
+    Attributes:
+        days: The length of the period that the weights look ahead, where the log has times.
+        linear: The sizes that the weights were learnt for, if they come from a policy of format 2.
+    """
+
+    weights: Mapping[str, float] = field(
+        kw_only=True, repr=False, hash=False, metadata={"in_spec": False}
     )
+    days: float | None = field(default=None, kw_only=True, metadata={"in_spec": False})
+    linear: LinearSizes | None = field(default=None, kw_only=True, metadata={"in_spec": False})
 
-    def _weights(self, evidence: Evidence) -> tuple[float, ...]:
-        return self.weights
+    def _model(self, evidence: Evidence) -> ChanceModel:
+        from offchart._fixes.chance_fitting import unweighted_model
 
-
-@dataclass
-class ByChance(Reranker):
-    """Ranks by `chance - price`."""
-
-    depth: int
-    model: ChanceModel
-    prices: NDArray[np.float64]
-
-    def rerank(self, rows: NDArray[np.intp], candidates: Top, n: int) -> Top:
-        chances = Top(candidates.items, self.model.of(*candidates))
-        return less_prices(most_likely_first(chances), self.prices, n)
+        depth = max(self.depth, evidence.n)
+        model = unweighted_model(evidence, depth, self.days, self.linear)
+        return model.with_weights(self.weights)
 
 
-def most_likely_first(chances: Top) -> Top:
-    """Sort each row by its chances. Pads stay last."""
-    order = np.argsort(-chances.scores, axis=1, kind="stable")
-    return Top._make(np.take_along_axis(each, order, axis=1) for each in chances)
+class ChanceRule(Charging):
+    """The chance of a hit, less a price for each item."""
+
+    kind: Literal["chance"] = "chance"
+    formula: str = "chance - price; policy.sql spells out the chance"
+    chance: ChanceModel
+
+    def defaults(self) -> dict[str, float]:
+        return super().defaults() | self.chance.defaults()
+
+    def with_table(self, columns: ItemColumns) -> Self:
+        return super().with_table(columns).changed(chance=self.chance.with_table(columns))
+
+    def values(self, candidates: Candidates) -> Values:
+        return self.chance.values(candidates) - self.prices(candidates)
+
+    def sql(self) -> Steps:
+        *steps, last = self.chance.sql()
+        return [*steps, {"adjusted": f"{last['adjusted']} - price"}]
+
+    def for_scores(self, sample: Candidates) -> Self | None:
+        chance = self.chance.for_scores(sample)
+        return self.changed(chance=chance) if chance else None
+
+    def learnt(self) -> Mapping[str, Any]:
+        return self.chance.learnt()
 
 
-def less_prices(likeliest: Top, prices: NDArray[np.float64], n: int) -> Top:
-    """Return the best `n` by `chance - price`, of candidates that are sorted by chance."""
-    users = len(likeliest.items)
-    values, places = empty_heaps(users, n)
-    top_of_priced(*likeliest, np.ones(users), prices, values, places)
-    return winners(likeliest, places, values)
+def _likeliest(model: ChanceModel, evidence: Evidence) -> tuple[Top, float]:
+    """Return the fitted users' candidates in order of chance, and the mean chance of a list."""
+
+    def work_out() -> tuple[Top, float]:
+        candidates = evidence.sample(model.depth or evidence.n, MOST_USERS)
+        chances = np.where(candidates.items < 0, -1, model.values(candidates))
+        order = np.argsort(-chances, axis=1, kind="stable")
+        top = Top._make(np.take_along_axis(x, order, axis=1) for x in (candidates.items, chances))
+        listed = top.items[:, : evidence.n] >= 0
+        views = listed if candidates.views is None else listed * candidates.views[:, None]
+        mean = (top.scores[:, : evidence.n] * views).sum() / views.sum() if views.any() else 1.0
+        return top, float(mean)
+
+    return evidence.remembered(("likeliest", model.key), work_out)
 
 
-def full_bonus(strength: float, likeliest: Top, n: int) -> float:
-    """Return the bonus of an item that has no slots, in proportion to the chances of a list."""
-    listed = likeliest.scores[:, :n][likeliest.items[:, :n] >= 0]
-    return _LARGEST_BONUS * float(strength) ** 3 * (float(listed.mean()) if len(listed) else 1.0)
-
-
-def chance_prices(fix: Chance, evidence: Evidence, likeliest: Top) -> NDArray[np.float64]:
-    """Return the part of the bonus that each item uses up, once its slots have settled."""
-    shares, _ = payers_of(evidence, fix.by, fix.items)
-    bonus = full_bonus(fix.strength, likeliest, evidence.n)
-
-    def used_up(slots: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.asarray(bonus * slots / (slots + max(slots.sum(), 1) / len(slots)))
-
-    scales = np.ones(len(likeliest.items))
-    prices = settle(likeliest, scales, shares, used_up, _FALLING, unit=bonus, n=evidence.n)
-    return prices[: len(evidence.item_ids)]
+def _bonus(strength: float, unit: float) -> float:
+    """Return the bonus of an item that has no slots."""
+    return _LARGEST_BONUS * float(strength) ** 3 * unit

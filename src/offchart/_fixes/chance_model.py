@@ -1,211 +1,335 @@
 """The chance that a candidate is a hit: a small logistic model.
 
 A score is no probability, and a point of it is worth more for some users and items than for
-others. The model needs only the request's candidates and three numbers for each item, so it can
-be served from a table, with no user history.
+others. The model needs only the request's candidates and a few numbers for each item, so it can be
+served from a table, with no user history.
 
-Scores first become sizes, which no unit or sign changes:
-
-    size = max((score - origin) / unit, 0.0001)
-    gap  = max(the request's best size - its 100th or last, 0.001)
-
-`FEATURES` says what is then taken of each candidate. Each feature is standardised as
-`clip((feature - centre) / spread, -4, 4)`, and
+Each score first becomes a size, `1 - ln(1 - q)`, where q is its quantile among all candidates'
+scores. Nothing that keeps their order changes that. `FEATURES` says what is then taken of each
+candidate. Each feature is standardised as `clip((feature - centre) / spread, -4, 4)`, and
 
     chance = 1 / (1 + exp(-sum of weight * term))
 
-where a term of `TERMS` is the product of no, one or two standardised features.
+where a term is "1", a feature, or the product of two, as in "rank*score".
 """
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Hashable, Mapping
+from functools import cached_property, lru_cache
+from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from pydantic import PositiveFloat
-from scipy.special import expit
+from pydantic import Field, PositiveFloat, model_validator
 
 from offchart._data.records import Record
 from offchart._engine.blocks import map_threads, spans
-from offchart._fixes.candidates import score_gaps
-from offchart._fixes.protocol import Top
+from offchart._fixes.candidates import GAP_DEPTH, Candidates, Values
+from offchart._fixes.rule import Rule
+from offchart._fixes.sql import BY_USER, Steps, at_least, clipped, exp, gap_of, literal
 
-LEAST_SIZE, LEAST_GAP, FARTHEST = 1e-4, 1e-3, 4.0
-LEADING = 10
-
+# In the order of the rows of `ChanceModel.features`.
 FEATURES = {
     "rank": "ln(place among the candidates, from 1)",
-    "behind": "max((size - best size) / gap, -3)",
+    "behind": "max((size - best size) / gap, -3), where gap is the best size less the 100th",
     "score": "ln(size)",
-    "listeners": "ln(1 + the item's listeners)",
-    "total": "ln(the item's total_score + usual)",
-    "surprise": "ln(size * (the item's appearances + 1) / (its total_score + usual))",
     "gap": "ln(gap)",
     "best": "ln(best size)",
     "mainstream": "the mean of `listeners` over the first 10 candidates",
     "choice": "ln(number of candidates)",
+    "surprise": "ln(size * (the item's appearances + 1) / (its total_score + usual))",
+    "total": "ln(the item's total_score + usual)",
+    "listeners": "ln(1 + the item's listeners)",
+    "rising": "ln(0.3 + its listeners, each counting half after half a period)",
+    "lasting": "ln(0.3 + its listeners, each counting half after three periods)",
+    "age": "ln(1 + the days since its first listener)",
+    "source": "ln(1 + the views of the page that the candidates are for)",
 }
-_PAIRS = {
-    "rank": "rank score listeners surprise",
-    "behind": "listeners",
-    "score": "score listeners total gap mainstream choice",
-    "listeners": "listeners surprise gap best mainstream choice",
-    "total": "total mainstream choice",
-    "surprise": "surprise choice",
-    "mainstream": "mainstream choice",
-}
-TERMS: tuple[tuple[str, ...], ...] = (
-    (),
-    *((name,) for name in FEATURES),
-    *((first, second) for first, others in _PAIRS.items() for second in others.split()),
-)
+# To fit on, and to tune on. Each takes up to 25 kB, and time grows with their number.
+MOST_USERS = 30_000
+OF_TIMES = "rising", "lasting", "age"
+_ALWAYS = tuple(FEATURES)[:10]
 
+_LEAST_SIZE, _LEAST_GAP, _FARTHEST, _LEADING, _FEW_LISTENERS = 1e-4, 1e-3, 4.0, 10, 0.3
+# Sizes rise by 2% from one step to the next, until so few scores are left above.
+_STEP, _FEWEST_ABOVE = 0.02, 20
 # The features of this many candidates fit in the processor's cache.
-_CANDIDATES_PER_BLOCK = 16_384
-_USERS_FOR_SCALING = 2000
-_LEAST_SPREAD = 0.05
-
-Features = dict[str, NDArray[np.float64]]
+_CANDIDATES_PER_BLOCK = 4096
+_REQUESTS_PER_THREAD = 2048
 
 
-class Scaling(Record):
-    """How scores become sizes and features are standardised. `usual` is the mean size."""
+class QuantileSizes(Record):
+    """Sizes in steps: a score that reaches `k` of the `knots` has the size `sizes[k]`.
 
+    Steps, unlike lines between the knots, give the very same sizes however scores are rescaled.
+    """
+
+    kind: Literal["quantile"] = "quantile"
+    knots: tuple[float, ...]
+    sizes: tuple[PositiveFloat, ...]
+
+    @classmethod
+    def of_sample(cls, sample: Candidates) -> Self:
+        """Return the steps of some requests' scores."""
+        ordered = np.sort(sample.scores[sample.items >= 0])
+        above = len(ordered) * np.exp(1 - np.exp(_STEP * np.arange(1, 200)))
+        firsts = (len(ordered) - above[above >= min(_FEWEST_ABOVE, len(ordered) / 4)]).astype(
+            np.intp
+        )
+        starts = np.unique(ordered.searchsorted(ordered[firsts])) if len(ordered) else firsts[:0]
+        starts = starts[starts > 0]
+        # A knot lies just under its score, which a query may read from text with other rounding.
+        room = np.minimum((ordered[starts] - ordered[starts - 1]) / 2, 1e-6 * abs(ordered[starts]))
+        middles = (np.r_[0, starts] + np.r_[starts, len(ordered)]) / 2 / (len(ordered) + 1)
+        return cls(knots=(ordered[starts] - room).tolist(), sizes=(1 - np.log1p(-middles)).tolist())
+
+    @model_validator(mode="after")
+    def _has_a_size_for_each_step(self) -> Self:
+        if len(self.sizes) != len(self.knots) + 1 or list(self.knots) != sorted(self.knots):
+            raise ValueError("its knots must rise, and be one fewer than its sizes")
+        return self
+
+    @cached_property
+    def _arrays(self) -> tuple[Values, Values]:
+        return np.array(self.knots), np.array(self.sizes)
+
+    def of(self, scores: Values) -> Values:
+        """Return the size of each score."""
+        knots, sizes = self._arrays
+        return sizes.take(knots.searchsorted(scores, "right"))
+
+    def sql(self) -> str:
+        """Return the same as SQL."""
+        steps = zip(self.knots, self.sizes, strict=False)
+        cases = "".join(
+            f"\n            WHEN score < {literal(x)} THEN {literal(y)}" for x, y in steps
+        )
+        last = literal(self.sizes[-1])
+        return f"CAST({f'CASE{cases} ELSE {last} END' if cases else last} AS DOUBLE PRECISION)"
+
+
+class LinearSizes(Record):
+    """Sizes as policies of format 2 have them: `max((score - origin) / unit, 0.0001)`."""
+
+    kind: Literal["linear"] = "linear"
     origin: float
     unit: PositiveFloat
+
+    def of_sample(self, sample: Candidates) -> "LinearSizes":
+        """Return the same in the unit of other requests, whose mean best score has size 1."""
+        best = float(sample.scores[sample.counts > 0, 0].mean())
+        factor = abs(best / ((self.origin + self.unit) or 1)) or 1
+        return LinearSizes(origin=self.origin * factor, unit=self.unit * factor)
+
+    def of(self, scores: Values) -> Values:
+        """Return the size of each score."""
+        return np.maximum((scores - self.origin) / self.unit, _LEAST_SIZE)
+
+    def sql(self) -> str:
+        """Return the same as SQL."""
+        size = f"(score - {literal(self.origin)}) / {literal(self.unit)}"
+        return at_least(size, literal(_LEAST_SIZE))
+
+
+class ChanceModel(Rule):
+    """The chance of a hit. Each column of its table is 0 for an item that it has never seen.
+
+    An item's `total_score` is the sum of its sizes over the candidates of the users who were fitted
+    on, and `appearances` is how many of them had it as a candidate.
+
+    Attributes:
+        usual: The mean size.
+        centres: One for each feature that the model has, as is `spreads`.
+        days: The period of the features that need times, if it has those.
+    """
+
+    kind: Literal["hit chance"] = "hit chance"
+    sizes: QuantileSizes | LinearSizes = Field(discriminator="kind")
     usual: PositiveFloat
     centres: dict[str, float]
     spreads: dict[str, PositiveFloat]
+    weights: dict[str, float]
+    days: PositiveFloat | None = None
 
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        used = {name for term in self.weights for name in term.split("*")} - {"1"}
+        is_standardised = used <= set(self.centres) == set(self.spreads) == set(self.names)
+        if not is_standardised or any(term.count("*") > 1 for term in self.weights):
+            raise ValueError("its features or terms are not those of the chance model")
+        return self
 
-@dataclass(frozen=True)
-class ItemFacts:
-    """What the model knows of each item. All three are 0 for an item that it has never seen.
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The features that it has, in order."""
+        return _ALWAYS + OF_TIMES * bool(self.days) + ("source",) * ("source" in self.centres)
 
-    Attributes:
-        listeners: Its distinct users in the log.
-        total_score: The sum of its sizes over the candidates of the users who were fitted on.
-        appearances: How many of those users had it as a candidate.
-    """
+    @cached_property
+    def key(self) -> Hashable:
+        """What tells this model from another that meets the same candidates."""
+        return hash((self.sizes, self.usual, *self.centres.values(), *self.weights.items()))
 
-    listeners: NDArray[Any]
-    total_score: NDArray[np.float64]
-    appearances: NDArray[Any]
+    def defaults(self) -> dict[str, float]:
+        facts = "listeners", "total_score", "appearances", *OF_TIMES * bool(self.days)
+        return dict.fromkeys(facts, 0.0)
 
+    def with_weights(self, weights: Mapping[str, float]) -> Self:
+        """Return the model with those of some weights whose features it has."""
+        has = {"1", *self.names}.issuperset
+        return self.changed(weights={x: each for x, each in weights.items() if has(x.split("*"))})
 
-@dataclass(frozen=True)
-class ChanceModel:
-    """The chance of a hit. `weights` follows TERMS."""
+    def learnt(self) -> Mapping[str, Any]:
+        linear = self.sizes if isinstance(self.sizes, LinearSizes) else None
+        return {"weights": self.weights, "days": self.days, "linear": linear}
 
-    facts: ItemFacts
-    scaling: Scaling
-    weights: tuple[float, ...]
+    def for_scores(self, sample: Candidates) -> Self | None:
+        if isinstance(self.sizes, LinearSizes):
+            return None
+        return self.changed(sizes=QuantileSizes.of_sample(sample.first(self.depth)))
 
-    def of(
-        self, items: NDArray[np.int32], scores: NDArray[np.float64], *, as_new: bool = False
-    ) -> NDArray[np.float64]:
-        """Return the chance of each candidate, and 0 for a pad.
+    def values(self, candidates: Candidates) -> Values:
+        if len(candidates) == 1:
+            return self._chances(candidates)
+        return candidates.remembered(self.key, lambda: self._of_many(candidates))
 
-        Args:
-            items: Shape (users, depth), best first. -1 pads a short row.
-            as_new: For users who were fitted on: take their own scores out of the items' totals.
-        """
-        chances = np.empty(items.shape)
-        for rows in _blocks(items):
-            features = self.features(Top(items[rows], scores[rows]), as_new=as_new)
-            chances[rows] = expit(self._log_odds(features))
-        chances[items < 0] = 0
+    def _of_many(self, candidates: Candidates) -> Values:
+        chances = np.empty(candidates.items.shape)
+
+        def fill(rows: slice) -> None:
+            some = candidates.only(rows)
+            for block in blocks_in_cache(some):
+                chances[rows][block] = self._chances(some.only(block))
+
+        shares = spans(len(candidates), _REQUESTS_PER_THREAD)
+        list(map_threads(fill, shares) if len(shares) > 1 else map(fill, shares))
         return chances
 
-    def features(self, candidates: Top, *, as_new: bool) -> Features:
-        """Return the standardised features, each in a shape that broadcasts to the candidates'."""
-        centres, spreads = self.scaling.centres, self.scaling.spreads
-        raw = _raw_features(candidates, self.facts, self.scaling, as_new=as_new)
-        return {
-            name: ((each - centres[name]) / spreads[name]).clip(-FARTHEST, FARTHEST)
-            for name, each in raw.items()
+    def _chances(self, candidates: Candidates) -> Values:
+        features = self.features(candidates).reshape(len(self.names) + 1, -1)
+        against = np.einsum("ij,ij->j", self._against @ features, features)
+        chances: Values = 1 / (1 + np.exp(np.minimum(against, 600)))
+        return chances.reshape(candidates.items.shape)
+
+    def features(self, candidates: Candidates, *, as_new: bool = False) -> Values:
+        """Return the standardised features and then ones: shape (features + 1, requests, depth).
+
+        Args:
+            as_new: For users who were fitted on: take their own scores out of the items' totals.
+        """
+        features = self.raw_features(candidates, as_new=as_new)
+        centres, inverse_spreads = self._standards
+        features -= centres
+        features *= inverse_spreads
+        return np.maximum(np.minimum(features, _FARTHEST, out=features), -_FARTHEST, out=features)
+
+    def raw_features(self, candidates: Candidates, *, as_new: bool = False) -> Values:
+        """Return the same before they are standardised."""
+        items, size = candidates.items, self.sizes.of(candidates.scores)
+        raw = np.empty((len(self.names) + 1, *items.shape))
+        rank, behind, score, _, _, _, _, surprise, total, listeners = raw[:10]
+        self._of_items.take(items, axis=1, out=raw[7 : 7 + len(self._of_items)], mode="wrap")
+        if as_new:
+            totals = np.maximum(self.table["total_score"][items] - size, 0)
+            others = np.maximum(self.table["appearances"][items] - 1, 0)
+            surprise[:], total[:] = self._of_totals(totals, others)
+        best, counts = size[:, 0], np.maximum(candidates.counts, 1)
+        gap = np.maximum(best - candidates.at_place(size, GAP_DEPTH), _LEAST_GAP)
+        rank[:] = _log_places(items.shape[1])
+        np.maximum((size - best[:, None]) / gap[:, None], -3, out=behind)
+        surprise += np.log(size, out=score)
+        # A pad has the listeners of an unknown item, which are none.
+        mainstream = listeners[:, :_LEADING].sum(axis=1) / np.minimum(counts, _LEADING)
+        of_requests = np.array((np.log(gap), score[:, 0], mainstream, np.log(counts)))
+        raw[3:7] = of_requests[:, :, None]
+        if self.names[-1] == "source":
+            views = candidates.views
+            raw[-2] = self.centres["source"] if views is None else np.log1p(views)[:, None]
+        raw[-1] = 1
+        return raw
+
+    def _of_totals(self, totals: Values, appearances: Values) -> tuple[Values, Values]:
+        """Return `surprise` less ln(size), and `total`."""
+        total = np.log(totals + self.usual)
+        return np.log1p(appearances) - total, total
+
+    @cached_property
+    def _of_items(self) -> Values:
+        """What the features take of each item alone, worked out once."""
+        table = self.table
+        rows = [*self._of_totals(table["total_score"], table["appearances"])]
+        rows.append(np.log1p(table["listeners"]))
+        if self.days:
+            rows += [np.log(table[name] + _FEW_LISTENERS) for name in ("rising", "lasting")]
+            rows.append(np.log1p(table["age"]))
+        return np.array(rows)
+
+    @cached_property
+    def _standards(self) -> tuple[Values, Values]:
+        centres = np.array([*map(self.centres.__getitem__, self.names), 0])
+        spreads = np.array([*map(self.spreads.__getitem__, self.names), 1])
+        return centres[:, None, None], 1 / spreads[:, None, None]
+
+    @cached_property
+    def _against(self) -> Values:
+        """The log odds against a hit, as a quadratic form of the features."""
+        form = np.zeros((len(self.names) + 1,) * 2)
+        for term, weight in self.weights.items():
+            form[self.factors(term)] -= weight
+        return form
+
+    def factors(self, term: str) -> tuple[int, int]:
+        """Return the two rows of `features` whose product is a term."""
+        first, _, second = term.partition("*")
+        rows = (*self.names, "1")
+        return rows.index(first), rows.index(second or "1")
+
+    def sql(self) -> Steps:
+        usual = literal(self.usual)
+        formulas = {
+            "rank": "LN(CAST(place AS DOUBLE PRECISION))",
+            "behind": at_least("(own_size - best_size) / gap", "-3"),
+            "score": "LN(own_size)",
+            "gap": "LN(gap)",
+            "best": "LN(best_size)",
+            "mainstream": "mainstream",
+            "choice": "LN(choice)",
+            "surprise": f"LN(own_size * (appearances + 1) / (total_score + {usual}))",
+            "total": f"LN(total_score + {usual})",
+            "listeners": "LN(1 + listeners)",
+            "rising": f"LN(rising + {literal(_FEW_LISTENERS)})",
+            "lasting": f"LN(lasting + {literal(_FEW_LISTENERS)})",
+            "age": "LN(1 + age)",
+            "source": literal(self.centres.get("source", 0)),
         }
-
-    def _log_odds(self, features: Features) -> NDArray[np.float64]:
-        slopes: dict[str, Any] = {}
-        for term, weight in zip(TERMS[1:], self.weights[1:], strict=True):
-            part = weight * features[term[1]] if len(term) == 2 else weight
-            slopes[term[0]] = slopes.get(term[0], 0.0) + part
-        return np.asarray(sum((features[name] * slopes[name] for name in slopes), self.weights[0]))
-
-
-def chance_model(
-    candidates: Top, listeners: NDArray[np.int64], weights: tuple[float, ...]
-) -> ChanceModel:
-    """Return the model of some weights for these users' candidates. It needs no test data."""
-    items, scores = (
-        candidates.items[candidates.items >= 0],
-        candidates.scores[candidates.items >= 0],
-    )
-    origin, unit = _origin_and_unit(candidates, scores)
-    sizes = np.maximum((scores - origin) / unit, LEAST_SIZE)
-    totals, appearances = (np.bincount(items, each, len(listeners)) for each in (sizes, None))
-    facts = ItemFacts(listeners, totals.astype(np.float64), appearances)
-    usual = float(sizes.mean()) if len(sizes) else 1.0
-    scaling = Scaling(origin=origin, unit=unit, usual=usual, centres={}, spreads={})
-    step = -(-len(candidates.items) // _USERS_FOR_SCALING)
-    some = Top(candidates.items[::step], candidates.scores[::step])
-    raw = _raw_features(some, facts, scaling, as_new=True)
-    present = some.items >= 0 if len(items) else np.ones(some.items.shape, bool)
-    values = {name: np.broadcast_to(each, present.shape)[present] for name, each in raw.items()}
-    centres = {name: float(each.mean()) for name, each in values.items()}
-    spreads = {name: max(float(each.std()), _LEAST_SPREAD) for name, each in values.items()}
-    scaling = scaling.model_copy(update={"centres": centres, "spreads": spreads})
-    return ChanceModel(facts, scaling, weights)
+        standard = {
+            f"z_{x}": f"({formulas[x]} - {literal(self.centres[x])}) / {literal(self.spreads[x])}"
+            for x in self.names
+        }
+        terms = (
+            " * ".join([literal(weight), *(f"f_{x}" for x in term.split("*") if x != "1")])
+            for term, weight in self.weights.items()
+        )
+        leading = f"CASE WHEN place <= {_LEADING} THEN LN(1 + listeners) END"
+        of_requests = {
+            "best_size": f"MAX(own_size) {BY_USER}",
+            "own_gap": gap_of("own_size"),
+            "mainstream": f"AVG({leading}) {BY_USER}",
+            "choice": f"CAST(COUNT(*) {BY_USER} AS DOUBLE PRECISION)",
+        }
+        return [
+            {"own_size": self.sizes.sql()},
+            of_requests,
+            {"gap": at_least("own_gap", literal(_LEAST_GAP))},
+            standard,
+            {f"f_{name}": clipped(f"z_{name}", _FARTHEST) for name in self.names},
+            {"log_odds": "\n            + ".join(terms)},
+            {"adjusted": f"1 / (1 + {exp('-log_odds')})"},
+        ]
 
 
-def chances_of(model: ChanceModel, candidates: Top, *, as_new: bool = False) -> Top:
-    """Return many users' candidates with their chances in place of their scores."""
-    chances = np.empty(candidates.items.shape)
-
-    def fill(rows: slice) -> None:
-        chances[rows] = model.of(candidates.items[rows], candidates.scores[rows], as_new=as_new)
-
-    list(map_threads(fill, spans(len(chances), 512)))
-    return Top(candidates.items, chances)
+def blocks_in_cache(candidates: Candidates) -> list[slice]:
+    """Cut requests into blocks whose features fit in the processor's cache."""
+    return spans(len(candidates), max(_CANDIDATES_PER_BLOCK // candidates.items.shape[1], 1))
 
 
-def _blocks(items: NDArray[np.int32]) -> list[slice]:
-    return spans(len(items), max(_CANDIDATES_PER_BLOCK // max(items.shape[1], 1), 1))
-
-
-def _origin_and_unit(candidates: Top, scores: NDArray[np.float64]) -> tuple[float, float]:
-    """Measure scores from 0 where nearly all are above it, and else from just under the lowest."""
-    if not len(scores):
-        return 0.0, 1.0
-    best = float(candidates.scores[candidates.items[:, 0] >= 0, 0].mean())
-    origin = 0.0
-    if (scores <= 0).mean() > 0.1:
-        low = float(np.quantile(scores, 0.01))
-        origin = low - (best - low) / 20
-    return origin, abs(best - origin) or 1.0
-
-
-def _raw_features(candidates: Top, facts: ItemFacts, scaling: Scaling, *, as_new: bool) -> Features:
-    items, present = candidates.items, candidates.items >= 0
-    size = np.maximum((candidates.scores - scaling.origin) / scaling.unit, LEAST_SIZE)
-    best, gap = size[:, :1], np.maximum(score_gaps(Top(items, size)), LEAST_GAP)[:, None]
-    total, appearances = facts.total_score[items], facts.appearances[items]
-    if as_new:
-        total, appearances = np.maximum(total - size, 0), np.maximum(appearances - 1, 0)
-    listeners, log_size = np.log(facts.listeners[items] + 1.0), np.log(size)
-    log_total = np.log(total + scaling.usual)
-    choice = np.maximum(present.sum(axis=1, keepdims=True), 1)
-    leading = (listeners[:, :LEADING] * present[:, :LEADING]).sum(axis=1, keepdims=True)
-    return {
-        "rank": np.log(np.arange(1.0, items.shape[1] + 1))[None, :],
-        "behind": np.maximum((size - best) / gap, -3),
-        "score": log_size,
-        "listeners": listeners,
-        "total": log_total,
-        "surprise": log_size + np.log(appearances + 1.0) - log_total,
-        "gap": np.log(gap),
-        "best": log_size[:, :1],
-        "mainstream": leading / np.minimum(choice, LEADING),
-        "choice": np.log(choice),
-    }
+@lru_cache(maxsize=512)
+def _log_places(depth: int) -> Values:
+    return np.asarray(np.log(np.arange(1.0, depth + 1)))

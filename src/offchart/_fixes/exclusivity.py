@@ -6,20 +6,21 @@ users who have the item among their candidates.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from offchart._base.errors import check_choice, check_count, check_fraction
-from offchart._data.sparse import csr, row_pointers
 from offchart._engine.blocks import map_threads, spans
-from offchart._fixes.bayes import check_signs, mostly_positive
-from offchart._fixes.candidates import fitting_sample, winners
-from offchart._fixes.protocol import Evidence, Fix, Reranker, Rule, Top, Weights
-from offchart._kernels.heap import empty_heaps
-from offchart._kernels.rivals import nth_largest, top_of_admitted
+from offchart._fixes.bayes import check_signs, mostly_positive, weight_rule
+from offchart._fixes.candidates import Top, Values, winners
+from offchart._fixes.prices import MOST_FITTED_USERS
+from offchart._fixes.protocol import Evidence, Fix
+from offchart._fixes.rule import BatchRule, Fitted
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _USERS_PER_BLOCK = 4096
 
@@ -35,7 +36,7 @@ class Exclusivity(Fix):
         depth: The number of candidates for each user.
     """
 
-    _name: ClassVar[str] = "exclusivity"
+    name: ClassVar[str] = "exclusivity"
     strength: float
     form: Literal["power", "cutoff"] = field(default="power", kw_only=True)
     depth: int = field(default=100, kw_only=True)
@@ -45,22 +46,26 @@ class Exclusivity(Fix):
         check_choice("form", self.form, ("power", "cutoff"))
         check_count("depth", self.depth)
 
-    def _ships(self) -> bool:
+    @property
+    def ships(self) -> bool:
         return self.form == "power"
 
     @classmethod
-    def _families(cls, evidence: Evidence) -> Mapping[str, Self]:
+    def families(cls, evidence: Evidence) -> Mapping[str, Self]:
         if not mostly_positive(evidence):
             return {}
         return {"exclusivity, power": cls(0.0), "exclusivity, cutoff": cls(0.0, form="cutoff")}
 
-    def _fit(self, evidence: Evidence) -> Rule:
+    def fit(self, evidence: Evidence) -> Fitted:
+        from offchart._kernels.rivals import nth_largest
+
         if self.strength == 0:
             return None
         check_signs(evidence, self)
-        candidates = fitting_sample(evidence, max(self.depth, evidence.n))
+        candidates = evidence.sample(max(self.depth, evidence.n), MOST_FITTED_USERS).top
         if self.form == "power":
-            return _sharpened(candidates, len(evidence.item_ids), 1 + 4 * float(self.strength))
+            power = 1 + 4 * float(self.strength)
+            return weight_rule(_sharpened(candidates, len(evidence.item_ids), power), evidence)
         by_item = _positive(candidates, len(evidence.item_ids)).T.tocsr()
         admitted = round(len(candidates.items) ** (1 - self.strength))
         floors = nth_largest(by_item.indptr.astype(np.int64), by_item.data, admitted)
@@ -71,13 +76,15 @@ class Exclusivity(Fix):
         return _CutOff(self.depth, floors, weights)
 
 
-def _positive(candidates: Top, items: int) -> csr_array:
+def _positive(candidates: Top, items: int) -> "csr_array":
+    from offchart._data.sparse import csr, row_pointers
+
     kept = (candidates.items >= 0) & (candidates.scores > 0)
     starts = row_pointers(kept.sum(axis=1))
     return csr(starts, candidates.items[kept], candidates.scores[kept], items)
 
 
-def _sharpened(candidates: Top, items: int, power: float) -> Weights:
+def _sharpened(candidates: Top, items: int, power: float) -> Values:
     """Return the weights that rank as `s**power / sum(s**power) * sum(s)` does: its root."""
     unit = np.abs(candidates.scores[:, 0]).max() or 1.0
 
@@ -91,16 +98,19 @@ def _sharpened(candidates: Top, items: int, power: float) -> Weights:
     weights = (mass[known] / sharp[known]) ** (1 / power)
     whole = np.full(items, np.median(weights) if known.any() else 1.0)
     whole[known] = weights
-    return Weights(whole)
+    return whole
 
 
 @dataclass
-class _CutOff(Reranker):
+class _CutOff(BatchRule):
     depth: int
     floors: NDArray[np.float64]
     weights: NDArray[np.float64]
 
     def rerank(self, rows: NDArray[np.intp], candidates: Top, n: int) -> Top:
+        from offchart._kernels.heap import empty_heaps
+        from offchart._kernels.rivals import top_of_admitted
+
         scores, places = empty_heaps(len(rows), n)
         top_of_admitted(*candidates, self.floors, self.weights, scores, places)
         return winners(candidates, places, scores)

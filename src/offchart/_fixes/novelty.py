@@ -6,10 +6,9 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._fixes.candidates import Blended, winners
-from offchart._fixes.protocol import Evidence, Reranker, Top
-from offchart._kernels.blend import top_of_blend
-from offchart._kernels.heap import empty_heaps
+from offchart._fixes.candidates import Top, winners
+from offchart._fixes.protocol import Blended, Evidence
+from offchart._fixes.rule import BatchRule
 
 
 @dataclass(frozen=True)
@@ -21,9 +20,9 @@ class Novelty(Blended):
         depth: The number of candidates for each user.
     """
 
-    _name: ClassVar[str] = "novelty"
+    name: ClassVar[str] = "novelty"
 
-    def _fit(self, evidence: Evidence) -> Reranker | None:
+    def fit(self, evidence: Evidence) -> BatchRule | None:
         if self.weight == 0:
             return None
         novelty = 1 - evidence.listeners / len(evidence.train.user_ids)
@@ -31,12 +30,15 @@ class Novelty(Blended):
 
 
 @dataclass
-class _Blend(Reranker):
+class _Blend(BatchRule):
     depth: int
     novelty: NDArray[np.float64]
     weight: float
 
     def rerank(self, rows: NDArray[np.intp], candidates: Top, n: int) -> Top:
+        from offchart._kernels.blend import top_of_blend
+        from offchart._kernels.heap import empty_heaps
+
         scores, places = empty_heaps(len(rows), n)
         room = np.empty(candidates.items.shape[1])
         top_of_blend(*candidates, self.novelty, self.weight, room, scores, places)

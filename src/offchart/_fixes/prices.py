@@ -13,20 +13,19 @@ In live serving the price follows the slots as they are counted: see `LiveRule`.
 from dataclasses import dataclass
 from functools import partial
 from math import fsum, sqrt
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from pydantic import PositiveFloat
 
-from offchart._fixes.candidates import fitting_sample, score_gaps, winners
-from offchart._fixes.payers import EvensOut, payers_of
-from offchart._fixes.protocol import Evidence, LiveRule, Reranker, Top
-from offchart._fixes.settling import Schedule, settle
-from offchart._kernels.heap import empty_heaps
-from offchart._kernels.prices import top_of_priced
+from offchart._fixes.candidates import Candidates, Values
+from offchart._fixes.protocol import EvensOut, Evidence
+from offchart._fixes.rule import Charging, LiveRule, Rule
+from offchart._fixes.sql import BY_USER, Steps, at_least, gap_of, literal
 
+# A fit is on at most so many users. More would not change the prices.
+MOST_FITTED_USERS = 200_000
 _DEMAND_POWER = 0.75
-_RISING = Schedule(0.0, np.geomspace(0.3, 0.01, 30), 1.2)
 # At strength 1, in typical gaps.
 _LARGEST_LIVE_BONUS = 4.0
 
@@ -42,75 +41,96 @@ class Prices(EvensOut):
         items: The table of items that `by` is in: a path or a data frame.
     """
 
-    _name: ClassVar[str] = "prices"
-    _risk_weight: ClassVar[int] = 3
+    name: ClassVar[str] = "prices"
+    risk_weight: ClassVar[int] = 3
 
-    def _fit(self, evidence: Evidence) -> "Priced | None":
+    def fit(self, evidence: Evidence) -> "PriceRule | None":
+        from offchart._fixes.settling import Schedule, between_tenths, payers_of, settle
+
         if self.strength == 0:
             return None
-        shares, listeners = payers_of(evidence, self.by, self.items)
+        candidates, worth = self._worth(evidence)
+        shares, listeners = payers_of(self, evidence)
         demand = np.maximum(listeners @ shares, 1) ** _DEMAND_POWER
-        depth = max(self.depth, evidence.n)
-        candidates = fitting_sample(evidence, depth)
-        worth = score_worth(candidates)
-        scales = np.sqrt(np.maximum(score_gaps(candidates), worth.least_gap))
-        unit = sqrt(worth.typical_gap)
-        level = 1.2 * float(self.strength) ** 2 * unit
-        targets = partial(_targets, level, demand / fsum(demand))
-        prices = settle(candidates, scales, shares, targets, _RISING, unit=unit, n=evidence.n)
-        return Priced(depth, prices[: len(evidence.item_ids)], worth.least_gap)
+        scales, unit = (
+            np.sqrt(np.maximum(candidates.gaps(), worth.least_gap)),
+            sqrt(worth.typical_gap),
+        )
+        rising = Schedule(0.0, np.geomspace(0.3, 0.01, 30), 1.2)
 
-    def _fit_live(self, evidence: Evidence) -> LiveRule | None:
+        def settled(strength: float) -> Values:
+            targets = partial(_targets, 1.2 * strength**2 * unit, demand / fsum(demand))
+            return settle(candidates.top, scales, shares, targets, rising, unit=unit, n=evidence.n)
+
+        prices = between_tenths(self, evidence, None, settled)[: len(evidence.item_ids)]
+        # A new item may be a hit. At a price of 0 it would flood the lists.
+        default = float(np.median(prices[evidence.known]))
+        rule = PriceRule(depth=worth.depth, least_gap=worth.least_gap, default=default)
+        return rule.with_table({"price": prices})
+
+    def fit_live(self, evidence: Evidence) -> LiveRule | None:
+        from offchart._fixes.settling import live_rule
+
         if self.strength == 0:
             return None
+        bonus = _LARGEST_LIVE_BONUS * float(self.strength) ** 2
+        return live_rule(self, evidence, self._worth(evidence)[1], bonus)
+
+    def _worth(self, evidence: Evidence) -> tuple[Candidates, "ScoreWorth"]:
         depth = max(self.depth, evidence.n)
-        worth = score_worth(fitting_sample(evidence, depth))
-        return LiveRule(worth, live_bonus(self.strength), depth, self._payers(evidence))
+        candidates = evidence.sample(depth, MOST_FITTED_USERS)
+        typical = fsum(candidates.gaps()) / len(candidates) or 1.0
+        return candidates, ScoreWorth(depth=depth, least_gap=typical / 100, typical_gap=typical)
 
 
-@dataclass(frozen=True)
-class ScoreWorth:
+class PriceRule(Charging):
+    """A price for each item, in a unit that grows with the spread of the request's scores."""
+
+    kind: Literal["price"] = "price"
+    formula: str = "score - price * scale"
+    score_scale: str = (
+        "scale = sqrt(max(gap, least_gap)); gap = the best score of the request minus the one at "
+        "position gap_depth, or the last if there are fewer"
+    )
+    gap_depth: Literal[100] = 100
+    least_gap: PositiveFloat
+
+    def values(self, candidates: Candidates) -> Values:
+        scales = np.sqrt(np.maximum(candidates.gaps(), self.least_gap))
+        return candidates.scores - self.prices(candidates) * scales[:, None]
+
+    def sql(self) -> Steps:
+        scale = f"SQRT({at_least('gap', literal(self.least_gap))})"
+        return [{"gap": gap_of("score")}, {"adjusted": f"score - price * {scale}"}]
+
+    def blind_to(self) -> set[str]:
+        return {"level"}
+
+
+class ScoreWorth(Rule):
     """A candidate's distance from the request's best score, in a unit that suits every model."""
 
-    least_gap: float
-    typical_gap: float
+    kind: Literal["score"] = "score"
+    formula: str = "(score - best score) / sqrt(max(gap, least_gap) * typical_gap)"
+    least_gap: PositiveFloat
+    typical_gap: PositiveFloat
 
-    def of(self, items: NDArray[np.int32], scores: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Return `(score - best) / sqrt(max(gap, least_gap) * typical_gap)`."""
-        gaps = np.maximum(score_gaps(Top(items, scores)), self.least_gap)
-        return np.asarray((scores - scores[:, :1]) / np.sqrt(gaps * self.typical_gap)[:, None])
+    def values(self, candidates: Candidates) -> Values:
+        def work_out() -> Values:
+            units = np.sqrt(np.maximum(candidates.gaps(), self.least_gap) * self.typical_gap)
+            return (candidates.scores - candidates.scores[:, :1]) / units[:, None]
 
+        return candidates.remembered((self.kind, self.least_gap, self.typical_gap), work_out)
 
-@dataclass
-class Priced(Reranker):
-    """Ranks by `score - price * sqrt(max(gap, least_gap))`, the gap being the user's."""
+    def sql(self) -> Steps:
+        unit = f"SQRT({at_least('gap', literal(self.least_gap))} * {literal(self.typical_gap)})"
+        return [{"gap": gap_of("score")}, {"adjusted": f"(score - MAX(score) {BY_USER}) / {unit}"}]
 
-    depth: int
-    prices: NDArray[np.float64]
-    least_gap: float
-
-    def rerank(self, rows: NDArray[np.intp], candidates: Top, n: int) -> Top:
-        scales = np.sqrt(np.maximum(score_gaps(candidates), self.least_gap))
-        scores, places = empty_heaps(len(rows), n)
-        top_of_priced(*candidates, scales, self.prices, scores, places)
-        return winners(candidates, places, scores)
+    def blind_to(self) -> set[str]:
+        return {"level"}
 
 
-def score_worth(candidates: Top) -> ScoreWorth:
-    """Return the unit of some users' scores."""
-    gaps = score_gaps(candidates)
-    typical = fsum(gaps) / len(gaps) or 1.0
-    return ScoreWorth(typical / 100, typical)
-
-
-def live_bonus(strength: float) -> float:
-    """Return the live bonus of an item that has no slots, in the unit of `ScoreWorth`."""
-    return _LARGEST_LIVE_BONUS * float(strength) ** 2
-
-
-def _targets(
-    level: float, demand: NDArray[np.float64], slots: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def _targets(level: float, demand: Values, slots: Values) -> Values:
     """Return each payer's price, from its slots and the share that its popularity would earn."""
     whole = slots.round().astype(np.intp)
     tally = np.bincount(whole)

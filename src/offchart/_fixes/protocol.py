@@ -1,38 +1,38 @@
-"""What a fix is, what it may look at, and the two kinds of rule that it can turn into.
+"""What a fix is, and what it may learn from. Rows and items are positions in the scorer's ids."""
 
-Rows and items here are positions in the scorer's ids.
-"""
-
-# The functions here are the declared way into the private members of the classes here.
-# ruff: noqa: SLF001
-
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from offchart._base.errors import check_count, check_fraction
 from offchart._base.spec import spell
-from offchart._data.ids import Ids
-from offchart._data.interactions import Interactions
+from offchart._data.arguments import ColumnName, TableLike
+from offchart._fixes.candidates import Candidates, Values
+from offchart._fixes.rule import Fitted, LiveRule
 
+if TYPE_CHECKING:
+    from offchart._data.ids import Ids
+    from offchart._data.interactions import Interactions
 
-class Top(NamedTuple):
-    """Ranked rows, best first. Both arrays have shape (users, width); item -1 pads a short row."""
-
-    items: NDArray[np.int32]
-    scores: NDArray[np.float64]
+T = TypeVar("T")
 
 
 class Evidence(Protocol):
-    """What a fix may learn from: the training log and the scores, never the test data."""
+    """What a fix is fitted on: the training log and the scores, never the test data.
 
-    train: Interactions
-    user_ids: Ids
-    item_ids: Ids
-    train_items: NDArray[np.int32]  # each item's position in the log, or -1
+    Attributes:
+        train_items: Each item's position in the log, or -1.
+    """
+
+    train: "Interactions"
+    user_ids: "Ids"
+    item_ids: "Ids"
+    train_items: NDArray[np.int32]
     n: int
     notes: list[str]
 
@@ -40,115 +40,132 @@ class Evidence(Protocol):
     def listeners(self) -> NDArray[np.int64]:
         """Shape (items,). Distinct training users, 0 outside the catalogue."""
 
-    def mass(self, transform: str | None = None) -> NDArray[np.float64]:
-        """Return each item's scores summed over all users, seen items included, negatives as 0."""
+    @property
+    def known(self) -> NDArray[np.bool_]:
+        """Shape (items,). The items that an export of these users would list."""
 
     @property
     def negative_share(self) -> float:
         """The share of slots in the plain lists whose score is below 0."""
 
-    def candidates(self, depth: int, rows: NDArray[np.intp] | None = None) -> Top:
-        """Return the plain top `depth` of some users, or of all. Repeated calls share the work."""
+    def mass(self, transform: str | None = None) -> Values:
+        """Return each item's scores summed over all users, seen items included, negatives as 0."""
+
+    def sample(self, depth: int, most: int) -> Candidates:
+        """Return the plain top `depth` of at most so many users: the first by a hash of ids."""
+
+    def remembered(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """Return what `work_out` gave the first time that this key was asked for."""
 
 
-@dataclass(frozen=True, eq=False)
-class Weights:
-    """A rule that multiplies every score, after an optional transform, by its item's weight."""
-
-    weights: NDArray[np.float64]
-    transform: str | None = None
-
-
-class Reranker(ABC):
-    """A rule that reorders each user's top `depth`. It may go to a cluster, so it must pickle."""
-
-    depth: int
-
-    @abstractmethod
-    def rerank(self, rows: NDArray[np.intp], candidates: Top, n: int) -> Top:
-        """Return the best `n` of each row. In a tie the earlier candidate wins."""
-
-
-Rule = Weights | Reranker | None
-
-
-class Worth(Protocol):
-    """What each candidate is worth before any bonus."""
-
-    def of(self, items: NDArray[np.int32], scores: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Return the worth of candidates of shape (users, depth), which come best first."""
-
-
-@dataclass(frozen=True, eq=False)
-class LiveRule:
-    """A rule that ranks by `worth + strength / (1 + slots so far / an even share of them all)`.
+class Feedback(NamedTuple):
+    """What users picked, after the log ended, of the candidates in some evidence.
 
     Attributes:
-        payers: The group whose slots count for each item, or None where each counts its own.
+        hits: Shape (requests, depth). How often each was picked, or -1 if it could not be.
+        tries: Shape (requests,). How often each request was judged: 1 or 0, or a page's views.
+        days: The length of the period that this took.
     """
 
-    worth: Worth
-    strength: float
-    depth: int
-    payers: NDArray[np.int32] | None = None
+    hits: NDArray[Any]
+    tries: NDArray[Any]
+    days: float
+    seed: int
 
 
 @dataclass(frozen=True)
 class Fix(ABC):
-    """Frozen settings. The first is the knob, from 0 (no change) to 1. `str` gives the SPEC."""
+    """Frozen settings. The first is the knob, from 0 (no change) to 1. `str` gives the SPEC.
 
-    _name: ClassVar[str]
-    # How likely it is to be tune's choice, against 1 for most. tune shares out its risk by this.
-    _risk_weight: ClassVar[int] = 1
+    Attributes:
+        name: The word that starts its SPEC.
+        risk_weight: How likely it is to be tune's choice, against 1 for most. tune shares out the
+            risk of a wrong choice by this.
+    """
+
+    name: ClassVar[str]
+    risk_weight: ClassVar[int] = 1
 
     @abstractmethod
-    def _fit(self, evidence: Evidence) -> Rule:
+    def fit(self, evidence: Evidence) -> Fitted:
         """Return the rule for one scorer, or None to leave its lists as they are."""
 
-    def _fit_live(self, evidence: Evidence) -> LiveRule | None:
+    def fit_live(self, evidence: Evidence) -> LiveRule | None:
+        """Return the rule for live serving, or None if it ranks live as it does frozen."""
         return None
 
-    def _ships(self) -> bool:
+    def learn(self, evidence: Evidence, feedback: Feedback) -> "Fix":
+        """Return the fix with whatever it can learn from users' picks."""
+        return self
+
+    def with_learnt(self, learnt: Mapping[str, Any]) -> "Fix":
+        """Return the fix with what one of its rules kept of that."""
+        return self
+
+    @property
+    def ships(self) -> bool:
+        """Whether it can be stored as a policy, and served one request at a time."""
         return False
 
     @classmethod
-    def _families(cls, evidence: Evidence) -> Mapping[str, Self]:
+    def families(cls, evidence: Evidence) -> Mapping[str, Self]:
+        """Return its forms that suit some scores, by name and at no strength."""
         knob: dict[str, Any] = {fields(cls)[0].name: 0.0}
-        return {cls._name: cls(**knob)}
+        return {cls.name: cls(**knob)}
+
+    @property
+    def knob(self) -> float:
+        """The first setting, whatever its name."""
+        return float(getattr(self, fields(self)[0].name))
+
+    def with_knob(self, knob: float) -> Self:
+        """Return the fix with its first setting at another value."""
+        setting: dict[str, Any] = {fields(self)[0].name: round(float(knob), 9)}
+        return replace(self, **setting)
 
     def __str__(self) -> str:
         knob, *others = fields(self)
         others = [each for each in others if each.metadata.get("in_spec", True)]
         shown = [knob, *(each for each in others if getattr(self, each.name) != each.default)]
         settings = (f"{each.name}={spell(getattr(self, each.name))}" for each in shown)
-        return f"{self._name}:{','.join(settings)}"
+        return f"{self.name}:{','.join(settings)}"
 
 
-def name_of(fix: Fix | type[Fix]) -> str:
-    """Return the word that starts a fix's SPEC."""
-    return fix._name
+@dataclass(frozen=True)
+class Blended(Fix):
+    """The settings of a fix that weighs a second aim against the scores of the top `depth`."""
+
+    weight: float
+    depth: int = field(default=100, kw_only=True)
+
+    def __post_init__(self) -> None:
+        check_fraction("weight", self.weight)
+        check_count("depth", self.depth)
 
 
-def fit(fix: Fix, evidence: Evidence) -> Rule:
-    """Return a fix's rule for one scorer, or None if it leaves the lists as they are."""
-    return fix._fit(evidence)
+@dataclass(frozen=True)
+class EvensOut(Fix):
+    """The settings of a fix that charges for exposure. It ships as a policy, frozen or live."""
+
+    strength: float
+    depth: int = field(default=400, kw_only=True)
+    by: ColumnName | None = field(default=None, kw_only=True)
+    items: TableLike | None = field(default=None, kw_only=True, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        check_fraction("strength", self.strength)
+        check_count("depth", self.depth)
+
+    def __str__(self) -> str:
+        named = isinstance(self.items, str | os.PathLike)
+        return Fix.__str__(self if named else replace(self, items=None))
+
+    @property
+    def ships(self) -> bool:
+        return True
 
 
-def fit_live(fix: Fix, evidence: Evidence) -> LiveRule | None:
-    """Return a fix's rule for live serving, or None if it ranks live as it does frozen."""
-    return fix._fit_live(evidence)
-
-
-def risk_weight_of(fix: Fix) -> int:
-    """Return a fix's claim on the risk that tune shares out between families."""
-    return fix._risk_weight
-
-
-def ships(fix: Fix) -> bool:
-    """Return whether a fix can be stored as a policy, and served one request at a time."""
-    return fix._ships()
-
-
-def families_of(kind: type[Fix], evidence: Evidence) -> Mapping[str, Fix]:
-    """Return the forms of a fix that suit some scores, by name and at no strength."""
-    return kind._families(evidence)
+def note_once(evidence: Evidence, note: str) -> None:
+    """Add a note that every setting of a sweep would repeat."""
+    if note not in evidence.notes:
+        evidence.notes.append(note)

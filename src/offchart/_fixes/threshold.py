@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import check_count, check_fraction
-from offchart._fixes.candidates import winners
-from offchart._fixes.protocol import Evidence, Fix, Reranker, Top
-from offchart._kernels.heap import empty_heaps
-from offchart._kernels.rivals import rarest_above
+from offchart._fixes.candidates import Top, winners
+from offchart._fixes.protocol import Evidence, Fix
+from offchart._fixes.rule import BatchRule
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Threshold(Fix):
         depth: The number of candidates for each user.
     """
 
-    _name: ClassVar[str] = "threshold"
+    name: ClassVar[str] = "threshold"
     strength: float
     depth: int = field(default=100, kw_only=True)
 
@@ -33,19 +32,22 @@ class Threshold(Fix):
         check_fraction("strength", self.strength)
         check_count("depth", self.depth)
 
-    def _fit(self, evidence: Evidence) -> Reranker | None:
+    def fit(self, evidence: Evidence) -> BatchRule | None:
         if self.strength == 0:
             return None
         return _RarestFirst(self.depth, evidence.listeners, float(self.strength))
 
 
 @dataclass
-class _RarestFirst(Reranker):
+class _RarestFirst(BatchRule):
     depth: int
     listeners: NDArray[np.int64]
     strength: float
 
     def rerank(self, rows: NDArray[np.intp], candidates: Top, n: int) -> Top:
+        from offchart._kernels.heap import empty_heaps
+        from offchart._kernels.rivals import rarest_above
+
         heaps, places = empty_heaps(len(rows), n)
         rarest_above(*candidates, self.listeners, self.strength, heaps, places)
         return winners(candidates, places)

@@ -4,12 +4,8 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from offchart._base.errors import check_choice
-from offchart._fixes.by_part import ByPart
-from offchart._fixes.candidates import Blended
-from offchart._fixes.protocol import Evidence, Reranker
-from offchart._kernels.rivals import BINARY_XQUAD, SMOOTH_XQUAD
-
-_BONUSES = {"smooth": SMOOTH_XQUAD, "binary": BINARY_XQUAD}
+from offchart._fixes.protocol import Blended, Evidence
+from offchart._fixes.rule import BatchRule
 
 
 @dataclass(frozen=True)
@@ -26,15 +22,18 @@ class XQuad(Blended):
             part. "binary" ends it once the list has one item of that part.
     """
 
-    _name: ClassVar[str] = "xquad"
+    name: ClassVar[str] = "xquad"
     form: Literal["smooth", "binary"] = field(default="smooth", kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("form", self.form, _BONUSES)
+        check_choice("form", self.form, ("smooth", "binary"))
 
-    def _fit(self, evidence: Evidence) -> Reranker | None:
+    def fit(self, evidence: Evidence) -> BatchRule | None:
+        from offchart._fixes.by_part import ByPart
+        from offchart._kernels.rivals import BINARY_XQUAD, SMOOTH_XQUAD
+
         if self.weight == 0:
             return None
-        bonus = _BONUSES[self.form]
+        bonus = SMOOTH_XQUAD if self.form == "smooth" else BINARY_XQUAD
         return ByPart.fit(evidence, [0.8], depth=self.depth, weight=self.weight, bonus=bonus)

@@ -20,9 +20,11 @@ from offchart._kernels.jit import kernel, step
 from offchart._kernels.quotas import Items, Members, has_room, hold
 
 # The entries of `Counts.totals`.
-SLOTS, REQUESTS, SPREADS, WEIGHT = range(4)
+SLOTS, REQUESTS, LOG_SPREADS, WEIGHT = range(4)
 # A group's bonus for each slot that it is owed, as a share of the usual spread of a request.
 _BONUS_PER_SLOT = 0.02
+# The usual spread is a geometric mean, and no request counts as further from it than this factor.
+_FARTHEST_SPREAD = 30.0
 
 
 class Counts(NamedTuple):
@@ -30,7 +32,8 @@ class Counts(NamedTuple):
 
     Attributes:
         slots: Shape (payers,). The slots of each item, or of each group that is evened out.
-        totals: All slots, all requests, the summed spread of their values, and the next weight.
+        totals: All slots; the requests under quotas, and the summed logarithm of the spread of
+            their values; and the weight of the next request.
         debts: Shape (2, groups). The slots that each group is owed, and those it has too many of.
     """
 
@@ -82,7 +85,6 @@ def serve(
                 values[place] = worth[row, place] + strength / (1 + had / even)
                 if not len(held):
                     push(heap, won, values[place], place)
-        totals[REQUESTS] += weight
         if len(held):
             _add_quota_bonuses(listed, values, rules, counts)
             _choose_within_limit(listed, values, rules, held, heap, won)
@@ -102,8 +104,16 @@ def _add_quota_bonuses(listed: Items, values: Scores, rules: GroupRules, counts:
     for value in values:
         if value > -np.inf:
             high, low = max(high, value), min(low, value)
-    totals[SPREADS] += totals[WEIGHT] * max(high - low, 0.0)
-    per_slot = _BONUS_PER_SLOT * (totals[SPREADS] / totals[REQUESTS] or 1.0)
+    own = high - low
+    usual = np.exp(totals[LOG_SPREADS] / totals[REQUESTS]) if totals[REQUESTS] else max(own, 0.0)
+    if own > 0:
+        counted = min(max(own, usual / _FARTHEST_SPREAD), usual * _FARTHEST_SPREAD)
+        # Nothing can be said of the first request but that it may be a stray, so it counts little.
+        weight = totals[WEIGHT] * (1.0 if totals[REQUESTS] else 0.01)
+        totals[LOG_SPREADS] += weight * np.log(counted)
+        totals[REQUESTS] += weight
+        usual = min(usual, own * _FARTHEST_SPREAD)
+    per_slot = _BONUS_PER_SLOT * (usual or 1.0)
     for place, item in enumerate(listed):
         if item >= 0:
             for at in range(starts[item], starts[item + 1]):

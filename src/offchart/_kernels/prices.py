@@ -26,22 +26,15 @@ def _priced(
 
 
 @kernel
-def top_of_priced(
-    items: NDArray[np.int32],
-    scores: Scores,
-    scales: Scores,
-    prices: Scores,
-    best: Scores,
-    places: TieRanks,
-) -> None:
-    """Fill a sorted heap for each row by `score - price * scale`, with places as tie ranks."""
+def top_of_values(items: NDArray[np.int32], values: Scores, best: Scores, places: TieRanks) -> None:
+    """Fill a sorted heap for each row, with places as tie ranks."""
     for row in range(len(items)):
         heap, ties = best[row], places[row]
         for place in range(items.shape[1]):
-            item, score = items[row, place], scores[row, place]
-            if item < 0 or score < heap[0]:
-                break
-            push(heap, ties, score - prices[uint64(item)] * scales[row], place)
+            if values[row, place] > heap[0]:
+                if items[row, place] < 0:
+                    break
+                push(heap, ties, values[row, place], place)
         sort_heap(heap, ties)
 
 

@@ -18,8 +18,7 @@ from offchart._base.errors import InputError
 from offchart._base.words import sample
 from offchart._data.sparse import row_pointers
 from offchart._engine.blocks import map_threads, spans
-from offchart._fixes.candidates import winners
-from offchart._fixes.protocol import Top
+from offchart._fixes.candidates import Top, winners
 from offchart._kernels.quotas import Members, best_places, cheapest_swaps, drop_crowded
 from offchart._ranking.quotas import Quotas, percent
 from offchart._ranking.ranker import Ranker
@@ -40,7 +39,12 @@ _ROUNDING = 1e-6
 def quota_depth(ranker: Ranker) -> int:
     """Return how many candidates to choose from, where the fix does not set the number."""
     export = ranker.scorer.export
-    return export.longest if export else max(_MODEL_DEPTH, 4 * ranker.n)
+    # One very long list must not set the memory of all the others.
+    return (
+        min(export.longest, max(4 * export.depth, _MODEL_DEPTH, ranker.n))
+        if export
+        else max(_MODEL_DEPTH, 4 * ranker.n)
+    )
 
 
 def meet_quotas(candidates: Top, quotas: Quotas, n: int) -> Top:
@@ -50,12 +54,8 @@ def meet_quotas(candidates: Top, quotas: Quotas, n: int) -> Top:
         candidates: Items and their values, of shape (users, depth), in any order. Each list comes
             back in the order of those values, the earlier candidate winning a tie.
     """
-    items, values = Top._make(map(np.ascontiguousarray, candidates))
-    if quotas.max_per_list is not None:
-        # A bonus is the same for a whole group, so only its best few can ever be listed.
-        items = drop_crowded(items, values, quotas.members, len(quotas.groups), quotas.max_per_list)
-    bounded = np.flatnonzero(quotas.bounded)
-    choice = _Choice(Top(items, values), quotas.shares[:, bounded], n)
+    choice, bounded = _selection_under(candidates, quotas, n)
+    values = choice.candidates.scores
     places, slots, total = choice.best(np.zeros(len(bounded)))
     limits = _limits(quotas, bounded, total)
     if limits.missed(slots).any():
@@ -65,12 +65,36 @@ def meet_quotas(candidates: Top, quotas: Quotas, n: int) -> Top:
     return _at(choice.candidates, places)
 
 
+def quota_bonuses(candidates: Top, quotas: Quotas, n: int) -> ByGroup:
+    """Return a bonus for each group, under which requests like these come close to the quotas."""
+    choice, bounded = _selection_under(candidates, quotas, n)
+    bonuses = np.zeros(len(quotas.groups))
+    if len(bounded):
+        limits = _limits(quotas, bounded, choice.best(bonuses[bounded])[2])
+        bonuses[bounded] = _ascend(choice, limits, bonuses[bounded], *choice.scale, _ROUNDS)
+    return bonuses
+
+
+def _selection_under(
+    candidates: Top, quotas: Quotas, n: int
+) -> "tuple[_Selection, NDArray[np.intp]]":
+    """Return the choice that is left by the rules within a list, and the groups with a quota."""
+    items, values = Top._make(map(np.ascontiguousarray, candidates))
+    if (quotas.caps == 0).any():
+        items = np.where(quotas.banned[items], np.int32(-1), items)
+    if quotas.max_per_list is not None:
+        # A bonus is the same for a whole group, so only its best few can ever be listed.
+        items = drop_crowded(items, values, quotas.members, len(quotas.groups), quotas.max_per_list)
+    bounded = np.flatnonzero(quotas.bounded & (quotas.caps > 0))
+    return _Selection(Top(items, values), quotas.shares[:, bounded], n), bounded
+
+
 def _at(candidates: Top, places: Places) -> Top:
     return winners(candidates, places, np.take_along_axis(candidates.scores, places, axis=1))
 
 
 @dataclass(frozen=True)
-class _Choice:
+class _Selection:
     """Each user's choice of `n` candidates. `shares` has only the groups with a quota."""
 
     candidates: Top
@@ -91,7 +115,7 @@ class _Choice:
         return places, slots @ self.shares, int(slots.sum())
 
     @cached_property
-    def sampled(self) -> "_Choice":
+    def sampled(self) -> "_Selection":
         """The choice of evenly spaced users."""
         stride = ceil(len(self.candidates.items) / _SAMPLED_USERS)
         rows = (np.ascontiguousarray(each[::stride]) for each in self.candidates)
@@ -145,7 +169,7 @@ def _limits(quotas: Quotas, bounded: NDArray[np.intp], total: int) -> _Limits:
     return _Limits(quotas, bounded, total, fewest[bounded], most[bounded])
 
 
-def _solve(choice: _Choice, limits: _Limits) -> Places:
+def _solve(choice: _Selection, limits: _Limits) -> Places:
     unit, largest = choice.sampled.scale
     bonuses = np.zeros(len(limits.bounded))
     bonuses = _ascend(choice.sampled, limits, bonuses, unit, largest, _ROUNDS)
@@ -171,7 +195,7 @@ def _solve(choice: _Choice, limits: _Limits) -> Places:
 
 
 def _ascend(
-    choice: _Choice, limits: _Limits, bonuses: ByGroup, step: float, largest: float, rounds: int
+    choice: _Selection, limits: _Limits, bonuses: ByGroup, step: float, largest: float, rounds: int
 ) -> ByGroup:
     """Move each bonus toward its quota, by a step that halves whenever it overshoots."""
     steps, previous = np.full(len(bonuses), step), np.zeros(len(bonuses))
@@ -190,7 +214,7 @@ def _ascend(
 
 
 def _near_the_cut(
-    choice: _Choice, bonuses: ByGroup, places: Places, swaps: ByGroup, width: int
+    choice: _Selection, bonuses: ByGroup, places: Places, swaps: ByGroup, width: int
 ) -> NDArray[np.int64]:
     """Return the candidates in each group's cheapest swaps, as positions in the flat array.
 
@@ -205,14 +229,14 @@ def _near_the_cut(
     entries = [ones, ones - ones % depth + others]
     if width > 1:
         rows = np.unique(ones // depth)
-        wider = _Choice(Top(items[rows], values[rows]), shares, choice.n + width)
+        wider = _Selection(Top(items[rows], values[rows]), shares, choice.n + width)
         near = wider.best(bonuses)[0][:, max(choice.n - width, 0) :]
         entries.append((rows[:, None] * depth + near)[near >= 0])
     return np.unique(np.concatenate(entries))
 
 
 def _exchange(
-    choice: _Choice, limits: _Limits, places: Places, slots: ByGroup, entries: NDArray[np.int64]
+    choice: _Selection, limits: _Limits, places: Places, slots: ByGroup, entries: NDArray[np.int64]
 ) -> Places | None:
     """Return the best lists that meet the quotas and differ only at `entries`, if any do."""
     from scipy.optimize import Bounds, LinearConstraint, milp
@@ -244,7 +268,7 @@ def _exchange(
     return places
 
 
-def _check_possible(choice: _Choice, limits: _Limits, slots: ByGroup, bonuses: ByGroup) -> None:
+def _check_possible(choice: _Selection, limits: _Limits, slots: ByGroup, bonuses: ByGroup) -> None:
     """Refuse quotas that lists could not meet even if they were chosen for the bonuses alone."""
     missed = limits.missed(slots) * (bonuses != 0)
     for at in np.argsort(-np.abs(missed))[: min(np.count_nonzero(missed), _MOST_SUSPECTS)]:

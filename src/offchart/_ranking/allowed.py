@@ -13,18 +13,19 @@ if TYPE_CHECKING:
     from typing_extensions import TypeIs
 
 from offchart._base.errors import InputError, option
-from offchart._base.notes import remark
+from offchart._base.notes import remark, warning
 from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import counted, sample
 from offchart._data.arguments import TableLike
 from offchart._data.ids import Ids, match
-from offchart._data.inputs.columns import Choice, read_table
+from offchart._data.inputs.columns import ColumnRoles, read_table
 from offchart._data.inputs.headings import ITEM, KEY, USER
-from offchart._data.inputs.items import id_column, read_id_list
+from offchart._data.inputs.items import id_column, lists_nothing, read_id_list
 from offchart._data.interactions import Interactions
 from offchart._data.tables.output import Tabular
 from offchart._data.tables.table import Table
+from offchart._ranking.spelling import id_text
 
 # Ids, or a file or a table of them.
 IdsLike: TypeAlias = TableLike | Iterable[str | int]
@@ -63,6 +64,15 @@ class Allowed:
             found = item_ids.find(excluded.item_ids)[excluded.items[excluded.users < 0]]
             allowed[found[found >= 0]] = False
         return allowed
+
+    def for_single_users(self) -> "Allowed":
+        """Return only the exclusions that are of one user each."""
+        if not (excluded := self.excluded):
+            return Allowed()
+        own = excluded.users >= 0
+        return Allowed(
+            None, excluded._replace(users=excluded.users[own], items=excluded.items[own])
+        )
 
     def barred_pairs(self, user_ids: Ids, item_ids: Ids) -> csr_array:
         """Return True for each pair that is excluded for one user. Shape (users, items)."""
@@ -106,7 +116,7 @@ def read_allowed(
 def read_ids(given: IdsLike, name: str, reading: Reading | None = None) -> tuple[Ids, Source]:
     """Return the distinct ids of a collection, a file or a table, and where they came from."""
     if not _is_table(given):
-        ids, source = Ids(dict.fromkeys(map(str, given))), Source(name)
+        ids, source = Ids(dict.fromkeys(filter(None, map(id_text, given)))), Source(name)
     else:
         table = read_table(given, reading, name=name, spaces=False)
         ids, source = Ids(_ids_in(table, given, reading)), table.source
@@ -118,7 +128,7 @@ def read_ids(given: IdsLike, name: str, reading: Reading | None = None) -> tuple
 def _ids_in(table: Table, given: TableLike, reading: Reading | None) -> list[str]:
     if not table.has_header and len(table.names) > 1:
         return read_id_list(given, reading)  # names that hold commas, or ids across one line
-    return list(table.text(id_column(table, Choice(table, "").free)).labels)
+    return list(table.text(id_column(table, ColumnRoles(table, "").free)).labels)
 
 
 def _is_table(given: object) -> "TypeIs[TableLike]":
@@ -131,8 +141,10 @@ def _read_exclusions(
     name = "the exclusions"
     if not _is_table(given):
         return _of_rows(given), Source(name)
+    if lists_nothing(given):  # Nothing is out of stock today.
+        return _of_rows([]), Source(str(given) if isinstance(given, str | os.PathLike) else name)
     table = read_table(given, reading, name=name, spaces=False)
-    if not table.head(0):  # Nothing is out of stock today.
+    if not table.head(0):
         return _of_rows([]), table.source
     columns = _pair_columns(table, log)
     if columns is None:
@@ -145,9 +157,10 @@ def _read_exclusions(
 
 
 def _of_rows(given: Iterable[object]) -> Exclusions:
-    rows = [tuple(row) if isinstance(row, tuple | list) else (None, row) for row in given]
-    if any(len(row) != 2 for row in rows):
+    pairs = [tuple(row) if isinstance(row, tuple | list) else (None, row) for row in given]
+    if any(len(pair) != 2 for pair in pairs):
         raise InputError(f"{option('exclude')} takes item ids, or pairs of a user and an item.")
+    rows = [(id_text(user), text) for user, item in pairs if (text := id_text(item))]
     users = np.full(len(rows), -1, np.int32)
     personal = np.array([user is not None for user, _ in rows], bool)
     user_ids, users[personal] = Ids.encode(user for user, _ in rows if user is not None)
@@ -156,7 +169,7 @@ def _of_rows(given: Iterable[object]) -> Exclusions:
 
 def _pair_columns(table: Table, log: Interactions) -> tuple[int, int] | None:
     """Return the columns of users and of items, or None if the table lists items alone."""
-    choice = Choice(table, 'Head the right one "{role}".')
+    choice = ColumnRoles(table, 'Head the right one "{role}".')
     choice.by_heading(USER)
     if "user" in choice.taken:
         choice.by_heading(ITEM)
@@ -176,14 +189,17 @@ def _pair_columns(table: Table, log: Interactions) -> tuple[int, int] | None:
 def _describe(excluded: Exclusions, log: Interactions, name: str) -> list[str]:
     for_all = len(np.unique(excluded.items[excluded.users < 0]))
     pairs = counted(int((excluded.users >= 0).sum()), "user and item pair")
-    notes = [f"excluded {counted(for_all, 'item')} for everyone, and {pairs}."]
-    for noun, own, known in (
-        ("user", excluded.user_ids, log.user_ids),
-        ("item", excluded.item_ids, log.item_ids),
-    ):
-        if len(unknown := own.labels[known.find(own) < 0]):
-            notes.append(
-                f"{counted(len(unknown), noun)} that {log.source.name} lacks, such as "
-                f"{sample(unknown)}. Check that both spell ids alike."
-            )
-    return [remark(text, name) for text in notes]
+    notes = [remark(f"excluded {counted(for_all, 'item')} for everyone, and {pairs}.", name)]
+    if users := int((log.user_ids.find(excluded.user_ids) < 0).sum()):
+        notes.append(remark(f"{counted(users, 'user')} that {log.source.name} lacks.", name))
+    found, causes = log.item_ids.find(excluded.item_ids), list[str]()
+    if len(unknown := excluded.item_ids.labels[found < 0]):
+        text = (
+            f"{counted(len(unknown), 'item')} that {log.source.name} lacks, such as "
+            f"{sample(unknown)}. Check that both spell ids alike."
+        )
+        if (found >= 0).any():
+            names = log.source.name, name
+            causes = match(log.item_ids, excluded.item_ids, noun="item", names=names)[1]
+        notes.append(warning(text, name))
+    return notes + causes

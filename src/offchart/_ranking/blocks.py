@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
+from scipy.special import expit
 
-from offchart._data.sparse import csr, pattern, row_pointers, shared_entries
+from offchart._data.sparse import csr, entry_rows, pattern, row_pointers, shared_entries
 from offchart._engine.blocks import map_blocks, spans
-from offchart._fixes.transforms import transformed
 from offchart._kernels.block_top import Scored, survey_block
 from offchart._kernels.rows import Rows
 from offchart._models.fitted import FittedModel
@@ -87,6 +87,20 @@ def entries(block: Any) -> csr_array:
     present = np.isfinite(block)
     columns = np.broadcast_to(np.arange(block.shape[1], dtype=np.int32), block.shape)
     return csr(row_pointers(present.sum(axis=1)), columns[present], block[present], block.shape[1])
+
+
+def transformed(scores: csr_array, transform: str) -> csr_array:
+    """Return a block with the softmax of each row's scores, or the sigmoid of each score."""
+    values = scores.data.astype(np.float64)
+    if transform == "sigmoid":
+        values = expit(values)
+    else:
+        rows = entry_rows(scores.indptr)
+        highest = np.full(scores.shape[0], -np.inf)
+        np.maximum.at(highest, rows, values)
+        values = np.exp(values - highest[rows])
+        values /= np.bincount(rows, values)[rows]
+    return csr(scores.indptr, scores.indices, values, scores.shape[1])
 
 
 def on_entries(task: Callable[[Users, csr_array], T], rows: Users, block: Block) -> T:

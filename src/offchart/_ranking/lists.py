@@ -7,7 +7,7 @@ import numpy as np
 from offchart._base.source import Source
 from offchart._data.ids import Ids
 from offchart._data.tables.output import Columns, Tabular
-from offchart._fixes.protocol import Top
+from offchart._fixes.candidates import Top
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -16,16 +16,22 @@ class Lists(Tabular):
 
     Attributes:
         notes: What was assumed, skipped or left short.
+        sources: The files that they were made from, by their role.
     """
 
     _user_ids: Ids
     _item_ids: Ids
     _top: Top
     notes: tuple[str, ...] = ()
-    _sources: dict[str, Source] = field(default_factory=dict)
+    sources: dict[str, Source] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        return f"Lists({len(self._user_ids):,} users, top {self._top.items.shape[1]:,})"
+        return f"Lists({len(self._user_ids):,} users, top {self.n:,})"
+
+    @property
+    def n(self) -> int:
+        """The length of a full list."""
+        return int(self._top.items.shape[1])
 
     def _columns(self) -> Columns:
         listed = self._top.items >= 0
@@ -36,11 +42,6 @@ class Lists(Tabular):
             "rank": np.broadcast_to(places + 1, listed.shape)[listed],
             "score": self._top.scores[listed],
         }
-
-
-def rule_files_of(lists: Lists) -> dict[str, Source]:
-    """Return the files of the business rules that shaped some lists, by their role."""
-    return lists._sources  # noqa: SLF001 (this is the declared way in)
 
 
 def union(first: Ids, *others: Ids) -> Ids:

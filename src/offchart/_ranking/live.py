@@ -3,48 +3,70 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._fixes.candidates import winners
-from offchart._fixes.protocol import Top
+from offchart._engine.blocks import spans
+from offchart._fixes.candidates import Candidates, Top, Values, winners
+from offchart._fixes.rule import LiveRule
 from offchart._kernels.heap import empty_heaps
 from offchart._kernels.live import WEIGHT, Counts, GroupRules, serve
 from offchart._kernels.quotas import Members
+from offchart._ranking.allocation import quota_depth
 from offchart._ranking.quotas import Quotas
+from offchart._ranking.ranker import Ranker
 
 _NO_LIMIT = 2**31 - 1
+_USERS_PER_ROUND = 16_384
 
 
 class Server:
     """Ranks requests in turn, and counts what it serves. Only one thread may use it at a time.
 
     Args:
-        payers: For each item, the entry of `counts.slots` that its slots go to.
-        catalogue: The number of payers that an even spread is over.
+        rule: Its table has a row for each of the `items`, as the quotas do.
         half_life: After so many requests a slot counts half. With None, nothing is forgotten.
+
+    Attributes:
+        payers: For each item, the entry of `counts.slots` that its slots go to.
     """
 
     def __init__(
-        self,
-        payers: NDArray[np.int32],
-        catalogue: int,
-        quotas: Quotas | None,
-        half_life: float | None = None,
+        self, rule: LiveRule, items: int, quotas: Quotas | None, half_life: float | None = None
     ) -> None:
-        self.payers, self._catalogue, self._rules = payers, catalogue, _group_rules(quotas)
+        groups = rule.table["group"][:-1].astype(np.int32) if rule.by_group else np.full(items, -1)
+        alone = groups.max(initial=-1) + np.cumsum(groups < 0)
+        self.payers = np.where(groups < 0, alone, groups).astype(np.int32)
+        self._rule, self._rules = rule, _group_rules(quotas)
         self._growth = 2 ** (1 / half_life) if half_life else 1.0
         debts = np.zeros((2, len(self._rules.floors)))
-        self.counts = Counts(np.zeros(payers.max(initial=0) + 1), np.zeros(4), debts)
+        self.counts = Counts(np.zeros(self.payers.max(initial=0) + 1), np.zeros(4), debts)
         self.counts.totals[WEIGHT] = 1
 
-    def serve(
-        self, candidates: Top, n: int, strength: float | NDArray[np.float64]
-    ) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
-        """Return the places of each row's best `n`, with -1 for none, and their values."""
-        items, worth = Top._make(map(np.ascontiguousarray, candidates))
+    def lists(self, candidates: Candidates, n: int, dials: Values | None = None) -> Top:
+        """Serve a block of requests in the order of its rows."""
+        candidates = candidates.first(self._rule.worth.depth and max(self._rule.worth.depth, n))
+        worth, strengths, _ = self.offer(candidates, 1.0 if dials is None else dials[:, None])
+        return winners(candidates.top, *self.place(candidates.items, worth, strengths, n))
+
+    def offer(
+        self, candidates: Candidates, dial: float | Values
+    ) -> tuple[Values, Values, NDArray[np.bool_]]:
+        """Return the candidates' worth, each request's bonus, and which keep their plain order.
+
+        It reads no counts, so any number of threads may call it.
+        """
+        rule = self._rule.worth
+        is_whole = isinstance(dial, float) and dial == 1
+        worth, plain = (rule if is_whole else rule.changed(dial=dial)).new_scores(candidates)
+        bonus = self._rule.strength if is_whole else self._rule.strength * np.ravel(dial)
+        return worth, ~plain * bonus, plain
+
+    def place(
+        self, items: NDArray[np.int32], worth: Values, strengths: Values, n: int
+    ) -> tuple[NDArray[np.int32], Values]:
+        """Return the places of each row's best `n`, with -1 for none, and their scores."""
         values, places = empty_heaps(len(items), n)
-        strengths = np.full(len(items), strength, np.float64)
-        settings = self.payers, self._catalogue, self._growth, self._rules
+        settings = self.payers, self._rule.catalogue, self._growth, self._rules
         serve(items, worth, strengths, *settings, self.counts, values, places)
-        return places, values
+        return places, self._rule.worth.shown(values)
 
     def add_items(self, more: int) -> None:
         """Make room for more items. Each is its own payer, and is in no group."""
@@ -64,23 +86,16 @@ def _group_rules(quotas: Quotas | None) -> GroupRules:
     return GroupRules(quotas.members, quotas.floors, quotas.caps, bounded, most)
 
 
-def serve_live(
-    candidates: Top,
-    n: int,
-    *,
-    strength: float | NDArray[np.float64],
-    catalogue: int,
-    payers: NDArray[np.int32] | None = None,
-    quotas: Quotas | None = None,
+def serve_in_turn(
+    rule: LiveRule, ranker: Ranker, quotas: Quotas | None, dials: Values | None = None
 ) -> Top:
-    """Return the lists of users who arrive in the order of the rows, with nothing forgotten.
-
-    Args:
-        candidates: Items and their worth, of shape (users, depth). The earlier wins a tie.
-        strength: The bonus of an item that has not been shown yet, for all users or for each.
-        catalogue: The number of items, or of payers, that an even spread is over.
-        payers: For each item, the group whose slots count as its own. By default, itself.
-    """
-    if payers is None:
-        payers = np.arange(candidates.items.max(initial=0) + 1, dtype=np.int32)
-    return winners(candidates, *Server(payers, catalogue, quotas).serve(candidates, n, strength))
+    """Return every user's list. They arrive in the order of the hashes of their ids."""
+    n, turns = ranker.n, np.argsort(ranker.user_ids.tie_rank)
+    server = Server(rule, len(ranker.item_ids), quotas)
+    depth = max(rule.worth.depth or quota_depth(ranker), n)
+    top = Top(np.empty((len(turns), n), np.int32), np.empty((len(turns), n)))
+    for users in (turns[span] for span in spans(len(turns), _USERS_PER_ROUND)):
+        candidates = Candidates(*ranker.candidates(depth, users))
+        own_dials = None if dials is None else dials[users]
+        top.items[users], top.scores[users] = server.lists(candidates, n, own_dials)
+    return top

@@ -8,15 +8,17 @@ from numpy.typing import NDArray
 
 from offchart._data.ids import Ids, inverse
 from offchart._engine.blocks import map_blocks, spans
-from offchart._fixes.protocol import Reranker, Rule, Top, Weights
-from offchart._fixes.transforms import transformed
+from offchart._fixes.bayes import WeightRule
+from offchart._fixes.candidates import Candidates, Top, winners
+from offchart._fixes.rule import BatchRule, Fitted
 from offchart._kernels.block_top import top_of_block
 from offchart._kernels.heap import empty_heaps
 from offchart._kernels.pool import best_of
+from offchart._kernels.prices import top_of_values
 from offchart._kernels.product_top import scratch, top_of_product, weightings
 from offchart._kernels.rows import Rows
 from offchart._models.product import SparseProduct
-from offchart._ranking.blocks import MOST_ROWS, Blocks, Users, entries, scored
+from offchart._ranking.blocks import MOST_ROWS, Blocks, Users, entries, scored, transformed
 
 _SLOTS_PER_BLOCK = 1 << 20
 _UNWEIGHTED = np.empty(0)
@@ -24,12 +26,12 @@ _PAD = np.int32(-1)
 
 
 def rank(
-    blocks: Blocks, item_ids: Ids, seen: Rows, rules: Sequence[Rule], rows: Users, n: int
+    blocks: Blocks, item_ids: Ids, seen: Rows, rules: Sequence[Fitted], rows: Users, n: int
 ) -> Iterator[tuple[Users, list[Top]]]:
     """Yield blocks of users with their top `n` under each rule."""
-    weights = [rule for rule in rules if isinstance(rule, Weights)]
-    depths = [rule.depth if rule else n for rule in rules if not isinstance(rule, Weights)]
-    depth = blocks.capped_depth(max(depths), n) if depths else 0
+    weights = [rule for rule in rules if isinstance(rule, WeightRule)]
+    depth = max((_plain_depth(rule, n) for rule in rules), default=0)
+    depth = depth and blocks.capped_depth(depth, n)
     picker: _ProductPicker | _BlockPicker
     if blocks.scorer.product and not any(rule.transform for rule in weights):
         picker = _ProductPicker(blocks.scorer.product, seen, weights)
@@ -37,14 +39,21 @@ def rank(
         picker = _BlockPicker(blocks, item_ids, seen, weights)
     size = max(1, min(picker.rows, _SLOTS_PER_BLOCK // (depth + n * len(rules) + 1)))
     users = [rows[span] for span in spans(len(rows), size)]
-    job = _Job(
-        picker,
-        [weights.index(rule) if isinstance(rule, Weights) else rule for rule in rules],
-        depth,
-        n,
-    )
-    ranked = map_blocks(_rank_block, job, users, label="Ranking", opens=blocks.paths)
-    return zip(users, ranked, strict=True)
+    job = _Job(picker, rules, depth, n)
+    tops = map_blocks(_rank_block, job, users, label="Ranking", opens=blocks.paths)
+    return zip(users, tops, strict=True)
+
+
+def ranked(rule: Fitted, rows: Users, candidates: Candidates, n: int) -> Top:
+    """Return the best `n` of some users' candidates under a rule."""
+    if rule is None:
+        return first(candidates.top, n)
+    candidates = candidates.first(rule.depth and max(rule.depth, n))
+    if isinstance(rule, BatchRule):
+        return rule.rerank(rows, candidates.top, n)
+    best, places = empty_heaps(len(candidates), n)
+    top_of_values(candidates.items, rule.new_scores(candidates)[0], best, places)
+    return winners(candidates.top, places, rule.shown(best))
 
 
 def first(top: Top, depth: int) -> Top:
@@ -54,20 +63,35 @@ def first(top: Top, depth: int) -> Top:
 
 class _Job(NamedTuple):
     picker: "_ProductPicker | _BlockPicker"
-    rules: list[Reranker | int | None]  # a number stands for one of the picker's weighted lists
+    rules: Sequence[Fitted]
     depth: int
     n: int
 
 
+def _plain_depth(rule: Fitted, n: int) -> int:
+    """Return how much of the plain order a rule needs. Weights need it only for their guard."""
+    if isinstance(rule, WeightRule):
+        return rule.guard.depth if rule.guard else 0
+    return (rule and rule.depth) or n
+
+
+def _weights(rule: WeightRule) -> NDArray[np.float64]:
+    return np.asarray(rule.table["weight"][:-1] ** rule.dial)
+
+
 def _rank_block(job: _Job, rows: Users) -> list[Top]:
     plain, weighted = job.picker.pick(rows, job.depth, job.n)
+    candidates, lifted = Candidates(*plain) if job.depth else None, iter(weighted)
 
-    def apply(rule: Reranker | int | None) -> Top:
-        if isinstance(rule, Reranker):
-            return rule.rerank(rows, first(plain, max(rule.depth, job.n)), job.n)
-        if rule is None:
-            return first(plain, job.n)
-        return Top(weighted[rule].items, np.maximum(weighted[rule].scores, 0))
+    def apply(rule: Fitted) -> Top:
+        if not isinstance(rule, WeightRule):
+            assert candidates is not None
+            return ranked(rule, rows, candidates, job.n)
+        items, scores = next(lifted)
+        if rule.guard and candidates is not None:
+            unlike = rule.guard.unlike(candidates)
+            items[unlike], scores[unlike] = (each[unlike, : job.n] for each in plain)
+        return Top(items, rule.shown(scores))
 
     return [apply(rule) for rule in job.rules]
 
@@ -77,12 +101,12 @@ class _ProductPicker:
 
     rows = MOST_ROWS
 
-    def __init__(self, scorer: SparseProduct, seen: Rows, rules: Sequence[Weights]) -> None:
+    def __init__(self, scorer: SparseProduct, seen: Rows, rules: Sequence[WeightRule]) -> None:
         self._product, self._seen = scorer.by_mass(grouped=not rules), seen
         self._by_tie_rank = inverse(scorer.item_ids.tie_rank)
         weights = np.empty((len(rules), len(scorer.item_ids)))
         for row, rule in zip(weights, rules, strict=True):
-            row[self._product.places] = rule.weights
+            row[self._product.places] = _weights(rule)
         self._weightings = weightings(weights)
 
     def pick(self, rows: Users, depth: int, n: int) -> tuple[Top, list[Top]]:
@@ -100,7 +124,9 @@ class _ProductPicker:
 class _BlockPicker:
     """Asks any scorer for a block, and selects from that."""
 
-    def __init__(self, blocks: Blocks, item_ids: Ids, seen: Rows, rules: Sequence[Weights]) -> None:
+    def __init__(
+        self, blocks: Blocks, item_ids: Ids, seen: Rows, rules: Sequence[WeightRule]
+    ) -> None:
         self._blocks, self._seen, self._rules = blocks, seen, rules
         self._tie_rank = item_ids.tie_rank
         self._by_tie_rank = np.append(inverse(item_ids.tie_rank), _PAD)
@@ -116,7 +142,7 @@ class _BlockPicker:
             block = self._blocks.score(rows)
         names = {rule.transform for rule in self._rules if rule.transform}
         forms = {None: block} | {name: transformed(entries(block), name) for name in names}
-        weighted = [self._select(forms[r.transform], rows, r.weights, n) for r in self._rules]
+        weighted = [self._select(forms[r.transform], rows, _weights(r), n) for r in self._rules]
         return self._select(block, rows if depth else rows[:0], _UNWEIGHTED, depth), weighted
 
     def _select(self, block: Any, rows: Users, weights: NDArray[Any], n: int) -> Top:

@@ -1,22 +1,25 @@
 """Quotas: floors and caps on each group's share of all slots, and a cap within each list."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import TypeAlias
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError, check_count, check_fraction, option
-from offchart._base.reading import Reading
+from offchart._base.notes import warning
+from offchart._base.reading import Reading, for_side_table
 from offchart._base.source import Source
 from offchart._base.words import counted, sample
 from offchart._data.arguments import ColumnName, TableLike
-from offchart._data.ids import Ids
-from offchart._data.inputs.columns import Choice, read_table
+from offchart._data.ids import Ids, match
+from offchart._data.inputs.columns import ColumnRoles, read_table
 from offchart._data.inputs.groups import Grouping, group_items
-from offchart._data.inputs.items import ItemTable, read_items
+from offchart._data.inputs.items import ItemTable, ids_in
+from offchart._data.sparse import reindex
 from offchart._data.tables.table import Table
 from offchart._kernels.quotas import Members
 
@@ -31,7 +34,7 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Quotas:
-    """The rules on the groups of some items.
+    """The rules on the groups of some items: those of the item table, or of a recommender.
 
     Attributes:
         column: What the groups are called.
@@ -42,6 +45,7 @@ class Quotas:
     """
 
     column: str
+    item_ids: Ids
     groups: Ids
     shares: csr_array
     floors: NDArray[np.float64]
@@ -60,37 +64,64 @@ class Quotas:
         """Whether each group has a floor or a cap."""
         return (self.floors > 0) | (self.caps < 1)
 
+    @property
+    def banned(self) -> NDArray[np.bool_]:
+        """Whether each item is in a group whose cap is 0."""
+        return np.asarray(self.shares @ (self.caps == 0) > 0)
+
+    @property
+    def bounds(self) -> dict[str, tuple[float, float]]:
+        """The floor and the cap of each group that has one."""
+        bounded = np.flatnonzero(self.bounded).tolist()
+        return {self.groups[at]: (float(self.floors[at]), float(self.caps[at])) for at in bounded}
+
+    def for_items(self, item_ids: Ids) -> "Quotas":
+        """Return the same rules for a recommender's items."""
+        names = "the table of items", "the recommender"
+        found, notes = match(self.item_ids, item_ids, noun="item", names=names)
+        columns = np.arange(len(self.groups), dtype=np.int32)
+        shares = reindex(self.shares, found, columns, len(self.groups))
+        if loose := int((np.diff(shares.indptr) == 0).sum()):
+            text = f'No quota or cap applies to {counted(loose, "item")} with no "{self.column}".'
+            notes.append(warning(text))
+        return replace(self, item_ids=item_ids, shares=shares, notes=(*self.notes, *notes))
+
+
+class Grouped(NamedTuple):
+    """Items whose groups are known already, in place of the table that they came from."""
+
+    item_ids: Ids
+    grouping: Grouping
+
 
 def read_quotas(
-    item_ids: Ids,
-    items: TableLike | ItemTable | None,
+    items: ItemTable | Grouped | None,
     by: ColumnName | None,
     quota: QuotaLike | None,
     max_per_list: int | None,
     reading: Reading | None = None,
 ) -> Quotas | None:
-    """Read those four arguments of a public function, for a recommender's items."""
+    """Read those four arguments of a public function, for all items of the table."""
     if quota is None and max_per_list is None:
         return None
-    if by is None:
+    if by is None or items is None:
         raise InputError(
             f"{option('max_per_list' if quota is None else 'quota')} applies to groups of items. "
             f"Give a table of items with {option('items')}, and name its column of sellers, "
-            f"artists or genres with {option('by')}."
+            f"artists or genres with {option('cap_by')}."
         )
     if max_per_list is not None:
         check_count("max_per_list", max_per_list)
-    table = None if items is None else read_items(items)
-    grouping = group_items(table, by, item_ids)
-    sources = {"items": table.source} if table else {}
+    sources = {} if isinstance(items, Grouped) else {"items": items.source}
     if quota is None or isinstance(quota, Mapping):
         bounds = quota or {}
     else:
-        bounds, sources["quota"] = _read_bounds(quota, by, reading)
+        bounds, sources["quota"] = _read_bounds(quota, by, for_side_table(reading))
+    if not isinstance(items, Grouped):
+        items = Grouped(ids_in(items), group_items(items, by, ids_in(items), named=bounds))
+    item_ids, grouping = items
     floors, caps, notes = _by_group(bounds, grouping)
-    if loose := int((np.diff(grouping.shares.indptr) == 0).sum()):
-        notes.append(f'No quota applies to {counted(loose, "item")} with no "{grouping.column}".')
-    groups = grouping.column, grouping.ids, grouping.shares
+    groups = grouping.column, item_ids, grouping.ids, grouping.shares
     return Quotas(*groups, floors, caps, max_per_list, tuple(notes), sources)
 
 
@@ -99,7 +130,7 @@ def _read_bounds(
 ) -> tuple[Bounds, Source]:
     table = read_table(source, reading, name="the quotas", headings=(*_FLOOR_WORDS, *_CAP_WORDS))
     columns = table.named(*_FLOOR_WORDS), table.named(*_CAP_WORDS)
-    others = [at for at in Choice(table, "").free if at not in columns]
+    others = [at for at in ColumnRoles(table, "").free if at not in columns]
     if columns == (None, None) or not others:
         raise InputError(
             f"{table.name} needs the header {by},min_share,max_share. It has {table.headings()}."
@@ -146,16 +177,20 @@ def _by_group(
     groups, column = grouping.ids, grouping.column
     floors, caps, unknown = np.zeros(len(groups)), np.ones(len(groups)), []
     any_case = {name.casefold(): at for at, name in enumerate(groups)}
-    for (name, pair), exact in zip(bounds.items(), groups.find(Ids(bounds)), strict=True):
+    for (name, pair), at in zip(bounds.items(), grouping.find(bounds), strict=True):
         floor, cap = _checked(name, pair)
-        at = exact if exact >= 0 else any_case.get(str(name).casefold(), -1)
         if at >= 0:
-            floors[at], caps[at] = floor, cap
+            floors[at], caps[at] = max(floor, floors[at]), min(cap, caps[at])
         elif floor > 0:
             raise InputError(
                 f'The floor of {percent(floor)} for {column} "{name}" cannot be met: the '
-                f"recommender has no such item, so the highest possible share is 0%. Its groups "
+                f"table of items has no such item, so the highest possible share is 0%. Its groups "
                 f"are spelled like {sample(groups)}."
+            )
+        elif near := get_close_matches(str(name).casefold(), any_case, 1, 0.85):
+            raise InputError(
+                f'No item has the {column} "{name}", so its cap would hold nothing back. Did you '
+                f'mean "{groups[any_case[near[0]]]}"? Correct the row, or remove it.'
             )
         else:
             unknown.append(str(name))
@@ -166,8 +201,8 @@ def _by_group(
         )
     if not unknown:
         return floors, caps, []
-    text = f"The recommender has no item of {counted(len(unknown), 'capped group')}"
-    return floors, caps, [f"{text}, such as {sample(unknown)}. Check the spelling."]
+    text = f"The table of items has no item of {counted(len(unknown), 'capped group')}"
+    return floors, caps, [warning(f"{text}, such as {sample(unknown)}. Check the spelling.")]
 
 
 def _checked(name: str, pair: object) -> tuple[float, float]:

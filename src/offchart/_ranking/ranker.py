@@ -10,15 +10,17 @@ from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError, check_count
 from offchart._base.memory import check_memory
+from offchart._base.notes import warning
 from offchart._base.words import counted
 from offchart._data.ids import match
 from offchart._data.interactions import Interactions, popularity
 from offchart._data.sparse import pattern, reindex
 from offchart._engine.blocks import spans
-from offchart._fixes.candidates import note_once
-from offchart._fixes.protocol import Fix, Reranker, Rule, Top, fit
+from offchart._fixes.candidates import Candidates, Remembering, Top
+from offchart._fixes.protocol import Fix, note_once
+from offchart._fixes.rule import BatchRule, Fitted, Rule
 from offchart._kernels.rows import Rows, rows_of
-from offchart._models.fitted import ExportedLists, as_fitted, best_reading
+from offchart._models.fitted import ExportedLists, as_fitted
 from offchart._models.protocol import Scorer
 from offchart._ranking.allowed import EVERYTHING, Allowed
 from offchart._ranking.blocks import Survey, Users, blocks_of, listed_pairs, on_entries, survey
@@ -31,7 +33,7 @@ T = TypeVar("T")
 LONGEST_LIST = 100_000
 
 
-class Ranker:
+class Ranker(Remembering):
     """Ranks in the scorer's own ids, which may hold users and items that the log lacks.
 
     Attributes:
@@ -49,11 +51,12 @@ class Ranker:
         repeats: bool = False,
         allowed: Allowed = EVERYTHING,
     ) -> None:
+        super().__init__()
         check_count("n", n)
         if n > LONGEST_LIST:
             raise InputError(f"n is {n:,}, and a list holds at most {LONGEST_LIST:,} items.")
         self.train, self.n, self.repeats, self.allowed = train, n, repeats, allowed
-        whole = best_reading(as_fitted(scorer), train.item_ids)
+        self._whole = whole = as_fitted(scorer)
         self.allowed_items = allowed.items(whole.item_ids)
         self.scorer = restricted(whole, self.allowed_items)
         self.user_ids, self.item_ids = self.scorer.user_ids, self.scorer.item_ids
@@ -70,6 +73,19 @@ class Ranker:
         self._blocks = blocks_of(self.scorer)
         self._surveys: dict[str | None, Survey] = {}
         self._kept: tuple[Users, Top] | None = None
+
+    @cached_property
+    def unrestricted(self) -> "Ranker":
+        """The same ranker with every item available. What a user may not get stays out."""
+        if self.allowed_items.all():
+            return self
+        allowed = self.allowed.for_single_users()
+        return Ranker(self.train, self._whole, n=self.n, repeats=self.repeats, allowed=allowed)
+
+    @property
+    def known(self) -> NDArray[np.bool_]:
+        """Shape (items,). The items that an export of these users would list: all of them."""
+        return np.ones(len(self.item_ids), bool)
 
     @cached_property
     def history(self) -> csr_array:
@@ -124,12 +140,19 @@ class Ranker:
             self._kept = rows, self._collect([None], rows, depth)
         return first(self._kept[1], depth)
 
+    def sample(self, depth: int, most: int) -> Candidates:
+        """Return the plain top `depth` of at most so many users: the first by a hash of ids."""
+        # In that order, the order of the users in a file changes no digit of a fit.
+        rows = np.argsort(self.user_ids.tie_rank)[:most]
+        key = "sample", self._blocks.capped_depth(depth, self.n), len(rows)
+        return self.remembered(key, lambda: Candidates(*self.candidates(depth, rows)))
+
     def map_scores(self, task: Callable[[Users, csr_array], T]) -> Iterator[T]:
         """Yield `task(rows, scores)` for each block of users, seen items included."""
         return self._blocks.map(partial(on_entries, task))
 
     def blocks(
-        self, fixes: Sequence[Fix | None], rows: Users | None = None
+        self, fixes: Sequence[Fix | Fitted], rows: Users | None = None
     ) -> Iterator[tuple[Users, list[Top]]]:
         """Yield blocks of users with their top n under each fix. Each block is scored once."""
         rows = self._everyone if rows is None else np.ascontiguousarray(rows, np.intp)
@@ -139,7 +162,7 @@ class Ranker:
         """Return every user's top n, with their text ids."""
         return Lists(self.user_ids, self.item_ids, self.top(fix), tuple(self.notes))
 
-    def top(self, fix: Fix | None = None, rows: Users | None = None) -> Top:
+    def top(self, fix: Fix | Fitted = None, rows: Users | None = None) -> Top:
         """Return the top n of some users, or of all."""
         return self._collect(self._fit([fix]), self._everyone if rows is None else rows, self.n)
 
@@ -155,15 +178,13 @@ class Ranker:
                 scores[users][some] = own[np.nonzero(some)[0], plain.items[users][some]]
         return Top(plain.items, scores)
 
-    def deep_top(self, fix: Fix | None, depth: int, rows: Users | None = None) -> Top:
+    def deep_top(self, fix: Fix | Fitted, depth: int, rows: Users | None = None) -> Top:
         """Return the candidates in a fix's order, with its scores.
 
         A fix that works on a set number of candidates gives that many, and any other `depth`.
         """
         (rule,) = self._fit([fix])
-        depth = self._blocks.capped_depth(
-            rule.depth if isinstance(rule, Reranker) else depth, self.n
-        )
+        depth = self._blocks.capped_depth((rule and rule.depth) or depth, self.n)
         return self._collect([rule], self._everyone if rows is None else rows, depth)
 
     @cached_property
@@ -180,16 +201,16 @@ class Ranker:
             self._surveys[transform] = reduce(Survey.plus, parts)
         return self._surveys[transform]
 
-    def _fit(self, fixes: Sequence[Fix | None]) -> list[Rule]:
+    def _fit(self, fixes: Sequence[Fix | Fitted]) -> list[Fitted]:
         for fix in fixes:
-            if not isinstance(fix, Fix | None):
+            if not isinstance(fix, Fix | Rule | BatchRule | None):
                 raise InputError(f"{fix!r} is not a fix. Give one such as Bayes(alpha=0.3).")
-        rules = [None if fix is None else fit(fix, self) for fix in fixes]
+        rules = [fix.fit(self) if isinstance(fix, Fix) else fix for fix in fixes]
         if any(rules) and self.scorer.export and self.scorer.export.assumed:
             note_once(self, self.scorer.export.assumed)
         return rules
 
-    def _collect(self, rules: list[Rule], rows: Users, n: int) -> Top:
+    def _collect(self, rules: list[Fitted], rows: Users, n: int) -> Top:
         check_memory(12 * len(rows) * n, f"A top {n:,} for {len(rows):,} users", "Ask for fewer.")
         whole = Top(np.empty((len(rows), n), np.int32), np.empty((len(rows), n)))
         done = 0
@@ -208,10 +229,11 @@ class Ranker:
         # A catalogue that the user gave says which items are new, and leaves out the others.
         outside = (self.train_items < 0) & self.allowed_items & (self.allowed.catalog is None)
         if strangers := int(outside.sum()):
-            notes.append(
+            text = (
                 f"{name} lists {counted(strangers, 'item')} outside the catalogue of the log. They "
                 "keep their slots, but count toward neither coverage nor evenness."
             )
+            notes.append(warning(text))
         return notes
 
 

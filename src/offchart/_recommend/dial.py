@@ -7,19 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, check_fraction, option
+from offchart._base.notes import warning
 from offchart._base.reading import Reading
 from offchart._base.words import counted, sample
 from offchart._data.arguments import TableLike
 from offchart._data.ids import Ids, match
-from offchart._data.inputs.columns import Choice, read_table
+from offchart._data.inputs.columns import ColumnRoles, read_table
 from offchart._data.inputs.headings import KEY, USER
 from offchart._data.interactions import activity, popularity
-from offchart._data.records import provenance
-from offchart._fixes.protocol import Fix, Top
-from offchart._fixes.spec import knob_of, turned
+from offchart._fixes.candidates import Top
+from offchart._fixes.protocol import Fix
+from offchart._fixes.rule import Rule
 from offchart._kernels.rows import rows_of, times_vector
 from offchart._ranking.ranker import Ranker
-from offchart._serve.api import as_policy, dialed
 
 STEPS = 20
 _DIAL_WORDS = "dial", "discovery", "strength"
@@ -42,18 +42,19 @@ def dials_of(ranker: Ranker, dial: DialLike, column: str | None, reading: Readin
     found, notes = match(ids, ranker.user_ids, noun="user", names=(name, "the recommender"))
     dials = np.append(values, np.nan)[found]
     if missing := int(np.isnan(dials).sum()):
-        notes.append(f"No dial for {counted(missing, 'user')}: each gets the fix in full.")
+        notes.append(warning(f"No dial for {counted(missing, 'user')}: each gets the fix in full."))
     ranker.notes += notes
     return np.where(np.isnan(dials), 1.0, np.rint(dials * STEPS) / STEPS)
 
 
 def dialed_top(ranker: Ranker, fix: Fix, dials: Dials, depth: int | None = None) -> Top:
     """Return each user's list under their share of a fix, or with `depth` all their candidates."""
-    policy = as_policy(fix, ranker, provenance({}, seed=None))
+    rule = fix.fit(ranker) if fix.ships else None
     top = Top(np.full((len(dials), ranker.n), -1, np.int32), np.zeros((len(dials), ranker.n)))
     for share in np.unique(dials).tolist():
-        scaled = dialed(policy, share) if policy else turned(fix, knob_of(fix) * share)
-        rows, own = np.flatnonzero(dials == share), scaled if share else None
+        scaled = rule.changed(dial=share) if isinstance(rule, Rule) else None
+        own = (scaled if fix.ships else fix.with_knob(fix.knob * share)) if share else None
+        rows = np.flatnonzero(dials == share)
         some = ranker.top(own, rows) if depth is None else ranker.deep_top(own, depth, rows)
         width = some.items.shape[1]
         if width > top.items.shape[1]:
@@ -78,7 +79,7 @@ def _read(
 ) -> tuple[Ids, Dials, str]:
     table = read_table(source, reading, name="the dial", headings=_DIAL_WORDS)
     at = table.find(column, option("dial_col")) if column else table.named(*_DIAL_WORDS)
-    choice = Choice(table, "")
+    choice = ColumnRoles(table, "")
     choice.need(2)
     free = [each for each in choice.free if each != at]
     users = next(iter(USER.candidates(table, free) or KEY.candidates(table, free) or free), None)
@@ -97,6 +98,6 @@ def _read(
     dials[codes[given]] = values[given]
     if (clash := dials[codes[given]] != values[given]).any():
         row = int(given[clash.argmax()])
-        raise InputError(f'{table.where(row)}: "{labels[codes[row]]}" has two dials. Keep one.')
+        raise InputError(f"{table.where(row)}: this user has two dials. Keep one.")
     notes += table.notes
     return Ids(labels), dials, table.name

@@ -12,7 +12,7 @@ from offchart._data.interactions import Interactions
 from offchart._data.neighbors import Neighbors, links_of
 from offchart._data.sparse import reindex
 from offchart._data.tables.output import Coded, Columns
-from offchart._fixes.protocol import Top
+from offchart._fixes.candidates import Top
 from offchart._kernels.merge import free_slots
 from offchart._kernels.rows import rows_of
 from offchart._models.fitted import FittedModel, Neighborhoods

@@ -1,138 +1,273 @@
-"""Compare today's scores with those that a policy was fitted on."""
+"""Compare today's scores with those that a policy was fitted on, and say what to do."""
 
 from math import exp, hypot, log, sqrt
 
 import numpy as np
 
-from offchart._base.errors import InputError
+from offchart._base.errors import InputError, WithheldError, option
+from offchart._base.notes import warning
 from offchart._base.words import counted
 from offchart._data.ids import match
+from offchart._data.interactions import latest_time, popularity
 from offchart._data.records import Provenance, provenance
-from offchart._fixes.protocol import Top
+from offchart._fixes.candidates import Candidates
+from offchart._fixes.prices import PriceRule
 from offchart._ranking.blocks import lists_with_each_item
 from offchart._ranking.ranker import Ranker
 from offchart._serve.manifest import Contents, Manifest
 from offchart._serve.profile import (
     MOST_SAMPLED,
+    SIGNALS,
+    Moments,
     Profile,
-    Ranked,
+    Requests,
     Sample,
-    Spread,
     favourites_of,
-    sample_of,
+    signals_of,
+    signals_of_scores,
+    summarised,
 )
-from offchart._serve.result import PolicyCheck, Signal
-from offchart._serve.rules.price import PriceRule
-from offchart._serve.signals import SIGNALS
+from offchart._serve.request import Recent
+from offchart._serve.result import Cause, PolicyCheck, Signal
+from offchart._serve.summary import changes
 
-# Standard errors. With eight signals, sampling alone passes this about once in 300 checks.
+# Standard errors. With ten signals, sampling alone passes this about once in 200 checks.
 _SURPRISE = 3.5
 _FEW_REQUESTS = 100
+# A month, and a few days for a job that is late.
+_OLDEST_DAYS = 35
+_LEAST_SHARE_OF_USERS = 0.25
+# A model that was only trained again may move its signals this many times their tolerance.
+_RETRAINED = 2.0
+_OF_UNITS = "scale", "level", "shape"
+
+_ADVICE: dict[Cause, str] = {
+    "few users": "The export seems to be cut short. Export all users again.",
+    "stale": "Its cost was measured too long ago. Run offchart tune on recent data, or schedule "
+    "offchart run, which keeps a policy current.",
+    "other depth": "Give each user as many candidates as the policy was tuned on, or run offchart "
+    "tune on these.",
+    "another model": "These are the scores of another model, or in another form, so a refit would "
+    "not hold the budget. Run offchart tune again.",
+    "drift": "Fit the policy again with offchart policy refit.",
+}
 
 
-def requests_of(contents: Contents, ranker: Ranker) -> Top:
-    """Return the candidates of a sample of a ranker's users, in rows of the policy's table."""
-    rows = np.argsort(ranker.user_ids.tie_rank)[:MOST_SAMPLED]
-    names = "the policy", "the recommender"
+def requests_of(contents: Contents, ranker: Ranker) -> Requests:
+    """Return the candidates of a sample of a ranker's users, as if every item could be shown."""
+    ranker, names = ranker.unrestricted, ("the policy", "the recommender")
     found, _ = match(contents.ids, ranker.item_ids, noun="item", names=names)
-    items, scores = ranker.candidates(contents.checked_depth, rows)
-    return Top(contents.rows_of(found, items), scores)
-
-
-def _ranked(contents: Contents, requests: Top) -> Ranked:
-    values = contents.manifest.rule.values(contents.with_unknown, requests)
-    new = requests.items == len(contents.ids)
-    return Ranked(requests, values, new).at(requests.items[:, 0] >= 0)
+    sample = ranker.sample(contents.checked_depth, MOST_SAMPLED)
+    items, scores = sample.only(sample.counts > 0).top
+    rows = np.append(contents.rule_rows(found), np.int32(-1))[items]
+    places = None
+    if ranker.train.matrix.nnz:
+        ordered = np.sort(popularity(ranker.train))
+        below = np.r_[0, np.cumsum(ordered)] / ordered.sum()
+        ends = (below[ordered.searchsorted(ranker.listeners, side)] for side in ("left", "right"))
+        places = (next(ends) + next(ends))[items[:, : contents.manifest.n]] / 2
+    return Requests(Candidates(rows, scores), rows == contents.manifest.items, places)
 
 
 def profile_of(contents: Contents, ranker: Ranker) -> Profile | None:
     """Return the profile of the scores that a policy has just been fitted on."""
+    ranker = ranker.unrestricted
     n, served = ranker.n, _as_if_unseen(contents, ranker)
-    if len(served.values) < 2:
+    if len(served.candidates) < 2:
         return None
     # Favourites would look more popular than they are among the users who made them so.
-    favourites = favourites_of(served.at(slice(1, None, 3)).candidates, n)
+    favourites = favourites_of(served.candidates.only(slice(1, None, 3)), n)
 
-    def sample(ranked: Ranked) -> Sample:
-        return sample_of(ranked.at(np.arange(len(ranked.values)) % 3 != 1), favourites, n)
+    def sample(requests: Requests) -> Sample:
+        signals = signals_of(requests, contents.manifest.rule, favourites, n)
+        return summarised(signals, np.arange(len(requests.candidates)) % 3 != 1)
 
     exported = None
     if ranker.seen_pairs_in_export and not ranker.repeats:
         whole = Ranker(ranker.train, ranker.scorer, n=n, repeats=True, allowed=ranker.allowed)
         exported = sample(_as_if_unseen(contents, whole))
-    return Profile(favourites=favourites, served=sample(served), exported=exported)
+    return Profile(
+        favourites=favourites,
+        served=sample(served),
+        exported=exported,
+        users=_users(served, ranker),
+        fingerprint=signals_of_scores(served.candidates, n)["spread"].mean(),
+    )
 
 
-def _as_if_unseen(contents: Contents, ranker: Ranker) -> Ranked:
+def _as_if_unseen(contents: Contents, ranker: Ranker) -> Requests:
     """Count as new each item that an export has for one user alone: without them it would be."""
-    ranked = _ranked(contents, requests_of(contents, ranker))
+    requests = requests_of(contents, ranker)
     if ranker.scorer.export:
         rare = lists_with_each_item(ranker.scorer) == 1
-        return ranked._replace(new=rare[ranked.candidates.items])
-    return ranked
+        return requests._replace(new=rare[requests.candidates.items])
+    return requests
 
 
-def can_check(manifest: Manifest) -> bool:
-    """Return whether a policy knows anything of the scores that it was fitted on."""
-    return manifest.fitted_on is not None or isinstance(manifest.rule, PriceRule)
+def _users(requests: Requests, ranker: Ranker) -> int:
+    """Return about how many of a ranker's users have a candidate."""
+    users = len(ranker.user_ids)
+    return round(users * len(requests.candidates) / min(users, MOST_SAMPLED))
 
 
-def check_requests(
+def is_rescaled(contents: Contents, requests: Requests) -> bool:
+    """Return whether most requests have scores in another unit than the policy was fitted on.
+
+    A few that do are strays, which the guard leaves plain.
+    """
+    profile = contents.manifest.fitted_on
+    if profile is None or len(requests.candidates) < _FEW_REQUESTS / 2:
+        return False
+    signals = signals_of_scores(requests.candidates, contents.manifest.n)
+    if abs(signals["spread"].mean() - (profile.fingerprint or 0)) < 1e-9:
+        return True  # If it is the same unit too, its quantiles are those that the policy has.
+    error = hypot(0.5 / sqrt(profile.served.requests), 0.5 / sqrt(len(requests.candidates)))
+    for name in _OF_UNITS:
+        then, now = profile.served.signals.get(name), signals[name]
+        if then and then.median is not None:
+            lead = abs(np.mean(now > then.median + 1e-6) - np.mean(now < then.median - 1e-6)) / 2
+            if lead > 0.05 + _SURPRISE * error:
+                return True
+    return False
+
+
+def check_batch(
     contents: Contents,
-    requests: Top,
+    ranker: Ranker,
     origin: Provenance | None = None,
     *,
-    may_hold_seen: bool = False,
-    frozen_only: bool = False,
+    live: bool = True,
+    rescaled: bool = False,
+    small_batch: bool = False,
 ) -> PolicyCheck:
-    """Compare requests with the policy's profile.
+    """Compare a batch with the one that a policy was fitted on. Its log may be empty.
 
     Args:
-        may_hold_seen: Whether the candidates may include items that their user already has.
-        frozen_only: Whether the live rule will not be used on them.
+        live: Whether the live rule may be used on it.
+        rescaled: Whether the rules have been given this batch's quantiles.
     """
-    manifest, notes = contents.manifest, []
-    profile, ranked = manifest.fitted_on, _ranked(contents, requests)
-    if not len(ranked.values):
-        raise InputError("There is no request with a candidate, so there is nothing to check.")
-    today = sample_of(ranked, profile.favourites if profile else (), manifest.n)
+    manifest, requests = contents.manifest, requests_of(contents, ranker)
+    if not len(requests.candidates):
+        raise InputError("No user has a candidate that they may be shown.")
+    signals = []
+    if manifest.fitted_on and not small_batch:
+        then, now = manifest.fitted_on.users, _users(requests, ranker)
+        signals.append(_limited("users", then, now, low=_LEAST_SHARE_OF_USERS * then))
+    if manifest.tuned_until and (today := latest_time(ranker.train)) is not None:
+        days = (today - manifest.tuned_until.timestamp()) / 86_400
+        signals.append(_limited("age", 0, max(float(days), 0), high=_OLDEST_DAYS))
+    blind = set(_OF_UNITS) if rescaled else _blind_to(manifest, live=live)
+    check = _check(contents, requests, blind, signals, may_hold_seen=not ranker.train.matrix.nnz)
+    return check.model_copy(update={"provenance": origin}) if origin else check
+
+
+def check_stream(contents: Contents, last: Recent, *, live: bool) -> PolicyCheck:
+    """Compare the last requests that a policy ranked with those that it was fitted on."""
+    if (recent := last.all()) is None:
+        return _result(contents.manifest, 0, [], None, ["No request has come yet."])
+    requests = Requests(recent, recent.items == contents.manifest.items)
+    check = _check(contents, requests, _blind_to(contents.manifest, live=live), [])
+    return check.model_copy(update={"fallbacks": last.fallbacks})
+
+
+def withhold(check: PolicyCheck, outcome: str, *, but: Cause | None = None) -> None:
+    """Stop the work if a check failed, for any cause `but` one. `outcome` says what was not done."""
+    if check.cause not in (None, but):
+        is_small = check.cause == "few users"
+        why = "If the batch is meant to be small" if is_small else "To go on anyway"
+        flag = option("small_batch" if is_small else "force")
+        raise WithheldError(
+            f"{outcome}: the policy does not fit this batch. {changes(check)} {check.advice} "
+            f"{why}, give {flag}{'True' * flag.endswith('=')}."
+        )
+
+
+def _blind_to(manifest: Manifest, *, live: bool) -> set[str]:
+    blind = manifest.rule.blind_to()
+    return blind & manifest.live.worth.blind_to() if live and manifest.live else blind
+
+
+def _check(
+    contents: Contents,
+    requests: Requests,
+    blind: set[str],
+    of_batch: list[Signal],
+    *,
+    may_hold_seen: bool = False,
+) -> PolicyCheck:
+    manifest, profile, notes = contents.manifest, contents.manifest.fitted_on, []
+    found = signals_of(requests, manifest.rule, profile.favourites if profile else (), manifest.n)
+    if manifest.live and manifest.live.worth.guard and manifest.rule.guard is None:
+        found["fallbacks"] = manifest.live.worth.guard.unlike(requests.candidates).astype(float)
+    today, signals, is_another_model = summarised(found), [], False
     if profile:
-        blind = set() if manifest.live and not frozen_only else manifest.rule.blind_to()
-        references = [profile.served, *[profile.exported] * may_hold_seen]
-        compared = (_compare(each, today, blind) for each in references if each)
-        signals = min(compared, key=lambda found: sum(each.drifted for each in found))
+        references = [each for each in (profile.served, may_hold_seen and profile.exported) if each]
+        compared = [_compare(each, today, blind) for each in references]
+        signals = min(compared, key=lambda some: sum(each.drifted for each in some))
+        is_another_model = all(
+            any(
+                each.drifted and SIGNALS[each.name].tells_models_apart
+                for each in _compare(tuned, today, set(), _RETRAINED)
+            )
+            for tuned in (manifest.tuned_on or profile.served, *references[1:])
+        )
     elif isinstance(manifest.rule, PriceRule):
-        signals = _compare_scale(manifest.rule, today)
-        notes.append("The policy is of format 1, so only its scale was checked. Refit it for more.")
-    else:
-        raise InputError(
-            "The policy does not say what scores it was fitted on, as none of format 1 does. "
-            "Fit it again with offchart policy refit, and it can be checked from then on."
+        # A hundredth of the mean gap, which is within a factor of 2 of the usual one.
+        scale = Moments(mean=log(100 * manifest.rule.least_gap), deviation=0)
+        signals = _compare(Sample(requests=1, signals={"scale": scale}), today, set(), 6)
+    if profile is None:
+        notes.append(
+            warning("The policy says little of what it was fitted on. Refit it for a full check.")
         )
     if today.requests < _FEW_REQUESTS:
-        notes.append(f"With {counted(today.requests, 'request')}, only a large change can show.")
-    drifted = [each.name for each in signals if each.drifted]
+        notes.append(
+            warning(f"With {counted(today.requests, 'request')}, only a large change can show.")
+        )
+    drifted = {each.name for each in (*of_batch, *signals) if each.drifted}
+    causes: dict[Cause, bool] = {
+        "few users": "users" in drifted,
+        "stale": "age" in drifted,
+        "other depth": "depth" in drifted,
+        "another model": is_another_model and bool(drifted),
+        "drift": bool(drifted),
+    }
+    cause = next((each for each in causes if causes[each]), None)
+    check = _result(manifest, today.requests, [*of_batch, *signals], cause, notes)
+    return check.model_copy(update={"fallbacks": int(found["fallbacks"].sum())})
+
+
+def _result(
+    manifest: Manifest, requests: int, signals: list[Signal], cause: Cause | None, notes: list[str]
+) -> PolicyCheck:
     return PolicyCheck(
         notes=tuple(notes),
-        provenance=origin or provenance({}, seed=None),
+        provenance=provenance({}, seed=None),
         fix=manifest.fix,
-        requests=today.requests,
-        drifted=bool(drifted),
-        advice=SIGNALS[drifted[0]].advice if drifted else None,
+        requests=requests,
+        drifted=cause is not None,
+        cause=cause,
+        advice=cause and _ADVICE[cause],
         signals=tuple(signals),
     )
 
 
-def _compare(before: Sample, today: Sample, blind: set[str], slack: float = 0.0) -> list[Signal]:
+def _limited(
+    name: str, then: float, now: float, *, low: float | None = None, high: float | None = None
+) -> Signal:
+    drifted = (low is not None and now < low) or (high is not None and now > high)
+    return Signal(name=name, fitted=then, today=now, low=low, high=high, drifted=drifted)
+
+
+def _compare(before: Sample, today: Sample, blind: set[str], leeway: float = 1.0) -> list[Signal]:
     signals = []
     for name, kind in SIGNALS.items():
         then, now = before.signals.get(name), today.signals.get(name)
-        if then is None:
+        if then is None or (now is None and name not in _OF_UNITS):
             continue
         # A few requests may look alike by chance, so today's spread is never taken to be smaller.
         spread = max(then.deviation, now.deviation if now else 0)
         error = hypot(then.deviation / sqrt(before.requests), spread / sqrt(today.requests))
-        room = kind.tolerance + slack + _SURPRISE * error
+        room = leeway * kind.tolerance + _SURPRISE * error
         low, high = None if kind.may_fall else then.mean - room, then.mean + room
         if name in blind:
             limits: tuple[float | None, ...] = None, None
@@ -146,9 +281,3 @@ def _compare(before: Sample, today: Sample, blind: set[str], slack: float = 0.0)
         fields = dict(zip(("fitted", "today", "low", "high"), shown, strict=True))
         signals.append(Signal.model_validate({"name": name, "drifted": drifted, **fields}))
     return signals
-
-
-def _compare_scale(rule: PriceRule, today: Sample) -> list[Signal]:
-    """Format 1 kept a hundredth of the mean gap, which is within a factor of 2 of the usual one."""
-    scale = Spread(mean=log(100 * rule.least_gap), deviation=0)
-    return _compare(Sample(requests=1, signals={"scale": scale}), today, set(), slack=log(2))

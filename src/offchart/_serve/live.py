@@ -1,48 +1,33 @@
-"""A policy that counts what it serves, and whose counts replicas can share.
+"""A policy that counts what it serves, and whose counts replicas can share."""
 
-Each object has a random name, and knows which part of its counts came from which other name. A
-merge replaces such a part by a later one and never adds to it, so merging twice does no harm.
-"""
-
-from collections.abc import Collection, Iterable
+import os
+from collections.abc import Collection, Iterable, Mapping
+from math import exp, log
 from pathlib import Path
+from secrets import token_hex
 from threading import Lock
-from typing import NamedTuple
-from uuid import uuid4
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.files import PathLike, atomic
-from offchart._data.ids import Ids
-from offchart._fixes.protocol import Top
-from offchart._kernels.live import REQUESTS, SLOTS, SPREADS, WEIGHT
+from offchart._kernels.live import LOG_SPREADS, REQUESTS, SLOTS, WEIGHT
+from offchart._ranking.lists import union
+from offchart._ranking.live import Server
 from offchart._ranking.quotas import Quotas
-from offchart._serve.counts import Replica, SavedCounts, read_counts
-from offchart._serve.drift import check_requests
+from offchart._serve.counts import Replica, SavedCounts, after_restart, merged, read_counts
+from offchart._serve.drift import check_stream
 from offchart._serve.manifest import Contents
 from offchart._serve.request import Item, Recent, check_settings, read_request
 from offchart._serve.result import PolicyCheck
-from offchart._serve.serving import (
-    live_depth,
-    live_scores,
-    live_strength,
-    live_worth,
-    server_for,
-)
 
 # Further unknown ids share one count, so that requests cannot use up the memory.
 _MOST_NEW_ITEMS = 1_000_000
 _LARGEST_WEIGHT = 1e50
 _NEGLIGIBLE = 1e-3
-
-
-class _Share(NamedTuple):
-    """Another replica's part of the counts, as it was after so many of its own requests."""
-
-    requests: int
-    payers: NDArray[np.int32]
-    slots: NDArray[np.float64]
+# A saved spread counts as at most so many requests, so that a wrong one is soon forgotten.
+_MOST_RESTORED_REQUESTS = 100
 
 
 class LivePolicy:
@@ -51,21 +36,27 @@ class LivePolicy:
     `Policy.live` makes one. Any number of threads may use it at once.
     """
 
-    def __init__(self, contents: Contents, ids: Ids, quotas: Quotas | None, half_life: float):
-        self._contents, self._quotas = contents, quotas
-        self._server = server_for(contents, contents.ids.find(ids), quotas, half_life)
+    def __init__(self, contents: Contents, quotas: Quotas | None, half_life: float):
+        ids = union(contents.ids, quotas.item_ids) if quotas else contents.ids
+        self._contents, self._quotas = contents, quotas and quotas.for_items(ids)
+        self._rule = contents.manifest.live_or_frozen
+        rows = contents.rule_rows(contents.ids.find(ids))
+        self._server = Server(self._rule.for_items(rows), len(ids), self._quotas, half_life)
         self._labels = [label[:-2] for label in ids] if ids.float_spelled else list(ids)
         self._positions = ids.positions | {label: at for at, label in enumerate(self._labels)}
         self._most_items = len(ids) + _MOST_NEW_ITEMS
-        self._name, self._requests = uuid4().hex, 0
-        self._others: dict[str, _Share] = {}
+        self._name, self._requests = token_hex(6), 0
+        self._parent: str | None = None
+        # The other replicas' shares, as they were when a request had the weight `_merged_at`.
+        self._others: dict[str, Replica] = {}
+        self._merged_at = 1.0
         self._recent, self._lock = Recent(), Lock()
         # Compile now, so that the first request does not wait.
-        self._server.serve(Top(np.empty((0, 1), np.int32), np.empty((0, 1))), 1, 0.0)
+        self._server.place(np.empty((0, 1), np.int32), np.empty((0, 1)), np.empty(0), 1)
+        _ALIVE.add(self)
 
     def __repr__(self) -> str:
-        manifest = self._contents.manifest
-        return f"LivePolicy({(manifest.live or manifest).fix!r}, requests={self._requests})"
+        return f"LivePolicy({self._rule.fix!r}, requests={self._requests})"
 
     def rerank(
         self,
@@ -79,30 +70,29 @@ class LivePolicy:
     ) -> tuple[list[Item], NDArray[np.float64]]:
         """Reorder the candidates of one request, and count the result as shown.
 
-        The arguments are those of `Policy.rerank`, but `n` is by default the length that the
-        policy was tuned for. Ask for as many items as the user will see.
+        The arguments are those of `Policy.rerank`. Ask for as many items as the user will see.
         """
         check_settings(n, dial)
-        contents, n = self._contents, n or self._contents.manifest.n
+        contents, n, depth = self._contents, n or self._contents.manifest.n, self._rule.worth.depth
         request = read_request(contents, items, scores, catalog, exclude)
-        if not len(request.order):
+        if request is None:
             return [], np.empty(0)
-        self._recent.add(request.first(contents.checked_depth))
-        candidates = request.first(live_depth(contents, n))
-        worth = live_worth(contents, candidates, dial)
+        candidates = request.candidates.first(depth and max(depth, n))
+        worth, strengths, plain = self._server.offer(candidates, float(dial))
+        self._recent.add(request.candidates, contents, fell_back=plain[0] and dial > 0)
         # Known items are at their rows of the table, so only the others need looking up.
-        listed = candidates.items.copy()
-        unknown = np.flatnonzero(listed[0] == len(contents.ids))
-        labels = [request.labels[at] for at in request.order[unknown].tolist()]
+        listed = request.rows[: worth.size]
+        unknown = (listed == len(contents.ids)).nonzero()[0]
         with self._lock:
-            listed[0, unknown] = self._find(labels)
-            places, values = self._server.serve(
-                Top(listed, worth), min(n, listed.size), live_strength(contents) * dial
-            )
+            if len(unknown):
+                listed = listed.copy()
+                listed[unknown] = self._find(request.labels[x] for x in request.order[unknown])
+            places, values = self._server.place(listed[None], worth, strengths, min(n, worth.size))
             self._requests += 1
             if self._server.counts.totals[WEIGHT] > _LARGEST_WEIGHT:
                 self._rescale()
-        return request.items_at(places[places >= 0]), live_scores(contents, values[places >= 0])
+        shown = places >= 0
+        return request.items_at(places[shown]), values[shown]
 
     def exposure(self) -> dict[str, float]:
         """Return each item's recent slots, those of merged replicas included.
@@ -114,7 +104,7 @@ class LivePolicy:
 
     def check(self) -> PolicyCheck:
         """Compare the last 2,000 requests with the scores that the policy was fitted on."""
-        return check_requests(self._contents, self._recent.all())
+        return check_stream(self._contents, self._recent, live=True)
 
     def save(self, path: PathLike) -> None:
         """Write the counts to a JSON file, completely or not at all."""
@@ -125,9 +115,12 @@ class LivePolicy:
         """Go on from the counts that `save` wrote, and from what each quota was then owed."""
         saved = read_counts(Path(path))
         with self._lock:
-            self._merge(saved)
-            _, totals, debts = self._server.counts
-            totals[[REQUESTS, SPREADS]] = np.multiply(saved.spread, totals[WEIGHT])
+            self._merge(after_restart(saved))
+            self._parent = saved.name
+            (_, totals, debts), (requests, spreads) = self._server.counts, saved.spread
+            if requests and spreads:
+                totals[REQUESTS] = min(requests, _MOST_RESTORED_REQUESTS) * totals[WEIGHT]
+                totals[LOG_SPREADS] = totals[REQUESTS] * log(spreads / requests)
             if quotas := self._quotas:
                 owed = np.array([saved.debts.get(group, (0, 0)) for group in quotas.groups]).T
                 debts[:] = owed * [quotas.floors > 0, quotas.caps < 1]
@@ -142,7 +135,7 @@ class LivePolicy:
             LivePolicy._saved(other) if isinstance(other, LivePolicy) else read_counts(Path(other))
         )
         with self._lock:
-            self._merge(saved)
+            self._merge(saved.replicas)
 
     def _find(self, labels: Iterable[str]) -> list[int]:
         """Return the position of each id, and give one to any that is new."""
@@ -160,7 +153,8 @@ class LivePolicy:
 
     def _rescale(self) -> None:
         slots, totals, _ = self._server.counts
-        for counts in (slots, *(share.slots for share in self._others.values()), totals):
+        self._others, self._merged_at = self._faded_others(), 1.0
+        for counts in slots, totals:
             counts /= float(totals[WEIGHT])
 
     def _by_label(self, slots: NDArray[np.float64]) -> dict[str, float]:
@@ -170,38 +164,64 @@ class LivePolicy:
         labels = map(self._labels.__getitem__, items[kept].tolist())
         return dict(zip(labels, counts[kept].tolist(), strict=True))
 
-    def _saved(self) -> SavedCounts:
-        with self._lock:
-            slots, totals, debts = self._server.counts
-            own, replicas = slots.copy(), {}
-            for name, share in self._others.items():
-                theirs = np.bincount(share.payers, share.slots, len(slots)).astype(np.float64)
-                own -= theirs
-                known = (
-                    self._by_label(theirs) if theirs.sum() > _NEGLIGIBLE * totals[WEIGHT] else {}
-                )
-                replicas[name] = Replica(requests=share.requests, slots=known)
-            replicas[self._name] = Replica(requests=self._requests, slots=self._by_label(own))
-            groups = self._quotas.groups if self._quotas else ()
-            return SavedCounts(
-                replicas=replicas,
-                spread=tuple(totals[[REQUESTS, SPREADS]] / totals[WEIGHT]),
-                debts={
-                    g: tuple(owed) for g, owed in zip(groups, debts.T, strict=True) if owed.any()
-                },
+    def _faded_others(self) -> dict[str, Replica]:
+        """Return the other replicas' shares as they count now."""
+        kept = self._merged_at / self._server.counts.totals[WEIGHT]
+
+        def faded(share: Replica) -> Replica:
+            slots = {item: count * kept for item, count in share.slots.items()}
+            return share.model_copy(
+                update={"slots": {x: n for x, n in slots.items() if n > _NEGLIGIBLE}}
             )
 
-    def _merge(self, saved: SavedCounts) -> None:
-        for name, replica in saved.replicas.items():
-            known = self._others.get(name)
-            if name == self._name or (known and known.requests >= replica.requests):
-                continue
-            items = self._find(replica.slots)
-            slots, totals, _ = self._server.counts
-            theirs = np.fromiter(replica.slots.values(), np.float64) * totals[WEIGHT]
-            share = _Share(replica.requests, self._server.payers[items], theirs)
-            if known:
-                np.subtract.at(slots, known.payers, known.slots)
-            np.add.at(slots, share.payers, share.slots)
-            self._others[name] = share
-            totals[SLOTS] = np.maximum(slots, 0, out=slots).sum()
+        return {name: faded(share) for name, share in self._others.items()}
+
+    def _own_slots(self) -> NDArray[np.float64]:
+        theirs = self._summed(self._others) * self._merged_at
+        return np.maximum(self._server.counts.slots - theirs, 0)
+
+    def _summed(self, shares: Mapping[str, Replica]) -> NDArray[np.float64]:
+        """Return the slots of each payer in some shares."""
+        items = [at for share in shares.values() for at in self._find(share.slots)]
+        counts = [count for share in shares.values() for count in share.slots.values()]
+        payers = self._server.payers[np.array(items, np.intp)]
+        return np.bincount(payers, counts, len(self._server.counts.slots)).astype(np.float64)
+
+    def _own_share(self) -> Replica:
+        slots = self._by_label(self._own_slots())
+        return Replica(requests=self._requests, slots=slots, parent=self._parent)
+
+    def _saved(self) -> SavedCounts:
+        with self._lock:
+            _, totals, debts = self._server.counts
+            requests = totals[REQUESTS] / totals[WEIGHT]
+            usual = exp(totals[LOG_SPREADS] / totals[REQUESTS]) if requests else 0
+            groups = self._quotas.groups if self._quotas else ()
+            return SavedCounts(
+                name=self._name,
+                replicas=self._faded_others() | {self._name: self._own_share()},
+                spread=(requests, requests * usual),
+                debts={g: tuple(x) for g, x in zip(groups, debts.T, strict=True) if x.any()},
+            )
+
+    def _merge(self, shares: Mapping[str, Replica]) -> None:
+        theirs = {name: share for name, share in shares.items() if name != self._name}
+        own, self._others = self._own_slots(), merged(self._faded_others(), theirs)
+        summed = self._summed(self._others)
+        slots, totals, _ = self._server.counts
+        self._merged_at = float(totals[WEIGHT])
+        slots[:] = np.pad(own, (0, len(slots) - len(own))) + summed * self._merged_at
+        totals[SLOTS] = slots.sum()
+
+    def _become_a_new_replica(self) -> None:
+        """After a fork, what was counted so far is the parent's share, and none of ours."""
+        self._lock = Lock()
+        if self._requests:
+            self._others = self._faded_others() | {self._name: self._own_share()}
+            self._merged_at, self._parent = float(self._server.counts.totals[WEIGHT]), None
+        self._name, self._requests = token_hex(6), 0
+
+
+_ALIVE: WeakSet[LivePolicy] = WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: list(map(LivePolicy._become_a_new_replica, _ALIVE)))  # noqa: SLF001

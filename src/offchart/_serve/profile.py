@@ -1,35 +1,135 @@
-"""What a recommender's scores are like, in a few numbers that need no test data.
+"""What a recommender's scores are like, in a few signals that need no test data.
 
 Each signal is one number for each request, so its mean can be compared between samples of any size.
 """
 
-from typing import NamedTuple
+from math import log
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import NonNegativeFloat, PositiveInt
 
 from offchart._data.records import Record
-from offchart._fixes.candidates import score_gaps
-from offchart._fixes.protocol import Top
+from offchart._fixes.candidates import Candidates, Values
+from offchart._fixes.chance_model import QuantileSizes
+from offchart._fixes.rule import Rule
 
 # Users or requests. More would not change a verdict.
 MOST_SAMPLED = 4000
 _MOST_FAVOURITES = 200
 
 
-class Spread(Record):
-    """The mean and the standard deviation of a signal over requests."""
+class SignalKind(NamedTuple):
+    """One signal of drift.
+
+    Attributes:
+        unit: A "size" is averaged and compared as its logarithm.
+        tolerance: How far its mean may move, beyond what sampling explains.
+        tells_models_apart: Whether it stays much the same when one model is trained again.
+        may_fall: Whether only a rise is drift.
+    """
+
+    heading: str
+    meaning: str
+    unit: Literal["size", "share", "number"]
+    tolerance: float = 0.0
+    tells_models_apart: bool = False
+    may_fall: bool = False
+
+
+# In the order in which a change in one explains a change in the others.
+SIGNALS = {
+    "users": SignalKind("Users", "The number of users with a candidate.", "size"),
+    "age": SignalKind("Age in days", "From the end of its tuning data to that of the log.", "size"),
+    "depth": SignalKind(
+        "Candidates",
+        "The usual number of candidates in a request, up to the policy's depth.",
+        "size",
+        log(1.15),
+    ),
+    "level": SignalKind(
+        "Level of scores",
+        "How far from 0 scores end: a request's 100th, as a share of it and the best together.",
+        "number",
+        0.03,
+        tells_models_apart=True,
+    ),
+    "shape": SignalKind(
+        "Shape of scores",
+        "How far a plain list lies below its best score, as a share of the way down to the 100th.",
+        "share",
+        0.03,
+        tells_models_apart=True,
+    ),
+    "scale": SignalKind(
+        "Scale of scores",
+        "The usual distance from a request's best score to its 100th.",
+        "size",
+        log(1.15),
+    ),
+    "spread": SignalKind(
+        "Spread of scores",
+        "The same distance among the quantiles of all scores, which no rescaling changes.",
+        "size",
+        log(1.1),
+        tells_models_apart=True,
+    ),
+    "popularity": SignalKind(
+        "Popularity",
+        "The share of the log that goes to items less popular than a usual one of a plain list.",
+        "share",
+        0.025,
+        tells_models_apart=True,
+    ),
+    "new_items": SignalKind(
+        "New items",
+        "The share of candidates that the policy does not know.",
+        "share",
+        0.05,
+        may_fall=True,
+    ),
+    "favourites": SignalKind(
+        "Favourites, without the policy",
+        "The share of slots that go to the items that the recommender used to list most.",
+        "share",
+        0.04,
+    ),
+    "exposure": SignalKind(
+        "Favourites, with the policy",
+        "The share of slots that those items keep under the policy.",
+        "share",
+        0.04,
+    ),
+    "reach": SignalKind(
+        "Reach",
+        "The usual rank, in the recommender's own order, of the items that the policy lists.",
+        "size",
+        log(1.25),
+    ),
+    "fallbacks": SignalKind(
+        "Plain lists",
+        "The share of requests so unlike those that it was fitted on that they keep their order.",
+        "share",
+        0.05,
+        may_fall=True,
+    ),
+}
+
+
+class Moments(Record):
+    """The mean, the standard deviation and the median of a signal over requests."""
 
     mean: float
     deviation: NonNegativeFloat
+    median: float | None = None
 
 
 class Sample(Record):
     """The signals of some requests."""
 
     requests: PositiveInt
-    signals: dict[str, Spread]
+    signals: dict[str, Moments]
 
 
 class Profile(Record):
@@ -39,31 +139,31 @@ class Profile(Record):
         favourites: The rows of the table whose items the recommender listed most often.
         served: The signals of candidates as they are ranked, without the items that a user has.
         exported: The same of the export as it was given, if it held such items.
+        users: How many users had a candidate.
+        fingerprint: A number that only the very same candidates give, however they are rescaled.
     """
 
     favourites: tuple[int, ...]
     served: Sample
     exported: Sample | None = None
+    users: PositiveInt
+    fingerprint: float | None = None
 
 
-class Ranked(NamedTuple):
-    """Requests in rows of a policy's table, with the new score that it gives each candidate.
+class Requests(NamedTuple):
+    """Requests that each have a candidate, in rows of a policy's table.
 
     Attributes:
         new: Whether each candidate is unknown to the policy.
+        popularity: That of each candidate, as the signal has it, where there is a log.
     """
 
-    candidates: Top
-    values: NDArray[np.float64]
+    candidates: Candidates
     new: NDArray[np.bool_]
-
-    def at(self, rows: slice | NDArray[np.bool_]) -> "Ranked":
-        """Return some of the requests."""
-        candidates = Top(self.candidates.items[rows], self.candidates.scores[rows])
-        return Ranked(candidates, self.values[rows], self.new[rows])
+    popularity: Values | None = None
 
 
-def favourites_of(candidates: Top, n: int) -> tuple[int, ...]:
+def favourites_of(candidates: Candidates, n: int) -> tuple[int, ...]:
     """Return the fewest items that fill half of the plain lists, up to a limit."""
     listed = candidates.items[:, :n]
     slots = np.bincount(listed[listed >= 0])
@@ -72,35 +172,55 @@ def favourites_of(candidates: Top, n: int) -> tuple[int, ...]:
     return tuple(sorted(order[: min(enough, _MOST_FAVOURITES)].tolist()))
 
 
-def sample_of(ranked: Ranked, favourites: tuple[int, ...], n: int) -> Sample:
-    """Return the signals of requests that each have a candidate."""
-    items, scores = ranked.candidates
-    present, best, gaps = items >= 0, scores[:, 0], score_gaps(ranked.candidates)
-    sizes = present.sum(axis=1)
-    lengths = np.minimum(sizes, n)
-    in_list = np.arange(min(n, items.shape[1])) < lengths[:, None]
-    chosen = np.argsort(np.where(present, -ranked.values, np.inf), axis=1, kind="stable")[:, :n]
-    plain, listed = items[:, :n], np.take_along_axis(items, chosen, axis=1)
-
-    def mean_of_list(by_slot: NDArray[np.float64] | NDArray[np.bool_]) -> NDArray[np.float64]:
-        return np.asarray((by_slot * in_list).sum(axis=1) / lengths)
-
-    # A request whose scores are all equal has no scale or shape. Where all are so, there is none.
-    varied = gaps > 0
-    low, gaps = (best - gaps)[varied], gaps[varied]
-    signals = {
+def signals_of_scores(candidates: Candidates, n: int) -> dict[str, Values]:
+    """Return the signals that need no policy, for each request. NaN is none."""
+    items, scores = candidates.top
+    best, gaps = scores[:, 0], candidates.gaps()
+    # A request whose scores are all equal has no scale or shape.
+    gaps = np.where(gaps > 0, gaps, np.nan)
+    sizes = QuantileSizes.of_sample(candidates).of
+    return {
+        "depth": np.log(candidates.counts),
+        "level": (best - gaps) / (np.abs(best) + np.abs(best - gaps)),
+        "shape": _mean_of_list(items, best[:, None] - scores[:, :n]) / gaps,
         "scale": np.log(gaps),
-        "level": low / (np.abs(best[varied]) + np.abs(low)),
-        "shape": mean_of_list(best[:, None] - scores[:, :n])[varied] / gaps,
-        "depth": np.log(sizes),
-        "new_items": (ranked.new & present).sum(axis=1) / sizes,
-        "favourites": mean_of_list(np.isin(plain, favourites)),
-        "exposure": mean_of_list(np.isin(listed, favourites)),
-        "reach": mean_of_list(np.log(chosen + 1.0)),
+        "spread": np.log(sizes(best) - sizes(best - candidates.gaps()) + 0.05),
     }
-    spreads = {
-        name: Spread(mean=each.mean(), deviation=each.std())
-        for name, each in signals.items()
+
+
+def signals_of(
+    requests: Requests, rule: Rule, favourites: tuple[int, ...], n: int
+) -> dict[str, Values]:
+    """Return every signal for each request."""
+    candidates = requests.candidates
+    items, present = candidates.items, candidates.items >= 0
+    values, plain = rule.new_scores(candidates)
+    chosen = np.argsort(np.where(present, -values, np.inf), axis=1, kind="stable")[:, :n]
+    listed = np.take_along_axis(items, chosen, axis=1)
+    signals = signals_of_scores(candidates, n) | {
+        "new_items": (requests.new & present).sum(axis=1) / candidates.counts,
+        "favourites": _mean_of_list(items, np.isin(items[:, :n], favourites)),
+        "exposure": _mean_of_list(items, np.isin(listed, favourites)),
+        "reach": _mean_of_list(items, np.log(chosen + 1.0)),
+        "fallbacks": plain.astype(np.float64),
+    }
+    if requests.popularity is not None:
+        signals["popularity"] = _mean_of_list(items, requests.popularity[:, :n])
+    return signals
+
+
+def summarised(signals: dict[str, Values], rows: NDArray[np.bool_] | None = None) -> Sample:
+    """Return the moments of each signal over some of the requests, or all."""
+    chosen = {name: each if rows is None else each[rows] for name, each in signals.items()}
+    known = {name: each[~np.isnan(each)] for name, each in chosen.items()}
+    moments = {
+        name: Moments(mean=each.mean(), deviation=each.std(), median=np.median(each))
+        for name, each in known.items()
         if len(each)
     }
-    return Sample(requests=len(items), signals=spreads)
+    return Sample(requests=len(chosen["depth"]), signals=moments)
+
+
+def _mean_of_list(items: NDArray[np.int32], by_slot: Values | NDArray[np.bool_]) -> Values:
+    in_list = items[:, : by_slot.shape[1]] >= 0
+    return np.asarray((by_slot * in_list).sum(axis=1) / in_list.sum(axis=1))

@@ -1,47 +1,43 @@
 """One request's candidates, checked and put in order. And the last requests that were seen."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Mapping, Set
-from dataclasses import dataclass
 from itertools import repeat
-from math import isfinite
-from typing import Any, Generic, TypeVar
+from math import isnan
+from threading import Lock
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, check_count, check_fraction
 from offchart._base.words import counted
-from offchart._data.ids import Ids
-from offchart._fixes.protocol import Top
-from offchart._serve.manifest import Contents
+from offchart._fixes.candidates import Candidates, Top, Values
+from offchart._ranking.spelling import id_text
+from offchart._serve.manifest import Contents, StoredRules
 
 Item = TypeVar("Item")
 
+# What libraries fill a short list up with. The score is the lowest 32-bit float, or less.
+PADDING_ITEM, PADDING_SCORE = "-1", -3e38
 _REMEMBERED = 2000
 
 
-@dataclass
-class Request(Generic[Item]):
+class Request(NamedTuple, Generic[Item]):
     """The candidates that may be shown, best first, and each only once.
 
     Attributes:
         given: Every item as it was given. `labels` has their ids as text.
         order: Where each candidate is in those two.
-        candidates: Shape (1, candidates). Their rows of the policy's table, and their scores.
+        rows: Each candidate's row of the policy's table, or one past the last.
+        candidates: The same as one request, in the rows of the policy's rules.
     """
 
     given: list[Item]
-    labels: list[str]
+    labels: list[Any]
     order: NDArray[np.intp]
-    candidates: Top
-
-    def first(self, depth: int | None) -> Top:
-        """Return the first candidates, or all."""
-        if depth is None or depth >= len(self.order):
-            return self.candidates
-        # A copy, since a request that is remembered would otherwise keep all its candidates.
-        return Top._make(each[:, :depth].copy() for each in self.candidates)
+    rows: NDArray[np.int32]
+    candidates: Candidates
 
     def items_at(self, places: NDArray[Any]) -> list[Item]:
         """Return the candidates at some places, as they were given."""
@@ -54,33 +50,60 @@ def read_request(
     scores: Collection[float],
     catalog: Collection[object] | None,
     exclude: Collection[object] | None,
-) -> Request[Item]:
-    """Check the arguments of `rerank`. Of an item that is given twice, the best score counts."""
+) -> Request[Item] | None:
+    """Check the arguments of `rerank`. Return None if no candidate may be shown."""
     given = items.tolist() if isinstance(items, np.ndarray) else list(items)
     order, plain = _best_first(scores, len(given))
     labels = _labels(given, contents.positions)
-    if len(set(labels)) < len(labels):
+    distinct = set(labels)
+    if len(distinct) < len(labels) or PADDING_ITEM in distinct or None in distinct:
         best = {labels[at]: at for at in reversed(order.tolist())}
-        order = order[np.isin(order, list(best.values()))]
+        kept = [at for label, at in best.items() if label not in (PADDING_ITEM, None)]
+        order = order[np.isin(order, kept)]
     for name, ids, wanted in ("catalog", catalog, True), ("exclude", exclude, False):
         if ids is not None:
-            order = order[_held_by(ids, name, given, labels, contents.positions)[order] == wanted]
+            order = order[_held_by(ids, name, given, labels)[order] == wanted]
+    if not len(order):
+        return None
     found = map(contents.positions.get, labels, repeat(len(contents.ids)))
-    rows = np.fromiter(found, np.int32, len(labels))
-    return Request(given, labels, order, Top(rows[order][None], plain[order][None]))
+    rows = np.fromiter(found, np.int32, len(labels)).take(order)
+    fitted = contents.manifest.items
+    own = rows if len(contents.ids) == fitted else np.minimum(rows, fitted)
+    return Request(given, labels, order, rows, Candidates(own[None], plain.take(order)[None]))
 
 
 def check_settings(n: int | None, dial: float) -> None:
     """Refuse a length or a dial that `rerank` cannot take."""
-    if n is not None:
+    if n is not None and not (type(n) is int and n > 0):
         check_count("n", n)
     if dial != 1:
         check_fraction("dial", dial)
 
 
-def _best_first(
-    scores: Collection[float], size: int
-) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+def best_places(
+    values: Values, rows: NDArray[np.int32], rules: StoredRules, n: int | None, *, plain: bool
+) -> NDArray[np.intp]:
+    """Return the places of a request's best `n` under the business rules, best first."""
+    if rules.column is None:
+        return (-values).argsort(kind="stable")[:n]
+    rows = rows[: len(values)]
+    order = (-(values if plain else values + rules.table["bonus"][rows])).argsort(kind="stable")
+    order = order[rules.table["banned"][rows[order]] == 0]
+    if rules.max_per_list:
+        held, kept = Counter[int](), list[int]()
+        for place, groups in zip(order.tolist(), rules.groups_of_rows[rows[order]], strict=True):
+            own = groups[groups >= 0].tolist()
+            if all(held[group] < rules.max_per_list for group in own):
+                held.update(own)
+                kept.append(place)
+            if len(kept) == n:
+                break
+        order = np.array(kept, np.intp)
+    chosen = np.sort(order[:n])
+    return chosen[(-values[chosen]).argsort(kind="stable")]
+
+
+def _best_first(scores: Collection[float], size: int) -> tuple[NDArray[np.intp], Values]:
     try:
         plain = np.asarray(scores, dtype=np.float64)
     except (TypeError, ValueError) as error:
@@ -88,56 +111,78 @@ def _best_first(
     if plain.shape != (size,):
         raise InputError(f"There are {counted(size, 'item')}, and scores of shape {plain.shape}.")
     order = (-plain).argsort(kind="stable")
-    # Sorting puts every infinity and NaN at one end.
-    if size and not (isfinite(plain[order[0]]) and isfinite(plain[order[-1]])):
+    if not size:
+        return order, plain
+    # Sorting puts infinity first and NaN last.
+    best, worst = plain.item(order.item(0)), plain.item(order.item(-1))
+    if isnan(worst) or best == np.inf:
         raise InputError("A score is NaN or infinite. Leave out candidates that have no score.")
-    return order, plain
+    return order if worst > PADDING_SCORE else order[plain[order] > PADDING_SCORE], plain
 
 
-def _labels(items: list[Any], known: Mapping[str, int]) -> list[str]:
+def _labels(items: list[Any], known: Mapping[str, int]) -> list[Any]:
     """Return ids as the table spells them, though they came as bytes or through floats."""
-    if items and isinstance(items[0], bytes):
-        return [item.decode(errors="replace") for item in items]
-    labels = list(map(str, items))
-    if items and labels[0].endswith(".0") and Ids(labels).float_spelled:
-        return [label if label in known else label[:-2] for label in labels]
+    kinds = set(map(type, items))
+    if kinds == {int}:
+        return list(map(str, items))
+    labels = items if kinds == {str} else list(map(id_text, items))
+    if labels and labels[0] not in known and str(labels[0]).endswith(".0"):
+        return [label if label in known else label and label.removesuffix(".0") for label in labels]
     return labels
 
 
 def _held_by(
-    ids: Collection[object],
-    name: str,
-    given: list[Any],
-    labels: list[str],
-    known: Mapping[str, int],
+    ids: Collection[object], name: str, given: list[Any], labels: list[Any]
 ) -> NDArray[np.bool_]:
-    """Return which items are among some ids. A set of ids like theirs is not copied."""
+    """Return which items are among some ids, which are compared as text. A set is not copied."""
     if isinstance(ids, str | bytes) or not isinstance(ids, Collection) or hasattr(ids, "columns"):
         raise InputError(f"In rerank, {name}= takes a set or a list of ids. Read a file only once.")
-    asked: list[Any] = labels
-    example = next(iter(ids), None)
-    if isinstance(ids, Set | Mapping) and given and type(example) is type(given[0]):
-        asked = given
-    elif not (isinstance(ids, Set | Mapping) and isinstance(example, str)):
-        ids = set(_labels(list(ids), known))
-    return np.fromiter(map(ids.__contains__, asked), bool, len(asked))
+    is_small = not isinstance(ids, Set | Mapping) or len(ids) <= 4 * len(labels)
+    if any(isinstance(each, tuple | list) for each in (ids if is_small else [next(iter(ids))])):
+        raise InputError(f"In rerank, {name}= takes item ids. Give this user's own, and no pairs.")
+    if is_small:
+        texts = {text.removesuffix(".0") for text in map(id_text, ids) if text}
+        found = (label in texts or str(label).removesuffix(".0") in texts for label in labels)
+    else:
+        found = (
+            any(each in ids for each in _spellings(*one)) for one in zip(given, labels, strict=True)
+        )
+    return np.fromiter(found, bool, len(labels))
+
+
+def _spellings(item: object, label: str | None) -> tuple[object, ...]:
+    """Return the forms in which a set may hold an id. A number there is equal to its float."""
+    if label is None:
+        return ()
+    is_number = label.isascii() and label.isdecimal() and (label == "0" or label[0] != "0")
+    return (label, item, label.encode(), *((int(label), f"{label}.0") if is_number else ()))
 
 
 class Recent:
-    """The last requests. Any number of threads may add to it."""
+    """The last requests, and how many of all kept their plain order. Threads may share it."""
 
     def __init__(self) -> None:
         self._requests: deque[Top] = deque(maxlen=_REMEMBERED)
+        self._lock, self.fallbacks = Lock(), 0
 
-    def add(self, candidates: Top) -> None:
+    def __reduce__(self) -> tuple[type["Recent"], tuple[()]]:
+        """A copy of a policy starts with no requests, since a lock cannot be copied."""
+        return Recent, ()
+
+    def add(self, candidates: Candidates, contents: Contents, *, fell_back: bool) -> None:
         """Remember one request, and forget the oldest."""
-        self._requests.append(candidates)
+        self._requests.append(candidates.first(contents.checked_depth).top)
+        if fell_back:
+            with self._lock:
+                self.fallbacks += 1
 
-    def all(self) -> Top:
-        """Return them as padded rows."""
+    def all(self) -> Candidates | None:
+        """Return them as one block, if there are any."""
         requests = self._requests.copy()
-        shape = len(requests), max((each.items.size for each in requests), default=1)
+        if not requests:
+            return None
+        shape = len(requests), max(each.items.size for each in requests)
         whole = Top(np.full(shape, -1, np.int32), np.zeros(shape))
         for row, (items, scores) in enumerate(requests):
             whole.items[row, : items.size], whole.scores[row, : items.size] = items[0], scores[0]
-        return whole
+        return Candidates(*whole)

@@ -2,11 +2,9 @@
 
 from offchart._base.numerals import UNDEFINED, number, percent
 from offchart._base.words import counted
-from offchart._report.document import Brief, Column, Summary, Table
+from offchart._report.document import Brief, Column, Section, Summary, Table
+from offchart._serve.profile import SIGNALS
 from offchart._serve.result import PolicyCheck, Signal
-from offchart._serve.signals import SIGNALS
-
-TITLE = "Policy check"
 
 
 def summary(result: PolicyCheck) -> Summary:
@@ -14,14 +12,29 @@ def summary(result: PolicyCheck) -> Summary:
         brief = Brief(
             "The policy no longer fits these scores.",
             "bad",
-            problem="The scores are not like those that it was tuned on, so its cost is unknown.",
+            problem="They are not like those that it was tuned on, so its cost is unknown.",
             extent=changes(result),
             remedy=result.advice or "",
         )
-    else:
+    elif result.requests:
         brief = Brief("The policy still fits these scores.", "good")
+    else:
+        brief = Brief("There is no request to check yet.")
     finding = f"Checked {result.fix} on the candidates of {counted(result.requests, 'request')}."
-    return Summary([finding], [signals_table(result)], brief=brief)
+    if result.fallbacks:
+        finding += f" {counted(result.fallbacks, 'request')} kept the recommender's own order."
+    return Summary([finding], [signals_table(result)], brief=brief, title="Policy check")
+
+
+def sections(result: PolicyCheck) -> list[Section]:
+    text = (
+        "The check tells whether the scores are still like those that the policy was tuned on. It "
+        "needs no test data, and so does not measure accuracy."
+    )
+    columns = [Column("Signal", numeric=False), Column("Meaning", numeric=False)]
+    kinds = (SIGNALS[each.name] for each in result.signals)
+    table = Table("Signals", columns, [[kind.heading, kind.meaning] for kind in kinds])
+    return [Section("What was compared", [text, signals_table(result), table])]
 
 
 def changes(result: PolicyCheck) -> str:
@@ -59,7 +72,7 @@ def signals_table(result: PolicyCheck) -> Table:
 
 def _range(signal: Signal) -> str:
     if signal.high is None:
-        return "any"
+        return "any" if signal.low is None else f"{_written(signal, signal.low)} or more"
     start = "up" if signal.low is None else _written(signal, signal.low)
     return f"{start} to {_written(signal, signal.high)}"
 
@@ -70,10 +83,6 @@ def _written(signal: Signal, value: float | None) -> str:
         return UNDEFINED
     if unit == "share":
         return percent(min(max(value, 0), 1))
-    return (
-        number(value, 2)
-        if unit == "number"
-        else f"{value:,.0f}"
-        if value >= 100
-        else f"{value:.3g}"
-    )
+    if unit == "number":
+        return number(value, 2)
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

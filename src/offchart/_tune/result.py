@@ -1,22 +1,18 @@
 """The result of `tune`: the choice, and what it does for users who took no part in it."""
 
-# The functions here are the declared way into the private members of the classes here.
-# ruff: noqa: SLF001
+from datetime import date
+from typing import Any, Literal
 
-from typing import Literal
-
-from pydantic import PrivateAttr
-
-from offchart._data.records import Record, columns_of
+from offchart._data.records import InMemory, Record, columns_of
 from offchart._data.tables.output import Columns
+from offchart._evaluate.budget import Budget, BudgetMetric, Standing
 from offchart._evaluate.records import DataSize, Interval, Recommender
+from offchart._report.document import Section, Summary
 from offchart._report.result import Result
-from offchart._serve.api import Policy
+from offchart._serve.policy import Policy
 
-BudgetMetric = Literal["precision", "recall", "ndcg", "value"]
-Verdict = Literal["ship", "batch only", "leak", "too few users", "nothing fits"]
-# Where the interval of a held-out cost lies against the budget.
-Standing = Literal["within", "probably within", "probably over", "over"]
+Verdict = Literal["ship", "batch only", "leak", "over budget", "too few users", "nothing fits"]
+Serving = Literal["frozen", "live", "batch"]
 
 
 class Point(Recommender):
@@ -24,8 +20,6 @@ class Point(Recommender):
 
     Attributes:
         batch_only: Whether it has no policy, and needs a batch job.
-        choosing_change: The relative change in precision for the users who choose, each served by
-            a fit that they had no part in.
         group_evenness: The evenness of artists or sellers, where that is the aim.
     """
 
@@ -33,7 +27,6 @@ class Point(Recommender):
     family: str
     knob: float
     batch_only: bool
-    choosing_change: float
     group_evenness: float | None
 
 
@@ -42,8 +35,8 @@ class Cost(Record):
 
     group: str
     users: int
-    before: float
-    after: float
+    before: float | None
+    after: float | None
     change: Interval | None
     metric: BudgetMetric = "precision"
 
@@ -53,8 +46,9 @@ class Segment(Cost):
 
     Attributes:
         by: What the users were divided by: "taste", "history" or a column of the table of users.
-        too_small: Whether too few of them have a hit to judge the cost, or to bound it.
-        over: Whether the whole interval lies past the budget, or past the segments' own.
+        too_small: Whether too few of them have a hit to bound the cost. With under ten, there are
+            no figures.
+        over: Whether the whole interval lies past the loss that a segment may have.
     """
 
     by: str
@@ -125,15 +119,17 @@ class Tried(Record):
         evenness: As in `Spread`.
         change: The relative change in the budget's metric.
         best: Whether it is its family's most even setting that was shown to hold.
+        metrics: Every metric of those users' lists, taken together.
     """
 
     family: str
     fix: str
     knob: float
-    serving: Literal["frozen", "live", "batch"]
+    serving: Serving
     evenness: float
     change: float
     best: bool
+    metrics: Recommender | None
 
 
 class Mover(Record):
@@ -147,65 +143,118 @@ class Mover(Record):
 
 
 class Tuning(Result):
-    """What `tune` returns. As a table, it is the frontier.
+    """What `tune` returns. As a table, it has a row for each setting that was tried.
 
     Attributes:
+        serving: The one way to serve that it advises.
         plain: The recommender with no fix and no quota.
         chosen: The choice for frozen serving, or None if nothing was shown to hold.
         live: The same for live serving.
-        held_out: The change in precision for users who took no part in the choice.
-        groups: The same for niche, middle and mainstream users.
+        held_out: The change in the budget's metric under the advised way of serving, for users who
+            took no part in the choice.
         unseen: All that `chosen` does for such users. `live_unseen` is the same for `live`.
         plain_unseen: What those two are to be compared with.
+        leaks: The signs that the recommender saw the test data.
+        value_cap: The most that one user counts for, where the budget is in value.
+        tested_from: With `tested_to`, the period that the cost was measured on, if it is known.
         quota_change: The relative change in the budget's metric from the quotas alone.
         users_needed: With too few test users to show anything, about how many would do.
         better_in_batch: A fix with no policy that holds the budget and beats the choice, if any.
+        policy: The choice as a `Policy`; None if there is none, or this was read from JSON.
     """
 
     kind: Literal["tune"] = "tune"
+    verdict: Verdict
+    serving: Serving | None
     data: DataSize
     n: int
+    metric: BudgetMetric
     max_loss: float
+    confidence: float
+    max_segment_loss: float | None = None
+    value_cap: float | None = None
+    tested_from: date | None = None
+    tested_to: date | None = None
     by: str | None
     choosing_users: int
     plain: Point
-    frontier: tuple[Point, ...]
     chosen: Point | None
-    held_out: Cost | None = None
-    groups: tuple[Cost, ...] = ()
-    winners: tuple[Mover, ...] = ()
-    losers: tuple[Mover, ...] = ()
-    verdict: Verdict | None = None
-    leaks: tuple[str, ...] = ()
-    metric: BudgetMetric = "precision"
-    confidence: float = 0.5
-    max_segment_loss: float | None = None
     live: Point | None = None
-    plain_unseen: Spread | None = None
+    held_out: Cost | None = None
+    plain_unseen: Spread
     unseen: Unseen | None = None
     live_unseen: Unseen | None = None
+    winners: tuple[Mover, ...] = ()
+    losers: tuple[Mover, ...] = ()
+    leaks: tuple[str, ...] = ()
     budgets: tuple[Offers, ...] = ()
-    tried: tuple[Tried, ...] = ()
+    tried: tuple[Tried, ...]
     quota_change: float | None = None
     users_needed: int | None = None
     better_in_batch: str | None = None
-    _policy: Policy | None = PrivateAttr(None)
+    policy: InMemory[Policy | None] = None
 
-    @property
-    def policy(self) -> Policy | None:
-        """The choice as a `Policy`; None if there is none, or this was read from JSON."""
-        return self._policy
+    def summary(self) -> Summary:
+        from offchart._tune.summary import summary
+
+        return summary(self)
+
+    def sections(self) -> list[Section]:
+        from offchart._tune.sections import sections
+
+        return sections(self)
+
+    @classmethod
+    def _upgrade(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        if stored.get("verdict") is None:
+            stored |= _of_first_release(stored)
+        chosen, unseen = stored["chosen"], stored.get("unseen")
+        if unseen and stored["metric"] != "precision":
+            tastes = [_as_segment(each) for each in stored["groups"]]
+            unseen["segments"] = [*unseen["segments"], *tastes]
+        advised = unseen or stored.get("live_unseen")
+        serving = ("batch" if chosen["batch_only"] else "frozen") if chosen else advised and "live"
+        held_out = advised["costs"][0] if advised else None
+        return stored | {"serving": serving, "held_out": held_out, "tried": _with_frontier(stored)}
 
     def _columns(self) -> Columns:
-        return columns_of(self.frontier)
+        return columns_of(self.tried)
 
 
-def with_policy(tuning: Tuning, policy: Policy | None) -> Tuning:
-    """Give a new tuning its policy, and return it."""
-    tuning._policy = policy
-    return tuning
+def _of_first_release(stored: dict[str, Any]) -> dict[str, Any]:
+    """Release 1.0 chose at the edge of the budget, and measured the spread on all test users."""
+    chosen, held_out = stored["chosen"], stored.get("held_out")
+    found = {"metric": "precision", "confidence": 0.5, "plain_unseen": _as_spread(stored["plain"])}
+    if not (chosen and held_out):
+        return found | {"verdict": "nothing fits", "chosen": None}
+    change = held_out["change"] and Interval.model_validate(held_out["change"])
+    unseen = _as_spread(chosen) | {
+        "costs": [held_out],
+        "standing": Budget(max_loss=stored["max_loss"]).standing(change),
+        "segments": [_as_segment(each) for each in stored["groups"]],
+        "ab_test_users": None,
+    }
+    return found | {"verdict": "batch only" if chosen["batch_only"] else "ship", "unseen": unseen}
 
 
-def aim(point: Point) -> float:
-    """Return the evenness that a tuning tries to raise."""
-    return (point.evenness if point.group_evenness is None else point.group_evenness) or 0.0
+def _as_spread(point: dict[str, Any]) -> dict[str, Any]:
+    return point | {"evenness": point["group_evenness"] or point["evenness"] or 0.0}
+
+
+def _as_segment(cost: dict[str, Any]) -> dict[str, Any]:
+    return cost | {"by": "taste", "too_small": False, "over": False}
+
+
+def _with_frontier(stored: dict[str, Any]) -> list[dict[str, Any]]:
+    """Version 1 listed the metrics of the frozen settings apart, as its frontier."""
+    tried = {
+        (x["fix"], x["serving"] == "live"): x | {"metrics": None} for x in stored.get("tried", ())
+    }
+    for point in stored["frontier"][1:]:
+        row = _as_spread(point) | {
+            "serving": "batch" if point["batch_only"] else "frozen",
+            "change": point["choosing_change"],
+            "best": point == stored["chosen"],
+        }
+        tried[point["fix"], False] = tried.get((point["fix"], False), row) | {"metrics": point}
+    return list(tried.values())

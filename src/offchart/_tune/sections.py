@@ -1,16 +1,16 @@
 """The report of a tuning: what each budget buys, who pays, who gains, and how it was chosen."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import altair as alt
 
+from offchart._base.numerals import number
 from offchart._report.charts import chart_of, part_bars, series_color
 from offchart._report.document import Figure, Section
 from offchart._report.intervals import Estimate, interval_chart
 from offchart._report.style import INK, MUTED
 from offchart._tune import tables
-from offchart._tune.result import Cost, Tuning, aim
+from offchart._tune.result import Tuning
 from offchart._tune.tables import aim_name, metric_name, segment_name, share
 
 _NOT_SALES = (
@@ -49,48 +49,35 @@ def _movers(tuning: Tuning) -> list[Any]:
 
 
 def _method(tuning: Tuning) -> str:
-    if tuning.verdict is None:
-        return (
-            f"Each fix was tried at many strengths. {tuning.choosing_users:,} of the test users "
-            "chose the most even setting within the budget, and the others measured its cost."
-        )
+    cap = f" One user counts for at most {number(tuning.value_cap)}." if tuning.value_cap else ""
     return (
-        "Each fix was tried at rising strengths, always fitted on some users and served to others. "
-        f"The choice is the most even setting that loses at most {share(tuning.max_loss)} of "
-        f"{metric_name(tuning.metric)}, with {share(tuning.confidence)} confidence. To measure its "
-        "cost, the choice was made ten more times, each time without a tenth of the test users, "
-        "who were then served what the others had chosen."
+        "Each fix was tried at rising strengths. The choice is the most even setting that loses at "
+        f"most {share(tuning.max_loss)} of {metric_name(tuning.metric)}, with "
+        f"{share(tuning.confidence)} confidence. Its cost was then measured on users who had no "
+        f"part in the choice that served them.{cap}"
     )
 
 
 def _who_pays(tuning: Tuning) -> list[Figure]:
-    limit = tuning.max_loss if tuning.max_segment_loss is None else tuning.max_segment_loss
-    charts: dict[str, Sequence[tuple[str, Cost]]] = {
-        serving: [("All users", each.costs[0])]
-        + [(segment_name(segment), segment) for segment in each.segments if not segment.too_small]
-        for serving, each in tables.servings(tuning).items()
-    }
-    if not charts and tuning.held_out:
-        costs = tuning.held_out, *tuning.groups
-        charts = {"Frozen": [(f"{each.group.capitalize()} users", each) for each in costs]}
-    return [
-        Figure(
-            "tuned-cost-live" if serving == "Live" else "tuned-cost",
-            f"{serving} serving",
-            f"With 95% intervals. The dashed line is a loss of {share(limit)}.",
-            interval_chart(
-                [
-                    (name, Estimate(x.change.difference, x.change.low, x.change.high))
-                    for name, x in costs
-                    if x.change
-                ],
-                f"Change in {metric_name(tuning.metric)}",
-                "+.1%",
-                limit=-limit,
-            ),
+    figures = []
+    for serving, found in tables.servings(tuning).items():
+        shown = [x for x in tables.own_segments(tuning, found) if x.over or not x.too_small]
+        costs = [("All users", found.costs[0]), *((segment_name(x), x) for x in shown)]
+        rows = [
+            (name, Estimate(x.change.difference, x.change.low, x.change.high))
+            for name, x in costs
+            if x.change
+        ]
+        axis = f"Change in {metric_name(tuning.metric)}"
+        figures.append(
+            Figure(
+                "tuned-cost-live" if serving == "Live" else "tuned-cost",
+                f"{serving} serving",
+                f"With 95% intervals. The dashed line is the budget of {share(tuning.max_loss)}.",
+                interval_chart(rows, axis, "+.1%", limit=-tuning.max_loss),
+            )
         )
-        for serving, costs in charts.items()
-    ]
+    return figures
 
 
 def _slots(tuning: Tuning) -> Figure:
@@ -101,27 +88,15 @@ def _slots(tuning: Tuning) -> Figure:
     return Figure("tuned-slots", "Where the slots go", caption, part_bars(mixes, "Share of slots"))
 
 
-def _curves(tuning: Tuning) -> list[dict[str, Any]]:
-    """Return every setting's change and evenness. Results of release 1.0 have only a frontier."""
-    tried = [
-        {"fix": each.fix, "knob": each.knob, "change": each.change, "evenness": each.evenness}
-        | {
-            "family": each.family + ", live" * (each.serving == "live"),
-            "batch": each.serving == "batch",
-        }
+def _frontier(tuning: Tuning) -> Figure:
+    rows: list[dict[str, Any]] = [
+        each.model_dump(include={"fix", "knob", "change", "evenness"})
+        | {"family": each.family + ", live" * (each.serving == "live")}
+        | {"batch": each.serving == "batch"}
         for each in tuning.tried
     ]
-    return tried or [
-        {"fix": each.fix, "knob": each.knob, "change": each.choosing_change, "evenness": aim(each)}
-        | {"family": each.family, "batch": each.batch_only}
-        for each in tuning.frontier
-    ]
-
-
-def _frontier(tuning: Tuning) -> Figure:
-    rows = _curves(tuning)
     families = {row["family"]: row["batch"] for row in rows}
-    start = {"fix": "no fix", "knob": 0, "change": 0, "evenness": tables.before(tuning).evenness}
+    start = {"fix": "no fix", "knob": 0, "change": 0, "evenness": tuning.plain_unseen.evenness}
     rows += [start | {"family": name, "batch": batch} for name, batch in families.items()]
     # Strong settings lose most of the accuracy, and would squeeze the budget into a corner.
     left = -min(max(5 * tuning.max_loss, 0.1), 1.0)

@@ -17,7 +17,7 @@ TASTE, HISTORY = "taste", "history"
 MOST_SEGMENTS = 200
 
 
-class Members(NamedTuple):
+class SegmentUsers(NamedTuple):
     """The judged users of one segment. `by` is what the users were divided by."""
 
     by: str
@@ -25,28 +25,30 @@ class Members(NamedTuple):
     users: NDArray[np.bool_]
 
 
-def segments_of(judge: Judge, table: ItemTable | None, column: ColumnName | None) -> list[Members]:
+def segments_of(
+    judge: Judge, table: ItemTable | None, column: ColumnName | None
+) -> list[SegmentUsers]:
     """Divide the judged users by taste, by length of history, and by a column of their own."""
-    found = [Members(TASTE, *each) for each in Tastes(judge).members(judge).items()]
+    found = [SegmentUsers(TASTE, *each) for each in Tastes(judge).members(judge).items()]
     found += _by_history(judge)
     if table and column is not None:
         found += _by_column(judge.user_ids, table, column)
     return [each for each in found if each.users.any()]
 
 
-def _by_history(judge: Judge) -> list[Members]:
+def _by_history(judge: Judge) -> list[SegmentUsers]:
     """Light users are the fifth with the fewest items, and heavy ones the fifth with the most."""
     known = judge.train_rows >= 0
     lengths = activity(judge.train)[judge.train_rows]
     low, high = np.quantile(lengths[known], [0.2, 0.8]) if known.any() else (0, 0)
     light = (lengths <= low) & (low < high)
     kinds = {"light": light, "medium": ~light & (lengths <= high), "heavy": lengths > high}
-    return [Members(HISTORY, name, members & known) for name, members in kinds.items()] + [
-        Members(HISTORY, "new", ~known)
+    return [SegmentUsers(HISTORY, name, members & known) for name, members in kinds.items()] + [
+        SegmentUsers(HISTORY, "new", ~known)
     ]
 
 
-def _by_column(users: Ids, table: ItemTable, column: ColumnName) -> list[Members]:
+def _by_column(users: Ids, table: ItemTable, column: ColumnName) -> list[SegmentUsers]:
     by = f"column {column}" if str(column).isdecimal() else str(column)
     names, codes = Ids.encode(cell or "(empty)" for cell in table.column_for(column, users))
     if len(names) > MOST_SEGMENTS:
@@ -54,4 +56,4 @@ def _by_column(users: Ids, table: ItemTable, column: ColumnName) -> list[Members
             f'"{by}" has {len(names):,} different values, and {option("segment")} takes at most '
             f"{MOST_SEGMENTS}. Choose a coarser column, such as a country or a plan."
         )
-    return [Members(by, name, codes == at) for at, name in enumerate(names)]
+    return [SegmentUsers(by, name, codes == at) for at, name in enumerate(names)]

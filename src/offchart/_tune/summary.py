@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from offchart._base.numerals import change, count, number, percent
 from offchart._base.words import counted
+from offchart._evaluate.sizing import sizing_advice
 from offchart._report.document import Brief, Highlight, Summary
 from offchart._tune import tables
-from offchart._tune.result import Cost, Point, Tuning, Unseen
-from offchart._tune.tables import aim_name, before, metric_name, share, span
-
-TITLE = "Tuning"
+from offchart._tune.result import Point, Tuning, Unseen
+from offchart._tune.tables import aim_name, metric_name, share, span
 
 _TERMS = {
     "frozen serving": "Serving from a fixed table of items, as a batch job or an SQL query does.",
@@ -18,89 +17,80 @@ _TERMS = {
 _STANDINGS = {
     "within": "That is within the budget.",
     "probably within": "That is within the budget, though a larger loss is possible.",
-    "probably over": "That is over the budget, though the excess may be chance.",
-    "over": "That is over the budget. Tune again with a smaller one.",
+    "probably over": "That is over the budget.",
+    "over": "That is clearly over the budget.",
     None: "",
+}
+_WAYS = {"frozen": "frozen serving", "live": "live serving", "batch": "a batch job"}
+_REMEDIES = {
+    "frozen": "Put the policy after the model, with frozen serving. It needs no retraining.",
+    "live": "Put the policy after the model, with live serving: only that holds the budget.",
+    "batch": "Re-rank the lists in a batch job. This fix has no policy to serve.",
 }
 
 
 def summary(tuning: Tuning) -> Summary:
     """Return the verdict, the choices in exact terms, and what each budget buys."""
     shown = [*tables.budgets(tuning), *tables.costs(tuning), *tables.segments(tuning)]
-    if tuning.chosen and not shown:
-        shown = [tables.before_and_after(tuning)]
-    return Summary(list(_findings(tuning)), shown, _highlights(tuning), _brief(tuning), _TERMS)
+    findings, brief = list(_findings(tuning)), _brief(tuning)
+    return Summary(findings, shown, _highlights(tuning), brief, _TERMS, title="Tuning")
 
 
-def _brief(tuning: Tuning) -> Brief | None:
-    plain = before(tuning)
+def _advised(tuning: Tuning) -> tuple[Point, Unseen] | None:
+    """Return the figures of the way of serving that is advised."""
+    is_live = tuning.serving == "live"
+    point, found = (tuning.live, tuning.live_unseen) if is_live else (tuning.chosen, tuning.unseen)
+    return (point, found) if point and found else None
+
+
+def _brief(tuning: Tuning) -> Brief:
+    plain, advised = tuning.plain, _advised(tuning)
     budget = f"{share(tuning.max_loss)} of {metric_name(tuning.metric)}"
     problem = (
-        f"{percent(1 - plain.catalog_coverage)} of the catalogue is on none of today's lists for "
-        f"{counted(plain.users, 'test user')}."
+        f"Today's lists for {counted(plain.users, 'test user')} show "
+        f"{counted(plain.covered_items, 'item')}, {percent(plain.catalog_coverage)} of the "
+        "catalogue."
     )
-    match tuning.verdict, tuning.unseen or tuning.live_unseen:
-        case None, _:
-            return None
-        case "leak", _:
-            remedy = "Train it on the training log alone, export again, and tune again."
-            return Brief(
-                "Do not ship yet: the export may have seen the test data.",
-                "bad",
-                "Its accuracy is not that of a model that never saw the test data, so no "
-                "cost that is measured here can be trusted.",
-                remedy=remedy,
-            )
-        case "too few users", _:
-            remedy = (
-                f"Test on about {_roughly(tuning.users_needed or 0)} users, allow a larger loss, "
-                "or ask for less confidence."
-            )
-            return Brief(
-                f"Too few test users to show that a fix costs under {budget}.",
-                "caution",
-                problem,
-                remedy=remedy,
-            )
-        case _, None:
-            remedy = "Allow a larger loss: the table of budgets shows what that buys."
-            return Brief(f"Nothing fits the budget of {budget}.", "caution", problem, remedy=remedy)
-        case verdict, Unseen() as found:
-            opening = (
-                "Run it as a batch job" if verdict == "batch only" else "Ship it to an A/B test"
-            )
-            doubted = found.standing in ("probably over", "over") or any(
-                x.over for x in found.segments
-            )
-            return Brief(
-                f"{'Test with care' if doubted else opening}: {count(found.covered_items)} items "
-                f"get shown instead of {count(plain.covered_items)}.",
-                "caution" if doubted else "good",
-                problem,
-                _extent(tuning, found),
-                _remedy(tuning, found),
-                _cost(tuning, found),
-            )
-    return None
-
-
-def _extent(tuning: Tuning, found: Unseen) -> str:
-    text = f"With the fix, those lists show {percent(found.catalog_coverage)} of the catalogue."
-    live = tuning.live_unseen
-    if live and live.covered_items > found.covered_items:
-        text += f" With live serving they show {percent(live.catalog_coverage)}."
-    return text
-
-
-def _remedy(tuning: Tuning, found: Unseen) -> str:
-    if tuning.verdict == "batch only":
-        return "Re-rank the lists in a batch job. This fix has no policy to serve."
-    how = "" if tuning.chosen else " Only live serving was shown to hold the budget."
-    text = f"Put the policy after the model, which needs no retraining.{how}"
+    if tuning.verdict == "leak":
+        return Brief(
+            "Do not ship: the export seems to have seen the test data.",
+            "bad",
+            " ".join([*tuning.leaks, "No cost that is measured here can be trusted."]),
+            remedy="Train the model on the training log alone, export again, and tune again.",
+        )
+    if tuning.verdict == "too few users":
+        remedy = (
+            f"Test on about {count(float(f'{tuning.users_needed or 0:.2g}'))} users, allow a "
+            "larger loss, or ask for less confidence."
+        )
+        verdict = f"Too few test users to show that a fix costs under {budget}."
+        return Brief(verdict, "caution", problem, remedy=remedy)
+    if advised is None or tuning.serving is None:
+        remedy = "Allow a larger loss: the table of budgets shows what that buys."
+        return Brief(f"Nothing fits the budget of {budget}.", "caution", problem, remedy=remedy)
+    point, found = advised
+    if found.standing in ("probably over", "over") or any(each.over for each in found.segments):
+        return Brief(
+            "Do not ship: users who had no part in the choice lost more than they may.",
+            "bad",
+            problem,
+            remedy="Tune again with more test users, or with more confidence.",
+            cost=_cost(tuning, found),
+        )
+    opening = "Run it as a batch job" if tuning.serving == "batch" else "Ship it to an A/B test"
+    times = found.covered_items / max(tuning.plain_unseen.covered_items, 1)
+    gain = (
+        f"{times:.1f} times as many items get shown" if times >= 1.15 else "the lists are more even"
+    )
+    extent = (
+        f"With the fix they show {count(point.covered_items)}. For "
+        f"{counted(found.users, 'user')} that it was not fitted on, it shows "
+        f"{count(found.covered_items)} in place of {count(tuning.plain_unseen.covered_items)}."
+    )
+    remedy = _REMEDIES[tuning.serving]
     if found.ab_test_users:
-        users = _roughly(found.ab_test_users)
-        text += f" An A/B test needs about {users} users on each side to confirm the budget."
-    return text
+        remedy += f" {sizing_advice(found.ab_test_users, tuning.max_loss, tuning.data.users)}"
+    return Brief(f"{opening}: {gain}.", "good", problem, extent, remedy, _cost(tuning, found))
 
 
 def _cost(tuning: Tuning, found: Unseen) -> str:
@@ -112,26 +102,31 @@ def _cost(tuning: Tuning, found: Unseen) -> str:
         f"{change(cost.change.difference)}, against a budget of {share(tuning.max_loss)}. "
         f"{_STANDINGS[found.standing]}"
     )
-    for each in [each for each in found.segments if each.over and each.change][:2]:
+    for each in [each for each in found.segments if each.over][:2]:
         lost = percent(-each.change.difference if each.change else None)
         text += f" {tables.segment_name(each)} lose {lost}."
-    return text
+    if tuning.value_cap:
+        text += f" One user's value is capped at {number(tuning.value_cap)}."
+    return f"{text} It is for {_period(tuning)}, and no promise for later months."
+
+
+def _period(tuning: Tuning) -> str:
+    if tuning.tested_from is None:
+        return "the period of the test data"
+    return f"the period from {tuning.tested_from} to {tuning.tested_to}"
 
 
 def _findings(tuning: Tuning) -> Iterator[str]:
-    if tuning.verdict is None:
-        yield from _stored_by_first_release(tuning)
-        return
     if tuning.chosen and tuning.unseen:
-        serving = "a batch job" if tuning.chosen.batch_only else "frozen serving"
-        yield _choice(tuning, serving, tuning.chosen, tuning.unseen)
+        yield _choice(
+            tuning, "batch" if tuning.chosen.batch_only else "frozen", tuning.chosen, tuning.unseen
+        )
     if tuning.live and tuning.live_unseen and tuning.live != tuning.chosen:
-        yield _choice(tuning, "live serving", tuning.live, tuning.live_unseen)
+        yield _choice(tuning, "live", tuning.live, tuning.live_unseen)
     if not (tuning.chosen or tuning.live):
         yield (
-            f"Nothing fits the budget: no fix was shown, with {share(tuning.confidence)} "
-            f"confidence, to be more even for at most {share(tuning.max_loss)} of "
-            f"{metric_name(tuning.metric)}. So there is no policy."
+            f"No fix was shown, with {share(tuning.confidence)} confidence, to be more even for at "
+            f"most {share(tuning.max_loss)} of {metric_name(tuning.metric)}. So there is no policy."
         )
     if tuning.quota_change is not None:
         yield (
@@ -146,56 +141,35 @@ def _findings(tuning: Tuning) -> Iterator[str]:
 
 
 def _choice(tuning: Tuning, serving: str, point: Point, found: Unseen) -> str:
-    return (
-        f"For {serving}, the choice is {point.fix}. {aim_name(tuning)} rises from "
-        f"{number(before(tuning).evenness)} to {number(found.evenness)}. "
-        f"{_held_out(found.costs[0])}"
+    cost = found.costs[0]
+    text = (
+        f"For {_WAYS[serving]}, the choice is {point.fix}. For users that it was not fitted on, "
+        f"{aim_name(tuning).lower()} rises from {number(tuning.plain_unseen.evenness)} to "
+        f"{number(found.evenness)}"
     )
-
-
-def _held_out(cost: Cost) -> str:
     if cost.change is None:
-        return "The users who took no part in the choice had no hits, so the cost is unknown."
+        return f"{text}. They had no hits, so the cost is unknown."
     return (
-        f"On {counted(cost.users, 'test user')}, who took no part in the choice that served them, "
-        f"{metric_name(cost.metric)} changes by {change(cost.change.difference)} (95% interval "
-        f"{span(cost.change.low, cost.change.high)})."
+        f"{text}, and {metric_name(cost.metric)} changes by {change(cost.change.difference)} "
+        f"(95% interval {span(cost.change.low, cost.change.high)})."
     )
-
-
-def _stored_by_first_release(tuning: Tuning) -> Iterator[str]:
-    """Such a result holds no verdict, and no figures from cross-fitting."""
-    budget = f"budget of {share(tuning.max_loss)} of precision"
-    if tuning.chosen is None or tuning.held_out is None:
-        yield f"Nothing fits the {budget}, so there is no policy."
-        return
-    yield (
-        f"With a {budget}, the lists can show {count(tuning.chosen.covered_items)} different "
-        f"items instead of {count(tuning.plain.covered_items)}."
-    )
-    yield f"The chosen fix is {tuning.chosen.fix}. {_held_out(tuning.held_out)}"
 
 
 def _highlights(tuning: Tuning) -> list[Highlight]:
-    found = tuning.unseen or tuning.live_unseen
-    if found is None or tuning.verdict == "leak":
+    advised = _advised(tuning)
+    if advised is None or tuning.serving is None or tuning.verdict == "leak":
         return []
-    cost, today = found.costs[0], percent(before(tuning).catalog_coverage, 0)
-    return [
-        Highlight(
-            percent(found.catalog_coverage, 0),
-            f"of the catalogue is shown, against {today} before",
-        ),
+    (point, found), subject = advised, _WAYS[tuning.serving].capitalize()
+    cost, today = found.costs[0], count(tuning.plain.covered_items)
+    highlights = [
+        Highlight(count(point.covered_items), f"items are shown, against {today} today", subject),
         Highlight(
             change(cost.change.difference if cost.change else None),
             f"{metric_name(cost.metric)}, for users who took no part in the choice",
-        ),
-        Highlight(
-            share(tuning.confidence), f"confidence that the loss is under {share(tuning.max_loss)}"
+            subject,
         ),
     ]
-
-
-def _roughly(users: int) -> str:
-    """Round to two digits, since no such estimate is more exact."""
-    return count(float(f"{users:.2g}"))
+    if found.standing in ("within", "probably within") and tuning.confidence > 0.5:
+        label = f"confidence that the loss is under {share(tuning.max_loss)} in the test period"
+        highlights.append(Highlight(share(tuning.confidence), label, subject))
+    return highlights

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from offchart._base.numerals import UNDEFINED, change, count, number
 from offchart._base.words import counted
-from offchart._evaluate.records import METRICS
+from offchart._evaluate.metrics import METRICS
 from offchart._report.document import Column, Table
 from offchart._report.metrics import metric_table
-from offchart._tune.result import Cost, Mover, Offer, Segment, Spread, Tuning, Unseen, aim
+from offchart._tune.result import Cost, Mover, Offer, Segment, Tuning, Unseen
 from offchart._tune.segments import HISTORY, TASTE
 
 _COMPARED = "precision", "ndcg", "evenness", "catalog_coverage", "covered_items", "correct_items"
@@ -16,7 +16,7 @@ _SERVING = "Frozen serving uses a fixed table. Live serving adapts to what it ha
 _SEGMENTS = (
     "Niche users are the fifth with the least popular tastes, and mainstream users the fifth with "
     "the most. Light users are the fifth with the shortest history, and heavy users the fifth with "
-    "the longest. New users have none. A row is bold if its loss is clearly over the budget."
+    "the longest. New users have none. A row is bold if it clearly loses more than a segment may."
 )
 
 
@@ -48,12 +48,6 @@ def span(low: float | None, high: float | None) -> str:
     return UNDEFINED if low is None else f"{change(low)} to {change(high)}"
 
 
-def before(tuning: Tuning) -> Spread:
-    """Return the spread with no fix. A result of release 1.0 has it only over all test users."""
-    plain = dict(tuning.plain) | {"evenness": aim(tuning.plain)}
-    return tuning.plain_unseen or Spread.model_validate(plain)
-
-
 def servings(tuning: Tuning) -> dict[str, Unseen]:
     """Return what each way of serving does for unseen users, by its name."""
     frozen = "Batch" if tuning.chosen and tuning.chosen.batch_only else "Frozen"
@@ -61,18 +55,26 @@ def servings(tuning: Tuning) -> dict[str, Unseen]:
     return {name: each for name, each in ((frozen, tuning.unseen), ("Live", live)) if each}
 
 
+def own_segments(tuning: Tuning, found: Unseen) -> list[Segment]:
+    """Return the segments' costs in the budget's metric."""
+    return [each for each in found.segments if each.metric == tuning.metric]
+
+
 def budgets(tuning: Tuning) -> list[Table]:
     """Return what each budget buys."""
-    users = counted(before(tuning).users, "test user")
+    users = counted(tuning.plain_unseen.users, "test user")
     columns = [
         Column("Budget", "The loss that is allowed. The one that was asked for is in bold.", False),
         Column("Serving", _SERVING, numeric=False),
-        Column("Items shown", f"To {users} that the fix was not fitted on."),
+        Column(
+            f"Items shown to {users}",
+            f"To {users}, which is half of them, by a fit on the other half.",
+        ),
         Column(aim_name(tuning), METRICS["evenness"].meaning),
         Column(METRICS[tuning.metric].heading, _HELD_OUT),
         Column("95% interval"),
     ]
-    plain = before(tuning)
+    plain = tuning.plain_unseen
     rows, marked = (
         [["no fix", "as today", count(plain.covered_items), number(plain.evenness), "", ""]],
         [],
@@ -105,10 +107,13 @@ def costs(tuning: Tuning) -> list[Table]:
 def segments(tuning: Tuning) -> list[Table]:
     """Return the change in the budget's metric for each kind of user."""
     found = servings(tuning)
-    kinds = list(zip(*(serving.segments for serving in found.values()), strict=True))
+    kinds = list(zip(*(own_segments(tuning, serving) for serving in found.values()), strict=True))
     rows = [
         [segment_name(each[0]), count(each[0].users), _before(each[0])]
-        + ["too few to judge" if segment.too_small else _change(segment) for segment in each]
+        + [
+            "too few to judge" if segment.too_small and not segment.over else _change(segment)
+            for segment in each
+        ]
         for each in kinds
     ]
     columns = [Column("Segment", _SEGMENTS, numeric=False), Column("Users"), Column("Before")]

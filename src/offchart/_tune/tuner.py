@@ -1,34 +1,35 @@
 """Choose on all test users, and measure what choosing costs on users who had no part in it.
 
-For the second, the users are dealt into ten folds. The whole choice is made again without each
-fold, and that fold is served what was chosen without it.
+Every trial fits the very rule that a policy would hold, on one half of the users, and serves it to
+the other. For the cost, the users are dealt into ten folds. The whole choice is made again without
+each fold, and that fold is served what was chosen without it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from math import floor
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from offchart._base.progress import track
+from offchart._base.errors import InputError
 from offchart._data.inputs.groups import Grouping
-from offchart._evaluate.budget import caution, folds_of, users_to_show
+from offchart._evaluate.budget import Budget, BudgetMetric, folds_of, moments
 from offchart._evaluate.exposure import evenness
 from offchart._evaluate.groups import group_exposure
-from offchart._evaluate.intervals.bootstrap import relative_interval
+from offchart._evaluate.metrics import METRICS
 from offchart._evaluate.outcome import Outcome
-from offchart._evaluate.records import METRICS, measure
-from offchart._fixes.novelty import Novelty
-from offchart._fixes.protocol import Fix, ships
-from offchart._fixes.spec import turned
+from offchart._fixes.candidates import Values
+from offchart._fixes.prices import Prices
+from offchart._fixes.protocol import EvensOut, Evidence, Fix
+from offchart._fixes.rule import LiveRule, Rule
+from offchart._fixes.spec import FIXES
 from offchart._ranking.quotas import Quotas
-from offchart._tune.families import Batch, Family, Lists, line_up
-from offchart._tune.pool import Bench
-from offchart._tune.result import BudgetMetric, Offer, Offers, Point, Spread, Tried
-from offchart._tune.search import TENTHS, Budget, Search, Trial
+from offchart._serve.fitting import frozen_rule, live_rule
+from offchart._tune.bench import Bench, Lists, Split
+from offchart._tune.search import TENTHS, Family, Search, Trial
+from offchart._tune.segments import SegmentUsers
 
 BUDGETS = 0.01, 0.02, 0.05, 0.1
 _FOLDS = 10
@@ -36,255 +37,199 @@ _FOLDS = 10
 _WORTH_SHOWING = 1.1
 
 
-class Choice(NamedTuple):
+class Decision(NamedTuple):
     """What all users chose, and what was chosen without each fold. None is no fix."""
 
     chosen: Trial | None
     without_fold: list[Trial | None]
 
 
-def fix_of(trial: Trial) -> Fix:
-    """Return a trial's setting."""
-    return turned(trial.family.fix, trial.knob)
-
-
-def per_user(metric: str, outcome: Outcome) -> NDArray[np.float64]:
-    """Return each judged user's value of a metric of accuracy."""
-    formula = METRICS[metric].per_user
-    assert formula
-    return formula(outcome)
+def fixes_for(evidence: Evidence, wanted: Sequence[str] = tuple(FIXES)) -> dict[str, Fix]:
+    """Return each form of the wanted fixes that suits the scores, by name and at no strength."""
+    fixes = {name: fix for kind in wanted for name, fix in FIXES[kind].families(evidence).items()}
+    if not fixes:
+        raise InputError("Exclusivity needs positive scores. Try chance or prices, which take any.")
+    return fixes
 
 
 class Tuner:
     """The trials and choices of one tuning.
 
+    Args:
+        batch: Whether fixes that have no policy may be chosen too.
+        grouping: The artists or sellers whose evenness is the aim, in place of the items'.
+
     Attributes:
         plain: The outcome with no fix and no quota.
         unfixed: The trial with no fix, under the quotas if there are any.
+        value_cap: The most that one user counts for, where the budget is in value.
     """
 
     def __init__(
         self,
         bench: Bench,
+        fixes: dict[str, Fix],
         budget: Budget,
-        metric: BudgetMetric,
-        grouping: Grouping | None,
-        seed: int,
+        segments: Sequence[SegmentUsers],
+        *,
+        quotas: Quotas | None = None,
+        grouping: Grouping | None = None,
+        batch: bool = False,
+        seed: int = 0,
     ) -> None:
-        self.bench, self.budget, self.metric = bench, budget, metric
-        self._grouping, self.seed = grouping, seed
-        self._folds = folds_of(bench.judge.user_ids.tie_rank, _FOLDS, seed)
-        self._everyone = np.ones(len(self._folds), bool)
-        lists = bench.pool.top.items[:, : bench.judge.n]
-        self.plain = bench.outcome(bench.judged(lists), keep_lists=True)
-        self.search = Search(self._run, self._trial(None, 0.0, lists))
-        self._seen: dict[tuple[Family, float], Outcome] = {}
+        self.bench, self.budget, self.segments, self.seed = bench, budget, segments, seed
+        self._quotas, self._grouping = quotas, grouping
+        self.families = _line_up(fixes, rescoring=bench.pool.scores_again and not quotas)
+        self.rivals = [each for each in self.families if batch or each.fix.ships]
+        self.folds = folds_of(bench.judge.user_ids.tie_rank, _FOLDS, seed)
+        self._cells = _cells_of(self.folds, segments)
+        lists = bench.judged(*bench.pool.lists([None], None))
+        self.plain, self.value_cap = bench.outcome(lists, keep_lists=True), None
+        self.value_cap = budget.cap_on(self.per_user(self.plain))
+        self._before = self.per_user(self.plain)
+        self.search = Search(self._run, self._trial(None, 0.0, lists), self.rivals)
         self.unfixed = self.search.plain
-        self._families: list[Family] = []
-        self._choices: dict[tuple[bool, float], Choice] = {}
+        if quotas:
+            self.unfixed = self._trial(None, 0.0, bench.judged(*bench.pool.lists([None], quotas)))
+        self._decisions: dict[tuple[bool, float], Decision] = {}
+        self._fitted_on_all: dict[tuple[Family | None, float], Outcome] = {}
 
-    def line_up(self, fixes: dict[str, Fix], quotas: Quotas | None, *, batch: bool) -> None:
-        """Say which fixes to try. With `batch`, those that have no policy may be chosen too."""
-        self._families = line_up(fixes, self.bench, quotas, self._folds, self.seed)
-        self._batch = batch
-        # Any fix at no strength leaves the lists as they are.
-        (self.unfixed,) = self._run(Batch("", Novelty(0.0), self.bench.pool, quotas), [0.0])
-
-    def choice(self, *, live: bool, max_loss: float | None = None) -> Choice:
+    def decision(self, *, live: bool, max_loss: float | None = None) -> Decision:
         """Return the choice for frozen or live serving, by default within the budget asked for."""
         budget = self.budget if max_loss is None else replace(self.budget, max_loss=max_loss)
-        if (live, budget.max_loss) not in self._choices:
-            rivals = self._rivals(live=live)
-            chosen = self.search.choose(rivals, budget, self._everyone)
-            folds = range(_FOLDS if chosen else 0)
-            others = [self.search.choose(rivals, budget, self._folds != each) for each in folds]
-            # A smaller budget takes its fine steps elsewhere, and may find a higher peak.
-            if chosen and (smaller := [each for each in BUDGETS if each < budget.max_loss]):
-                below = self.choice(live=live, max_loss=smaller[-1])
-                if below.chosen and below.chosen.aim > chosen.aim:
-                    chosen, others = below
-            self._choices[live, budget.max_loss] = Choice(chosen, others)
-        return self._choices[live, budget.max_loss]
+        if (live, budget.max_loss) not in self._decisions:
+            rivals = [each for each in self.rivals if each.live == live]
+            chosen = self.search.choose(rivals, budget)
+            others = [self.search.choose(rivals, budget, x) for x in range(_FOLDS if chosen else 0)]
+            self._decisions[live, budget.max_loss] = Decision(chosen, others)
+        return self._decisions[live, budget.max_loss]
 
-    def held_out(self, choice: Choice) -> Outcome:
+    def held_out(self, decision: Decision) -> Outcome:
         """Return the outcome where each fold is served what was chosen without it."""
-        lists = np.empty((len(self._folds), self.bench.judge.n), np.int32)
-        served: dict[tuple[Family, float], Lists] = {}
-        for fold, trial in enumerate(each or self.unfixed for each in choice.without_fold):
-            if (trial.family, trial.knob) not in served:
-                served[trial.family, trial.knob] = self._unseen_lists(trial)
-            lists[self._folds == fold] = served[trial.family, trial.knob][self._folds == fold]
+        lists = self.unfixed.lists.copy()
+        for fold, trial in enumerate(decision.without_fold):
+            lists[self.folds == fold] = (trial or self.unfixed).lists[self.folds == fold]
         return self.bench.outcome(lists)
 
-    def on_seen(self, trial: Trial) -> Outcome:
-        """Return the outcome of a setting that is fitted on all users, as a policy is."""
-        if (trial.family, trial.knob) not in self._seen:
-            (lists,) = trial.family.on_seen([trial.knob])
-            outcome = self.bench.outcome(self.bench.judged(lists), keep_lists=True)
-            self._seen[trial.family, trial.knob] = outcome
-        return self._seen[trial.family, trial.knob]
+    def rule(self, trial: Trial) -> Rule | None:
+        """Return a trial's frozen rule, fitted on all users, as its policy holds it."""
+        whole = self.bench.whole
+        return frozen_rule(self.learnt(trial), whole.fitted_on, whole.restricted)
 
-    def budgets(self) -> tuple[Offers, ...]:
-        """Return what each usual budget buys, and the one that was asked for."""
-        losses = sorted({*BUDGETS, self.budget.max_loss})
-        return tuple(
-            Offers(**dict(self._offer(loss, live=False)), live=self._offer(loss, live=True))
-            for loss in track(losses, "Trying budgets", len(losses))
-        )
+    def live_rule(self, trial: Trial) -> LiveRule | None:
+        """Return the same for live serving."""
+        whole = self.bench.whole
+        return live_rule(self.learnt(trial), whole.fitted_on, whole.restricted)
 
-    def frontier(self, *, with_also: Point | None) -> tuple[Point, ...]:
-        """Return no fix, and then each frozen family's curve when it is fitted on all users."""
-        frozen = [each for each in self._families if not each.live]
-        points = [self.point(self.search.plain._replace(family=frozen[0]), self.plain)]
-        for family in track(frozen, "Drawing the frontier", len(frozen)):
-            curve = {point.knob: point for point in self._curve(family)}
-            if with_also and with_also.family == family.name:
-                curve[with_also.knob] = with_also
-            points += [curve[knob] for knob in sorted(curve)]
-        return tuple(points)
+    def learnt(self, trial: Trial) -> Fix:
+        """Return a trial's setting, with what it learns from all test users."""
+        assert trial.family
+        return _learnt(trial.family, self.bench.whole).with_knob(trial.knob)
 
-    def _curve(self, family: Family) -> Iterator[Point]:
-        """Yield the tenths up to past every budget, and a point just inside the one asked for."""
-        plain, widest = self.search.plain.precision, max(*BUDGETS, self.budget.max_loss)
-        edge, inside, outside = (1 - self.budget.max_loss) * plain, (0.0, plain), None
-        for knobs in [TENTHS] if family.rescores else [[each] for each in TENTHS]:
-            for point in self._points(family, knobs):
-                if outside is None and (point.precision or 0) >= edge:
-                    inside = point.knob, point.precision or 0
-                elif outside is None:
-                    outside = point.knob, point.precision or 0
-                yield point
-            if outside and point.choosing_change < -widest:
-                break
-        if outside:
-            # Losses grow faster than the knob, so a straight line meets the edge a little early.
-            crossing = np.interp(edge, (outside[1], inside[1]), (outside[0], inside[0]))
-            if (knob := floor(crossing * 250) / 250) > inside[0]:
-                yield from self._points(family, [knob])
-
-    def _points(self, family: Family, knobs: Sequence[float]) -> Iterator[Point]:
-        for knob, lists in zip(knobs, family.on_seen(knobs), strict=True):
-            if not ships(family.fix) and (family, knob) not in self.search.trials:
-                # In a batch these same lists are the ones that are served.
-                self.search.trials[family, knob] = self._trial(family, knob, lists)
-            outcome = self.bench.outcome(self.bench.judged(lists))
-            yield self.point(self.search.trial(family, knob, knobs), outcome)
-
-    def tried(self) -> tuple[Tried, ...]:
-        """Return every trial so far, with each family's best marked."""
-        chosen = [self.choice(live=live).chosen for live in (False, True)]
-        bests = {
-            family: self.search.best_of(
-                family, self._rivals(live=family.live) or [family], self.budget, self._everyone
-            )
-            for family in self._families
-        } | {trial.family: trial for trial in chosen if trial}
-        trials = sorted(
-            self.search.trials.values(),
-            key=lambda trial: (self._families.index(trial.family), trial.knob),
-        )
-        return tuple(
-            Tried(
-                family=trial.family.name,
-                fix=str(fix_of(trial)),
-                knob=trial.knob,
-                serving="live"
-                if trial.family.live
-                else "frozen"
-                if ships(trial.family.fix)
-                else "batch",
-                evenness=trial.aim,
-                change=self.change(trial),
-                best=trial is bests[trial.family],
-            )
-            for trial in trials
-        )
+    def fitted_on_all(self, trial: Trial) -> Outcome:
+        """Return the outcome of a trial's policy for the users whom it is fitted on."""
+        key = trial.family, trial.knob
+        if key not in self._fitted_on_all:
+            lists = trial.lists
+            if trial.family and trial.family.fix.ships:
+                lists = self.bench.judged(
+                    *self._lists(trial.family, [trial.knob], self.bench.whole)
+                )
+            self._fitted_on_all[key] = self.bench.outcome(lists, keep_lists=True)
+        return self._fitted_on_all[key]
 
     def users_needed(self) -> int | None:
         """Return how many test users would show that some worthwhile setting holds, if more do."""
-        plain, errors = self.search.plain, caution(self.budget.confidence)
+        users = self.plain.users
         needs = [
-            users_to_show(plain.values, trial.values, self.budget.max_loss, errors)
-            for family in (*self._rivals(live=False), *self._rivals(live=True))
+            self.budget.users_to_show(trial.sums[:, 0].sum(axis=0), users)
+            for family in self.rivals
             for trial in (self.search.trial(family, knob, TENTHS) for knob in TENTHS[:3])
-            if trial.aim > _WORTH_SHOWING * plain.aim
+            if trial.aim > _WORTH_SHOWING * self.search.plain.aim
         ]
-        return min((each for each in needs if each and each > len(plain.values)), default=None)
+        return min((each for each in needs if each and each > users), default=None)
 
-    def point(self, trial: Trial, outcome: Outcome) -> Point:
-        """Return a setting's record, from its outcome when it is fitted on all users."""
-        fix = fix_of(trial)
-        return Point(
-            **dict(measure(str(fix), outcome)),
-            fix=str(fix),
-            family=trial.family.name,
-            knob=trial.knob,
-            batch_only=not ships(fix),
-            choosing_change=trial.precision / self.search.plain.precision - 1,
-            group_evenness=self.group_evenness(outcome),
-        )
-
-    def spread(self, trial: Trial) -> Spread:
-        """Return how widely a setting shows items to users that it was not fitted on."""
-        return Spread(
-            users=round(self.plain.users / 2),
-            evenness=trial.aim,
-            covered_items=trial.covered_items,
-            catalog_coverage=trial.covered_items / len(self.plain.slots),
-        )
+    def per_user(self, outcome: Outcome, metric: BudgetMetric | None = None) -> Values:
+        """Return each judged user's value of a metric of accuracy, by default the budget's."""
+        metric = metric or self.budget.metric
+        formula, cap = METRICS[metric].per_user, self.value_cap
+        assert formula
+        return formula(outcome).clip(-cap, cap) if cap and metric == "value" else formula(outcome)
 
     def change(self, trial: Trial) -> float:
         """Return a trial's relative change in the budget's metric, over all users."""
-        return float(trial.values.sum() / self.search.plain.values.sum() - 1)
+        return float(trial.values.sum() / self._before.sum() - 1)
 
     def group_evenness(self, outcome: Outcome) -> float | None:
         """Return the evenness of the artists or sellers, where that is the aim."""
         return group_exposure(self._grouping, outcome).evenness if self._grouping else None
 
-    def _rivals(self, *, live: bool) -> list[Family]:
-        return [
-            each
-            for each in self._families
-            if each.live == live and (self._batch or ships(each.fix))
-        ]
-
-    def _offer(self, max_loss: float, *, live: bool) -> Offer:
-        choice = self.choice(live=live, max_loss=max_loss)
-        trial = choice.chosen or self.unfixed
-        values = self.unfixed.values.copy()
-        for fold, other in enumerate(choice.without_fold):
-            values[self._folds == fold] = (other or self.unfixed).values[self._folds == fold]
-        change = relative_interval(self.search.plain.values, values, seed=self.seed)
-        return Offer(
-            max_loss=max_loss,
-            fix=str(fix_of(trial)) if choice.chosen else None,
-            evenness=self._aim(self.on_seen(trial)),
-            unseen=self.spread(trial),
-            change=change.difference if change else None,
-            low=change.low if change else None,
-            high=change.high if change else None,
-        )
-
-    def _unseen_lists(self, trial: Trial) -> Lists:
-        (lists,) = trial.family.on_unseen([trial.knob])
-        return self.bench.judged(lists)
+    def aim(self, outcome: Outcome) -> float:
+        """Return the evenness that the tuning tries to raise."""
+        return (self.group_evenness(outcome) if self._grouping else evenness(outcome.slots)) or 0.0
 
     def _run(self, family: Family, knobs: Sequence[float]) -> list[Trial]:
-        served = zip(knobs, family.on_unseen(knobs), strict=True)
-        return [self._trial(family, knob, lists) for knob, lists in served]
+        if family.fix.ships:
+            parts = [self._lists(family, knobs, split) for split in self.bench.halves]
+        else:  # A batch job fits it on the very users whom it serves.
+            pool = self.bench.pool
+            parts = [pool.lists([family.fix.with_knob(x).fit(pool) for x in knobs], self._quotas)]
+        served = zip(knobs, *parts, strict=True)
+        return [self._trial(family, knob, self.bench.judged(*lists)) for knob, *lists in served]
+
+    def _lists(self, family: Family, knobs: Sequence[float], split: Split) -> list[Lists]:
+        """Return the lists that a policy of each strength, fitted on some users, gives others."""
+        fitted_on, restricted, _, served = split
+        fixes = map(_learnt(family, split).with_knob, knobs)
+        # To a policy, an item that its export did not list is unknown.
+        rows = np.where(fitted_on.known, np.arange(len(fitted_on.known)), -1)
+        if family.live:
+            counting = (live_rule(fix, fitted_on, restricted) for fix in fixes)
+            return [served.live_lists(x.for_items(rows), self._quotas) for x in counting if x]
+        rules = (frozen_rule(fix, fitted_on, restricted) for fix in fixes)
+        return served.lists([rule and rule.for_items(rows) for rule in rules], self._quotas)
 
     def _trial(self, family: Family | None, knob: float, lists: Lists) -> Trial:
-        judged = self.bench.judged(lists)
-        outcome = self.bench.outcome(judged)
-        halves = self.bench.by_half(outcome, judged)
+        outcome = self.bench.outcome(lists)
+        halves, values = self.bench.by_half(outcome, lists), self.per_user(outcome)
+        sums = self._cells @ moments(self._before, values)
         return Trial(
             family,
             knob,
-            values=per_user(self.metric, outcome),
-            aim=fmean(map(self._aim, halves)),
-            precision=len(outcome.hit_users) / outcome.users / outcome.judge.n,
+            lists,
+            values,
+            sums.reshape(_FOLDS, 1 + len(self.segments), -1),
+            aim=fmean(map(self.aim, halves)),
             covered_items=round(fmean(np.count_nonzero(each.slots) for each in halves)),
         )
 
-    def _aim(self, outcome: Outcome) -> float:
-        return (self.group_evenness(outcome) if self._grouping else evenness(outcome.slots)) or 0.0
+
+def _learnt(family: Family, split: Split) -> Fix:
+    fix, pool = family.fix, split.fitted_on
+    return pool.remembered(("learnt", family.name), lambda: fix.learn(pool, split.feedback))
+
+
+def _line_up(fixes: dict[str, Fix], *, rescoring: bool) -> list[Family]:
+    """Return how each fix is served frozen or in a batch, and how it is served live.
+
+    Where no fix has a live form, prices stand in, so that every policy can be served live.
+    """
+    families = []
+    for name, fix in fixes.items():
+        has_live_form = type(fix).fit_live is not Fix.fit_live
+        together = rescoring and fix.ships and not isinstance(fix, EvensOut)
+        families += [
+            Family(name, fix, together=together),
+            *[Family(name, fix, True)] * has_live_form,
+        ]
+    if any(fix.ships for fix in fixes.values()) and not any(each.live for each in families):
+        families.append(Family("prices", Prices(0.0), live=True))
+    return families
+
+
+def _cells_of(folds: np.ndarray, segments: Sequence[SegmentUsers]) -> csr_array:
+    """Return which users are in each fold, in all and in each segment: shape (cells, users)."""
+    members = [np.arange(len(folds)), *(np.flatnonzero(each.users) for each in segments)]
+    cells = np.concatenate([folds[users] * len(members) + at for at, users in enumerate(members)])
+    shape = _FOLDS * len(members), len(folds)
+    return csr_array((np.ones(len(cells)), (cells, np.concatenate(members))), shape=shape)
