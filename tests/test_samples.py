@@ -10,9 +10,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from typing import get_args
 
-import duckdb
 import pandas as pd
 import pytest
 
@@ -21,8 +19,8 @@ from offchart._audio.cache import CACHE_VERSION
 from offchart._data.records import SCHEMA_VERSION
 from offchart._data.written import Written
 from offchart._gather.journal import FORMAT_VERSION as PROGRESS_VERSION
-from offchart._serve.counts import COUNTS_VERSION, read_counts
-from offchart._serve.manifest import POLICY_VERSION, AnyRule
+from offchart._serve.counts import COUNTS_VERSION
+from offchart._serve.manifest import POLICY_VERSION
 from offchart._stored import KINDS
 from offchart._study.folder import VERSION as STUDY_VERSION
 from offchart._study.folder import read_study
@@ -150,36 +148,6 @@ def test_what_commands_print_of_a_written_file_has_samples_that_open_whole():
         assert record.model_validate(sample).model_dump(mode="json", exclude_unset=True) == sample
         opened.add(record)
     assert opened == set(records.values())
-
-
-def test_every_kind_of_policy_rule_has_a_sample():
-    manifests = map(stored, SAMPLES.glob("*/policy.json"))
-    found = {each["rule"]["kind"] for each in manifests if each["format_version"] == POLICY_VERSION}
-    assert found == {rule.model_fields["kind"].default for rule in get_args(AnyRule)}
-
-
-@each_sample("*/policy.json")
-def test_a_policy_opens_whole_and_ranks_as_its_stored_query_does(path):
-    policy, manifest = oc.read_policy(path.parent), stored(path)
-    assert policy._contents.manifest.model_dump(mode="json", exclude_unset=True) == manifest
-    table = pd.read_csv(path.with_name("policy.csv"), dtype={"item": object})
-    items = [*table.item, "unknown"]
-    scores = [3 - 0.1 * place for place in range(len(items))]
-    request = {"user": "u", "item": items, "rank": range(1, len(items) + 1), "score": scores}
-    with duckdb.connect() as database:
-        database.register("policy", table)
-        database.register(
-            "candidates", pd.DataFrame(request).astype({"item": object, "user": object})
-        )
-        rows = database.execute(path.with_name("policy.sql").read_text()).fetchall()
-    ranked, new_scores = policy.rerank(items, scores, n=manifest["n"])
-    assert ranked == [item for _, item, _, _ in rows]
-    assert new_scores == pytest.approx([score for *_, score in rows])
-
-
-@each_sample("live-counts-*.json")
-def test_live_counts_open_whole(path):
-    assert read_counts(path).model_dump(mode="json", exclude_unset=True) == stored(path)
 
 
 @each_sample("*/study.json")

@@ -21,7 +21,7 @@ _LARGEST_RESULTS = 200_000_000
 
 def load_result(path: PathLike, *classes: type[AnyRecord]) -> tuple[AnyRecord, Source]:
     """Read a result of one of these classes, upgraded to today's version."""
-    stored, source = read_stored(path)
+    stored, source = _read_json(path)
     kinds = {each.model_fields["kind"].default: each for each in classes}
     kind = str(stored.get("kind"))
     if kind not in kinds:
@@ -34,7 +34,7 @@ def load_result(path: PathLike, *classes: type[AnyRecord]) -> tuple[AnyRecord, S
         return kinds[kind].model_validate(kept), source
 
 
-def read_stored(path: PathLike) -> tuple[dict[str, Any], Source]:
+def _read_json(path: PathLike) -> tuple[dict[str, Any], Source]:
     """Read what `--json` printed or `write` saved, in a format version that this release knows."""
     try:
         with Path(path).open("rb") as file:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import model_validator
 
@@ -152,14 +152,6 @@ class Result(Record, Tabular):
         from offchart._report.html import notebook_summary
 
         return notebook_summary(self)
-
-
-AnyResult = TypeVar("AnyResult", bound=Result)
-
-
-def with_details(result: AnyResult, details: Details) -> AnyResult:
-    """Return a result with its tables of items, groups and users."""
-    return result.model_copy(update={"details": details})
 
 
 def _outline(value: Any) -> str:
