@@ -89,6 +89,8 @@ def leaves(value, path=""):
     if isinstance(value, dict | list):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             yield from leaves(inner, f"{path}.{key}" if path else key)
+    elif isinstance(value, float):
+        yield path, float(f"{value:.12g}")  # version 1 held some figures twice, rounded apart
     else:
         yield path, value.removeprefix("Warning: ") if isinstance(value, str) else value
 
