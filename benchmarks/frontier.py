@@ -21,22 +21,25 @@ from scipy.sparse import csr_array, vstack
 import offchart as oc
 from benchmarks.harness import print_heading, print_row
 from benchmarks.real_data import split_of
-from offchart._data.records import provenance
 from offchart._data.simulate import Shape, simulate
+from offchart._evaluate.budget import Budget
 from offchart._evaluate.exposure import evenness
 from offchart._evaluate.judge import Judge
-from offchart._evaluate.outcome import evaluate_lists
-from offchart._fixes.chance_model import TERMS, chance_model
-from offchart._fixes.chance_weights import examples_of, learn_weights
-from offchart._fixes.protocol import Top, families_of
-from offchart._fixes.spec import FIXES
+from offchart._evaluate.outcome import Outcome, evaluate_lists
+from offchart._fixes.candidates import Top
+from offchart._fixes.chance_fitting import (
+    USUAL_WEIGHTS,
+    examples_of,
+    learn_weights,
+    unweighted_model,
+)
+from offchart._fixes.protocol import Fix
+from offchart._fixes.rule import LiveRule, Rule
 from offchart._models.api import as_scorer
+from offchart._ranking.live import serve_in_turn
 from offchart._ranking.ranker import Ranker
-from offchart._serve.api import as_policy, live_top
-from offchart._tune.families import Family, line_up
-from offchart._tune.pool import DEPTH, Bench
-from offchart._tune.search import Budget
-from offchart._tune.tuner import Tuner, fix_of
+from offchart._tune.bench import DEPTH, Bench
+from offchart._tune.tuner import Tuner, fixes_for
 
 BUDGET, SEEDS = 0.02, 5
 # Every constant of the chance fix and of tune was chosen on the first six pairs alone.
@@ -85,7 +88,7 @@ class Case:
     def bench(self, rows: np.ndarray | None = None) -> Bench:
         """Return the test users among some users, or among all, as tune works on them."""
         export, test = self.of_users(np.arange(len(self._top.items)) if rows is None else rows)
-        return Bench(Judge(self.train, test), Ranker(self.train, export))
+        return Bench(Judge(self.train, test), Ranker(self.train, export), seed=0)
 
 
 class Served(NamedTuple):
@@ -95,41 +98,57 @@ class Served(NamedTuple):
     change: float
 
 
-def policy_of(bench: Bench, fix: oc.Fix, confidence: float, *, live: bool) -> oc.Policy | None:
-    """Return tune's choice within one family and one way of serving."""
-    tuner = Tuner(bench, Budget(BUDGET, confidence), "precision", None, seed=0)
-    tuner.line_up({"only": fix}, None, batch=False)
-    if chosen := tuner.choice(live=live).chosen:
-        frozen, for_live = (None, fix_of(chosen)) if live else (fix_of(chosen), None)
-        return as_policy(frozen, bench.pool.ranker, provenance({}, seed=0), live=for_live)
-    return None
+class Others:
+    """Users that a tuning never saw."""
+
+    def __init__(self, case: Case, rows: np.ndarray) -> None:
+        self.export, test = case.of_users(rows)
+        self._judge, self._ranker = Judge(case.train, test), Ranker(case.train, self.export)
+        self._plain = self._outcome(self._ranker.top())
+
+    def served(self, rule: Rule | LiveRule | None, tuned_on: Ranker) -> Served:
+        """Return what a rule does for them."""
+        rule = rule and rule.for_items(tuned_on.item_ids.find(self._ranker.item_ids))
+        is_live = isinstance(rule, LiveRule)
+        after = self._outcome(
+            serve_in_turn(rule, self._ranker, None) if is_live else self._ranker.top(rule)
+        )
+        return Served(evenness(after.slots), after.hits.sum() / self._plain.hits.sum() - 1)
+
+    def _outcome(self, top: Top) -> Outcome:
+        judge, ranker = self._judge, self._ranker
+        rows, positions = judge.rows_in(ranker.user_ids), judge.positions_of(ranker.item_ids)
+        return evaluate_lists(judge, positions, np.where(rows[:, None] < 0, -1, top.items[rows]))
+
+
+def rule_of(bench: Bench, fix: Fix, confidence: float, *, live: bool) -> Rule | LiveRule | None:
+    """Return the choice within one family and one way of serving, with no bound on segments."""
+    tuner = Tuner(bench, {fix.name: fix}, Budget(max_loss=BUDGET, confidence=confidence), ())
+    chosen = tuner.decision(live=live).chosen
+    return chosen and (tuner.live_rule(chosen) if live else tuner.rule(chosen))
+
+
+def halves_of(case: Case, seed: int) -> list[np.ndarray]:
+    order = np.random.default_rng(seed).permutation(len(case.train.user_ids))
+    return [np.sort(half) for half in np.array_split(order, 2)]
 
 
 def trial(case: Case, seed: int) -> dict[str, Served]:
     """Tune on a random half of the users, and serve the other half."""
-    order = np.random.default_rng(seed).permutation(len(case.train.user_ids))
-    first, rest = (np.sort(half) for half in np.array_split(order, 2))
+    first, rest = halves_of(case, seed)
     export, test = case.of_users(first)
-    tuned = oc.tune(case.train, export, test=test, max_loss=BUDGET).policy
-    bench = Bench(Judge(case.train, test), Ranker(case.train, export))
-    export, test = case.of_users(rest)
-    judge, ranker = Judge(case.train, test), Ranker(case.train, export)
-    rows, positions = judge.rows_in(ranker.user_ids), judge.positions_of(ranker.item_ids)
-
-    def outcome(top: Top) -> Any:
-        return evaluate_lists(judge, positions, np.where(rows[:, None] < 0, -1, top.items[rows]))
-
-    def served(policy: oc.Policy | None, *, live: bool) -> Served:
-        after = outcome(live_top(policy, ranker) if policy and live else ranker.top(policy))
-        return Served(evenness(after.slots), after.hits.sum() / plain.hits.sum() - 1)
-
-    plain = outcome(ranker.top())
-    return {
-        "bayes": served(policy_of(bench, oc.Bayes(0), 0.5, live=False), live=False),
-        "frozen": served(tuned, live=False),
-        "live": served(tuned, live=True),
-        "frank-wolfe": served(policy_of(bench, oc.Prices(0), 0.9, live=True), live=True),
+    tuning = oc.tune(case.train, export, test=test, max_loss=BUDGET)
+    assert not tuning.leaks, "An honest export was called a leak."
+    bench = Bench(Judge(case.train, test), Ranker(case.train, export), seed=0)
+    tuned = tuning.policy and tuning.policy.contents.manifest
+    rules = {
+        "bayes": rule_of(bench, oc.Bayes(0), 0.5, live=False),
+        "frozen": tuned.rule if tuned and tuning.chosen else None,
+        "live": tuned and (tuned.live or tuned.rule),
+        "frank-wolfe": rule_of(bench, oc.Prices(0), 0.9, live=True),
     }
+    others = Others(case, rest)
+    return {name: others.served(rule, bench.pool.ranker) for name, rule in rules.items()}
 
 
 def figures(trials: list[dict[str, Served]]) -> Iterator[str]:
@@ -156,15 +175,22 @@ def other_users(kinds: tuple[str, ...] = tuple(PAIRS)) -> None:
     print_row("**all**", "", *figures(everything))
 
 
-def reach(bench: Bench, family: Family) -> float:
-    """Return a family's best evenness within the budget, on the users that it is fitted on."""
-    plain = bench.outcome(bench.judged(bench.pool.top.items[:, : bench.judge.n]))
+def reach(bench: Bench, fix: Fix, *, live: bool) -> float:
+    """Return a fix's best evenness within the budget, on the users that it is fitted on."""
+    pool = bench.pool
+    plain = bench.outcome(bench.judged(*pool.lists([None], None)))
     best, start = evenness(plain.slots), 0.0
     for step in 0.1, 0.02, 0.004:
         for knob in (start + step * np.arange(1, 11 if step == 0.1 else 5)).round(3).tolist():
             if knob > 1:
                 break
-            after = bench.outcome(bench.judged(next(family.on_seen([knob]))))
+            turned = fix.with_knob(knob)
+            lists = (
+                pool.live_lists(turned.fit_live(pool), None)
+                if live
+                else pool.lists([turned.fit(pool)], None)[0]
+            )
+            after = bench.outcome(bench.judged(lists))
             if after.hits.sum() < (1 - BUDGET) * plain.hits.sum():
                 break
             best, start = max(best, evenness(after.slots)), knob
@@ -172,16 +198,14 @@ def reach(bench: Bench, family: Family) -> float:
 
 
 def reaches(bench: Bench) -> dict[str, float]:
-    ranker = bench.pool.ranker
-    fixes = {name: x for kind in FIXES.values() for name, x in families_of(kind, ranker).items()}
-    # Each rival gets the better of its own number of candidates and all 400.
-    deep = {f"{name}/deep": x for name, x in fixes.items() if getattr(x, "depth", DEPTH) != DEPTH}
-    fixes |= {name: replace(fix, depth=DEPTH) for name, fix in deep.items()}
-    folds = np.arange(len(bench.places))
     reached: dict[str, float] = {}
-    for family in line_up(fixes, bench, None, folds, 0):
-        name = family.name.removesuffix("/deep") + ", live" * family.live
-        reached[name] = max(reached.get(name, 0), reach(bench, family))
+    for name, fix in fixes_for(bench.pool.ranker).items():
+        # Each rival gets the better of its own number of candidates and all 400.
+        deeper = [replace(fix, depth=DEPTH)] if getattr(fix, "depth", DEPTH) != DEPTH else []
+        forms = [each.learn(bench.pool, bench.whole.feedback) for each in (fix, *deeper)]
+        reached[name] = max(reach(bench, each, live=False) for each in forms)
+        if fix.with_knob(0.1).fit_live(bench.pool):
+            reached[f"{name}, live"] = reach(bench, forms[0], live=True)
     return reached
 
 
@@ -206,14 +230,14 @@ def _means(rows: list[dict[str, float]]) -> list[str]:
 
 def usual_weights() -> None:
     """Print the mean of the chance model's weights over the development pairs."""
-    found, nothing = [], (0.0,) * len(TERMS)
+    found = []
     for pair in PAIRS["development"]:
         bench = Case(*pair).bench()
-        tested = np.isin(np.arange(len(bench.pool.rows)), bench.places)
-        model = chance_model(bench.pool.top, bench.pool.listeners, nothing)
-        examples = examples_of(model, bench.pool.top, bench.hits(), tested, seed=0)
-        found.append(learn_weights(examples, usual=nothing))
-    print(tuple(np.mean(found, axis=0).round(3).tolist()))
+        model = unweighted_model(bench.pool, DEPTH, days=None)
+        found.append(
+            learn_weights(examples_of(model, bench.pool.candidates, bench.whole.feedback), {})
+        )
+    print({term: round(mean(each[term] for each in found), 3) for term in USUAL_WEIGHTS})
 
 
 def audiences() -> None:

@@ -22,16 +22,16 @@ from offchart._fixes.protocol import Evidence, Feedback
 # The terms of the model, with weights that suit most recommenders. `python -m benchmarks.frontier
 # weights` fits them, on the pairs of log and model that the benchmark keeps for development.
 USUAL_WEIGHTS = {
-    "1": -5.345, "rank": -0.087, "behind": 0.037, "score": 0.632, "listeners": 0.401,
-    "total": -0.229, "surprise": 0.617, "gap": 0.271, "best": -0.492, "mainstream": 0.036,
-    "choice": -0.012, "rank*rank": -0.013, "rank*score": 0.049, "rank*listeners": 0.03,
-    "rank*surprise": -0.152, "behind*listeners": 0.004, "score*score": 0.222,
-    "score*listeners": 0.035, "score*total": -0.384, "score*gap": 0.018, "score*mainstream": -0.02,
-    "score*choice": -0.055, "listeners*listeners": 0.127, "listeners*surprise": -0.001,
-    "listeners*gap": -0.099, "listeners*best": 0.194, "listeners*mainstream": 0.031,
-    "listeners*choice": -0.068, "total*total": 0.007, "total*mainstream": 0.006,
-    "total*choice": 0.078, "surprise*surprise": -0.133, "surprise*choice": 0.037,
-    "mainstream*mainstream": -0.032, "mainstream*choice": 0.02,
+    "1": -5.303, "rank": -0.136, "behind": 0.015, "score": 0.42, "listeners": 0.338,
+    "total": -0.133, "surprise": 0.576, "gap": 0.355, "best": -0.351, "mainstream": 0.018,
+    "choice": -0.028, "rank*rank": -0.022, "rank*score": 0.0, "rank*listeners": 0.106,
+    "rank*surprise": -0.112, "behind*listeners": 0.06, "score*score": 0.081,
+    "score*listeners": -0.022, "score*total": -0.262, "score*gap": 0.01, "score*mainstream": -0.021,
+    "score*choice": -0.035, "listeners*listeners": 0.12, "listeners*surprise": 0.028,
+    "listeners*gap": -0.082, "listeners*best": 0.168, "listeners*mainstream": 0.04,
+    "listeners*choice": -0.142, "total*total": 0.023, "total*mainstream": -0.007,
+    "total*choice": 0.112, "surprise*surprise": -0.046, "surprise*choice": 0.051,
+    "mainstream*mainstream": -0.038, "mainstream*choice": -0.018,
 }  # fmt: skip
 _TERMS_OF_TIMES = "rising", "lasting", "age", "rising*rising", "rising*listeners", "rising*rank"
 _TERMS_OF_PAGES = (

@@ -171,7 +171,7 @@ def check_stream(contents: Contents, last: Recent, *, live: bool) -> PolicyCheck
 
 
 def withhold(check: PolicyCheck, outcome: str, *, but: Cause | None = None) -> None:
-    """Stop the work if a check failed, for any cause `but` one. `outcome` says what was not done."""
+    """Stop the work if a check failed for any cause `but` one. `outcome` is what was not done."""
     if check.cause not in (None, but):
         is_small = check.cause == "few users"
         why = "If the batch is meant to be small" if is_small else "To go on anyway"

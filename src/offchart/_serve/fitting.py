@@ -192,8 +192,8 @@ def todays_quotas(
         (stored.bounds and quota is None) or (stored.max_per_list and not max_per_list)
     ):
         raise InputError(
-            f'The policy holds rules on "{stored.column}", and rules on "{column}" would drop them: '
-            f"quotas and caps share one column. Tune again with {option('cap_by')} {column}."
+            f'The policy holds rules on "{stored.column}", and rules on "{column}" would drop '
+            f"them: quotas and caps share one column. Tune again with {option('cap_by')}."
         )
     table = _stored_groups(contents) if items is None and is_same else items
     bounds = stored.bounds if quota is None else quota
