@@ -30,7 +30,7 @@ from tests.inputs.test_shapes import IN_ORDER, WITH_SCORES
 
 MEMORY_BYTES = 6_000_000_000
 CPU_SECONDS = 20
-READERS = oc.read_interactions, oc.read_exports, oc.read_network, oc.read_items, read_counts
+READERS = oc.read_interactions, oc.read_scores, oc.read_network, oc.read_items, read_counts
 LAYOUTS = [None] * 10 + ["rows", "lists", "wide", "adjacency", "matrix"]
 PIECES = [*b",;\t |\"'\\\n\r\x00\x01[]{}():=-.\xff", b"\\N", b"NaN", b"null", b"1e999", b"-1"]
 PIECES += [b'""']

@@ -188,8 +188,9 @@ def test_a_split_keeps_the_types_of_a_workbook():
     assert in_order(found) == rows
 
 
-def test_a_split_leaves_an_empty_cell_empty():
+def test_a_split_leaves_an_empty_cell_and_an_empty_heading_empty():
     lines = [f"{row['user']},{row['item']},,x" for row in ROWS]
-    Path("t.csv").write_text("\n".join(["user,item,note,other", *lines]))
+    Path("t.csv").write_text("\n".join(["user,item,,it's", *lines]))
     found = [line for side in sides("t.csv") for line in side.read_text().splitlines()[1:]]
     assert sorted(found) == lines
+    assert Path("parts/test.csv").read_text().startswith("user,item,,it's\n")

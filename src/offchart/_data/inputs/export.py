@@ -248,7 +248,7 @@ def _in_memory(
 
 def _notes(counts: Counter[str], place: str, *, has_scores: bool, has_ranks: bool) -> list[str]:
     texts = [
-        (warning, "skipped {} with an empty user, or one that stands for none.", counts["no user"]),
+        (warning, "skipped {} with an empty user or a placeholder.", counts["no user"]),
         (remark, "skipped {} of padding, with no item or with item -1.", counts["padding"]),
         (
             warning,

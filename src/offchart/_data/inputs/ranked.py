@@ -61,7 +61,7 @@ def best_first(
     """Order rows by owner, then rank, then score, then as they came, and leave out repeats."""
     keys, order = _keys(ranks, scores), stable_order(owners)
     if not _in_order(owners[order], [key[order] for key in keys]):
-        order = np.lexsort([*keys[::-1], owners])
+        order = _sorted(owners, keys)
     owners, targets = owners[order], targets[order]
     by_pair = stable_order(targets, owners)
     repeats = (np.diff(owners[by_pair]) == 0) & (np.diff(targets[by_pair]) == 0)
@@ -88,6 +88,18 @@ def is_tidy(
 def run_starts(owners: NDArray[Any]) -> NDArray[np.intp]:
     """Return the rows at which the owner changes, the first row included."""
     return np.flatnonzero(np.r_[True, owners[1:] != owners[:-1]][: len(owners)])
+
+
+def _sorted(owners: NDArray[np.int32], keys: list[Numbers]) -> NDArray[Any]:
+    """Return `np.lexsort` by owner and keys, several times faster where few rows of a list tie."""
+    order = np.argsort(keys[0])  # not stable, so the ties are sorted again
+    order = order[stable_order(owners[order])]
+    firsts, lists = keys[0][order], owners[order]
+    same = (lists[1:] == lists[:-1]) & ((firsts[1:] == firsts[:-1]) | np.isnan(firsts[:-1]))
+    tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same])
+    rows = np.sort(order[tied])
+    order[tied] = rows[np.lexsort([*(key[rows] for key in keys[::-1]), owners[rows]])]
+    return order
 
 
 def _keys(ranks: Numbers | None, scores: Numbers | None) -> list[NDArray[Any]]:

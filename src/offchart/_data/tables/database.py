@@ -4,8 +4,9 @@ import errno
 import os
 import signal
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from math import sqrt
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -15,7 +16,7 @@ import pyarrow as pa
 
 from offchart._engine.blocks import thread_count
 
-_SPILLING_THREADS, _MEGABYTES_A_THREAD = 4, 48
+_MEGABYTES_A_THREAD, _BYTES_A_SQUARED_MEGABYTE = 64, 100_000
 
 
 @contextmanager
@@ -25,7 +26,7 @@ def connect(spill_to: Path | None = None) -> Iterator[duckdb.DuckDBPyConnection]
     Args:
         spill_to: A scratch folder for what does not fit in a little memory.
     """
-    threads = min(thread_count(), _SPILLING_THREADS) if spill_to else thread_count()
+    threads = _spilling_threads() if spill_to else thread_count()
     config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
@@ -33,33 +34,34 @@ def connect(spill_to: Path | None = None) -> Iterator[duckdb.DuckDBPyConnection]
         "threads": threads,
     }
     if spill_to:
-        config["memory_limit"] = f"{_MEGABYTES_A_THREAD * (threads + 1)}MB"
+        config["memory_limit"] = f"{_MEGABYTES_A_THREAD * threads}MB"
     database = duckdb.connect(config=config)
     with database, _interruptible(database):
         database.execute("SET enable_progress_bar = false")
         yield database
 
 
-def sorted_on_disk(
-    batches: Iterable[pa.Table], key: str, tie: str, folder: Path, rows: int
+def query_on_disk(
+    query: str, files: list[Path], folder: Path, rows: int
 ) -> Generator[pa.Table, None, None]:
-    """Yield batches of one schema again, `rows` at a time, in the order of two of their columns.
-
-    The column `key` is left out. What does not fit in a little memory waits in `folder`.
-    """
+    """Yield the result of a query on some Parquet files, which it calls `stored`."""
+    size = sum(file.stat().st_size for file in files)
     try:
-        with connect(spill_to=folder / "sorting") as database:
-            statement = "CREATE TABLE unsorted AS FROM batch"
-            for batch in batches:
-                database.register("batch", batch)
-                database.execute(statement)
-                statement = "INSERT INTO unsorted FROM batch"
-            if statement.startswith("INSERT"):
-                query = f"SELECT * EXCLUDE ({key}) FROM unsorted ORDER BY {key}, {tie}"
-                reader: pa.RecordBatchReader = database.sql(query).to_arrow_reader(rows)
-                yield from map(pa.table, reader)
+        with connect(spill_to=folder / "spilled") as database:
+            # A sort merges all its runs at once, so its memory must grow as the root of its input.
+            megabytes = max(_MEGABYTES_A_THREAD, sqrt(size / _BYTES_A_SQUARED_MEGABYTE))
+            database.execute(f"SET memory_limit = '{megabytes * _spilling_threads():.0f}MB'")
+            paths = [spell(file) or str(file) for file in files]
+            stored = database.read_parquet(paths, hive_partitioning=False)
+            reader: pa.RecordBatchReader = stored.query("stored", query).to_arrow_reader(rows)
+            yield from map(pa.table, reader)
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise disk_error(error) from error
+
+
+def _spilling_threads() -> int:
+    """Return few threads, since each sorts in memory of its own."""
+    return min(1 + thread_count() // 4, 4)
 
 
 @contextmanager

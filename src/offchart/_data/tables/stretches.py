@@ -19,8 +19,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
+from offchart._base.files import scratch_file
 from offchart._base.progress import track
-from offchart._data.tables.labels import as_text, trimmed_text, without_point
+from offchart._data.tables.labels import as_text, without_point
 from offchart._data.tables.output import Coded
 from offchart._data.tables.part import Batch, Loaded, Part
 from offchart._data.tables.table import Table
@@ -32,9 +33,19 @@ _Share: TypeAlias = list[tuple[Part, list[int], int]]
 
 ROWS = 1 << 19
 _MAX_ROWS_OF_KEY = 20_000_000  # which are in memory at once
-_ROWS_IN_A_PART = 1 << 40
+_ROWS_IN_A_PART = 1 << 32  # which leaves 18 of an origin's 50 bits for the part
 _BYTES_IN_A_ROW = 20  # a guess for the progress bar
 _ORIGIN = "origin"
+_KEY, _BUCKET = "key", "bucket"
+# One number sorts far faster than text does. It is 14 bits of the key's hash, then the origin.
+_SORT = """
+    SELECT * EXCLUDE (place),
+        (place & ((1::BIGINT << 50) - 1)::UBIGINT)::BIGINT AS origin, (place >> 50)::SMALLINT AS bucket
+    FROM (
+        SELECT * EXCLUDE (key, origin), (hash(key) >> 50 << 50) | origin::UBIGINT AS place
+        FROM stored ORDER BY place
+    )
+"""
 _DISTINCT_TEXTS = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -83,49 +94,71 @@ class Stretches(Generic[T]):
     def as_stored(self) -> Generator[T, None, None]:
         """Yield the task's results for a table that has each key's rows together."""
         if not (shares := self._shares()):
-            yield from self._run_all(self._read())
+            yield from self._run_all(self._read(), str(self.key))
             return
-        paths = [self.folder, *(file.location for file in self.table.files)]
         label, held = f"Reading {self.table.name}", list[pa.Table]()
         read: Iterator[tuple[list[T], list[pa.Table]]] = map_blocks(
             type(self).run_share,
             self,
             shares,
             label=label,
-            opens=paths,
+            opens=self._paths,
         )
         for results, edges in read:
             yield from results
-            yield from map(self._run, self._cut(edges, held))
+            yield from map(self._run, self._cut(edges, held, str(self.key)))
         if held:
             yield self._run(_joined(held))
 
     def sorted(self) -> Generator[T, None, None]:
         """Yield the task's results for any table. The rows of a key keep their order."""
-        from offchart._data.tables.database import sorted_on_disk
+        from offchart._data.tables.database import query_on_disk
 
-        kinds = {at: self._common_type(at) for at in self.columns}
-
-        def uniform(cells: pa.Table) -> pa.Table:
-            for place, at in enumerate(self.columns):
-                if kinds[at] is None or (at == self.key and not pa.types.is_integer(kinds[at])):
-                    cells = cells.set_column(place, str(at), self._text(cells, at))
-            key = cells[str(self.key)].combine_chunks()
-            return cells.append_column(
-                "key", key if pa.types.is_integer(key.type) else _key_text(key)
+        label, of_text = f"Sorting {self.table.name}", self._columns_of_text()
+        if shares := self._shares():
+            shared = self, of_text
+            saved = map_blocks(_save_share, shared, shares, label=label, opens=self._paths)
+        else:
+            saved = track(
+                stream(lambda c: [self.save(c, of_text)], self._read()), label, self._steps
             )
+        if files := [file for some in saved for file in some]:
+            pa.default_memory_pool().release_unused()
+            with closing(query_on_disk(_SORT, files, self.folder, ROWS // 8 + 1)) as rows:
+                yield from self._run_all(rows, _BUCKET)
+        for file in files:
+            file.unlink()
 
-        batches = track(stream(uniform, self._read()), f"Sorting {self.table.name}", self._steps)
-        with closing(sorted_on_disk(batches, "key", _ORIGIN, self.folder, ROWS)) as rows:
-            yield from self._run_all(rows)
+    def save(self, cells: pa.Table, of_text: set[int]) -> Path:
+        """Write rows for DuckDB to sort, with their key in the form that is equal for equal ids."""
+        from pyarrow.parquet import write_table
+
+        for at in of_text:
+            cells = cells.set_column(self.columns.index(at), str(at), self._text(cells, at))
+        key = cells[str(self.key)].combine_chunks()
+        cells = cells.append_column(
+            _KEY, _key_text(key).cast(pa.binary()) if self.key in of_text else key
+        )
+        path = self.folder / f"{cells[_ORIGIN][0]}.parquet"
+        with scratch_file(path) as file:
+            write_table(
+                cells, file, use_dictionary=False, compression="none", write_statistics=False
+            )
+        return path
+
+    def read_share(self, share: _Share) -> Iterator[pa.Table]:
+        """Yield the rows of a share, a batch at a time."""
+        for part, order, origin in share:
+            batches = part.batches([order[at] for at in self.columns])
+            yield from self._with_origins(map(_call, batches), origin)
 
     def _run(self, cells: pa.Table) -> T:
         return self.task(_Stretch(self.table, cells))
 
-    def _run_all(self, batches: Iterable[pa.Table]) -> Iterator[T]:
+    def _run_all(self, batches: Iterable[pa.Table], key: str) -> Iterator[T]:
         def stretches() -> Iterator[pa.Table]:
             held: list[pa.Table] = []
-            yield from self._cut(batches, held)
+            yield from self._cut(batches, held, key)
             if held:
                 yield _joined(held)
 
@@ -145,10 +178,8 @@ class Stretches(Generic[T]):
             if len(cells):
                 results.append(self._run(cells))
 
-        for part, order, origin in share:
-            batches = (batch() for batch in part.batches([order[at] for at in self.columns]))
-            for cells in self._cut(self._with_origins(batches, origin), held):
-                run_after_first_key(cells)
+        for cells in self._cut(self.read_share(share), held, key):
+            run_after_first_key(cells)
         if held:
             cells = _joined(held)
             cut = len(cells) - _run_length(cells[key], from_end=True)
@@ -156,7 +187,9 @@ class Stretches(Generic[T]):
             edges.append(_copied(cells.slice(cut)))
         return results, edges
 
-    def _cut(self, batches: Iterable[pa.Table], held: list[pa.Table]) -> Iterator[pa.Table]:
+    def _cut(
+        self, batches: Iterable[pa.Table], held: list[pa.Table], key: str
+    ) -> Iterator[pa.Table]:
         """Yield the stretches that more rows complete. Those left over wait in `held`."""
         for cells in batches:
             held.append(cells)
@@ -166,9 +199,10 @@ class Stretches(Generic[T]):
                     f"{self.table.name} has over {_MAX_ROWS_OF_KEY:,} rows with one value in "
                     f"{self.table.heading(self.key)}, which is the limit. Check the column."
                 )
-            if rows >= ROWS:
+            # Smaller stretches leave room for the memory of the sort.
+            if rows >= (ROWS // 2 if key == _BUCKET else ROWS):
                 whole = _joined(held)
-                if cut := rows - _run_length(whole[str(self.key)], from_end=True):
+                if cut := rows - _run_length(whole[key], from_end=True):
                     held[:] = [_copied(whole.slice(cut))]
                     yield whole.slice(0, cut)
 
@@ -204,11 +238,15 @@ class Stretches(Generic[T]):
             yield from (cells.slice(start, ROWS) for start in range(0, rows, ROWS))
             origin += rows
 
-    def _common_type(self, column: int) -> pa.DataType | None:
-        """Return a column's type if all parts share it and DuckDB hands it back as it is."""
-        kind, *others = {part.head(order[column], 1).type for part, order in self.table.parts}
-        is_plain = pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64())
-        return kind if is_plain and not others else None
+    def _columns_of_text(self) -> set[int]:
+        """Return the columns to sort as text: all but the numbers of one type in every part."""
+        found = set()
+        for at in self.columns:
+            kind, *others = {part.head(order[at], 1).type for part, order in self.table.parts}
+            is_float = kind in (pa.float32(), pa.float64())
+            if others or not (pa.types.is_integer(kind) or is_float):
+                found.add(at)
+        return found
 
     def _text(self, cells: pa.Table, column: int) -> pa.Array:
         try:
@@ -218,8 +256,17 @@ class Stretches(Generic[T]):
             raise
 
     @property
+    def _paths(self) -> list[Path]:
+        return [self.folder, *(file.location for file in self.table.files)]
+
+    @property
     def _steps(self) -> int:
         return 1 + sum(file.size for file in self.table.files) // _BYTES_IN_A_ROW // ROWS
+
+
+def _save_share(shared: tuple[Stretches[T], set[int]], share: _Share) -> list[Path]:
+    stretches, of_text = shared
+    return [stretches.save(cells, of_text) for cells in stretches.read_share(share)]
 
 
 def _call(batch: Batch) -> list[pa.Array]:
@@ -228,7 +275,7 @@ def _call(batch: Batch) -> list[pa.Array]:
 
 def _key_text(keys: pa.Array) -> pa.Array:
     """Return keys in the form that is equal wherever they may be the same id."""
-    return without_point(trimmed_text(keys)).fill_null("")
+    return without_point(pc.utf8_trim_whitespace(as_text(keys))).fill_null("")
 
 
 def _run_length(keys: pa.ChunkedArray, *, from_end: bool = False) -> int:

@@ -1,5 +1,6 @@
 """Write a table in the format of its file's extension."""
 
+import csv
 import gzip
 import io
 import os
@@ -19,7 +20,7 @@ from offchart._data.tables.output import Coded, Columns
 
 _TEXT_FORMATS = {
     ".csv": "FORMAT csv",
-    ".tsv": "FORMAT csv, DELIMITER '\t'",
+    ".tsv": "FORMAT csv",
     ".jsonl": "FORMAT json",
     ".ndjson": "FORMAT json",
     ".json": "FORMAT json, ARRAY true",
@@ -145,9 +146,18 @@ def _write_text(path: Path, batches: pa.RecordBatchReader, header: bool, semicol
 
     kind = extension(path)
     options = _TEXT_FORMATS[kind.removesuffix(".gz")]
-    options += ", HEADER false" * (not header) + ", COMPRESSION gzip" * kind.endswith(".gz")
-    options += ", DELIMITER ';'" * (semicolons and kind.startswith(".csv"))
-    if "json" in kind:
+    options += ", COMPRESSION gzip" * kind.endswith(".gz")
+    if "json" not in kind:
+        delimiter = "\t" if "tsv" in kind else ";" if semicolons else ","
+        # DuckDB would rename an empty heading, such as that of pandas' index, or a repeated one.
+        names = [name.lower() for name in batches.schema.names]
+        is_renamed = "" in names or len(set(names)) < len(names)
+        options += f", DELIMITER '{delimiter}', HEADER {header and not is_renamed}"
+        if header and is_renamed:
+            csv.writer(line := io.StringIO(), delimiter=delimiter).writerow(batches.schema.names)
+            text = line.getvalue().removesuffix("\r\n").replace("'", "''")
+            options += f", PREFIX '{text}\n', SUFFIX '\n'"
+    else:
         batches = pa.RecordBatchReader.from_batches(batches.schema, map(_finite, batches))
     with ExitStack() as stack:
         target = spell(path)
