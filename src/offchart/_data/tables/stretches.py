@@ -40,7 +40,8 @@ _KEY, _BUCKET = "key", "bucket"
 # One number sorts far faster than text does. It is 14 bits of the key's hash, then the origin.
 _SORT = """
     SELECT * EXCLUDE (place),
-        (place & ((1::BIGINT << 50) - 1)::UBIGINT)::BIGINT AS origin, (place >> 50)::SMALLINT AS bucket
+        (place & ((1::BIGINT << 50) - 1)::UBIGINT)::BIGINT AS origin,
+        (place >> 50)::SMALLINT AS bucket
     FROM (
         SELECT * EXCLUDE (key, origin), (hash(key) >> 50 << 50) | origin::UBIGINT AS place
         FROM stored ORDER BY place
