@@ -87,7 +87,7 @@ def test_the_winner_is_the_most_even_of_the_most_precise_and_the_first_screen_is
     assert {each.subject for each in summary.highlights} == {"wide"}
     assert summary.highlights[-1].value == f"{result.recommenders[2].precision:.1%}"
     assert "wrong" not in str(summary.brief)
-    assert not result.warnings
+    assert not result.choice.not_beaten
 
 
 def test_evenness_does_not_win_at_a_cost_in_precision():
@@ -302,3 +302,13 @@ def test_new_visits_judge_a_network_and_unnamed_rules_are_then_about_it():
     result = audit(None, networks=graphs, test=visits, require="precision>0")
     assert [(each.name, each.met) for each in result.requirements] == [("near", True)]
     assert (result.networks[0].hit_is, result.split) == ("next item", "random")
+
+
+@pytest.mark.slow
+def test_the_first_look_is_what_tune_chooses_for_the_winner():
+    result = oc.audit(TRAIN, {"wrong": WRONG, "knn": "user-knn"}, test=TEST, n=5)
+    tuning, remedy = oc.tune(TRAIN, "user-knn", test=TEST, n=5), result.first_look.remedy
+    assert (result.focus, remedy.fix) == ("knn", tuning.chosen.fix)
+    assert remedy.after.covered_items == tuning.chosen.covered_items
+    assert remedy.before.covered_items == result.recommenders[1].covered_items
+    assert f"in place of {remedy.before.covered_items}" in result.summary().brief.remedy

@@ -11,7 +11,7 @@ from offchart._audit.result import Audit
 from offchart._base.errors import InputError, check_count, option
 from offchart._base.files import PathLike
 from offchart._base.notes import distinct
-from offchart._base.reading import Reading, for_side_table
+from offchart._base.reading import Reading
 from offchart._data.arguments import ColumnName, LogLike, TableLike
 from offchart._data.dataset import read_data
 from offchart._data.holdout import SplitBy
@@ -20,7 +20,8 @@ from offchart._data.interactions import PopularityBy
 from offchart._data.records import provenance
 from offchart._evaluate.held_out import size_of
 from offchart._models.fitted import input_sources
-from offchart._ranking.allowed import ExcludeLike, IdsLike, read_allowed
+from offchart._ranking.allowed import ExcludeLike, IdsLike
+from offchart._ranking.business import read_rules
 from offchart._tail.api import most_popular
 
 
@@ -84,7 +85,6 @@ def audit(
         >>> result.bias, result.choice.best
         ('amplifies', 'top200')
     """
-    check_count("n", n)
     check_count("seed", seed, least=0)
     check_count("seeds", seeds)
     if max_k is not None:
@@ -97,23 +97,21 @@ def audit(
         )
     data = read_data(log, test=test, items=items, reading=reading)
     lineup, lineup_notes = within_reach(lineup, data.log)
-    allowed = read_allowed(data.log, catalog, exclude, for_side_table(reading))
+    rules = read_rules(data, n=n, repeats=repeats, catalog=catalog, exclude=exclude)
     graphs = read_networks(networks, reading)
     gates = AuditGates(require, baseline, lineup, graphs)
     settings = AuditSettings(
-        n=n,
         seed=seed,
         seeds=seeds,
         split_by=split_by,
         popularity_by=popularity_by,
-        repeats=repeats,
         covered_users=covered_users,
         experiments=experiments,
         k_range=k_range or max_k is not None or (lineup.is_default and experiments),
         by=by,
         max_k=max_k,
     )
-    auditor = Auditor(data, allowed, lineup, graphs, settings)
+    auditor = Auditor(data, rules, lineup, graphs, settings)
     gates.check_setup(n, auditor.split)
     auditor.run()
 
@@ -122,9 +120,11 @@ def audit(
     sources = data.sources | input_sources(**{f"recs {n}": m for n, m in lineup.fitted.items()})
     sources |= {f"network {name}": graph.source for name, graph in graphs.items()}
     return Audit(
-        notes=distinct(data.notes, allowed.notes, lineup_notes, auditor.notes, gates.notes),
+        notes=distinct(data.notes, lineup_notes, auditor.notes, gates.notes),
         provenance=provenance(
-            sources | allowed.sources | gates.sources,
+            sources | rules.sources | gates.sources,
+            n=n,
+            repeats=repeats,
             **settings._asdict(),
             models=list(lineup.models),
         ),

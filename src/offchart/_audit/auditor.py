@@ -32,7 +32,7 @@ from offchart._models.forecast import announce
 from offchart._models.models import Models
 from offchart._network.api import measure_networks
 from offchart._network.result import Network
-from offchart._ranking.allowed import Allowed
+from offchart._ranking.business import BusinessRules
 from offchart._ranking.ranker import Ranker
 from offchart._report.details import Details
 from offchart._report.outcomes import outcome_details
@@ -46,12 +46,10 @@ _FEW_RETURNING = 0.05
 class AuditSettings(NamedTuple):
     """The options of `audit`, which explains them."""
 
-    n: int
     seed: int
     seeds: int
     split_by: SplitBy | None
     popularity_by: PopularityBy
-    repeats: bool
     covered_users: bool
     experiments: bool
     k_range: bool
@@ -70,12 +68,12 @@ class Auditor:
     def __init__(
         self,
         data: Data,
-        allowed: Allowed,
+        rules: BusinessRules,
         lineup: Lineup,
         networks: Mapping[str, Neighbors],
         settings: AuditSettings,
     ) -> None:
-        self._data, self._allowed, self._lineup, self._settings = data, allowed, lineup, settings
+        self._data, self._rules, self._lineup, self._settings = data, rules, lineup, settings
         log, test = data.log, data.test
         self.popularity = rank_items(log.item_ids, popularity(log, settings.popularity_by))
         self.notes, self._networks = [*self.popularity.notes], networks
@@ -86,7 +84,7 @@ class Auditor:
             text = "Its visits are new, so it tests the networks, and is no test file for models."
             self.notes.append(warning(text, test.source.name))
             test, self._data = None, replace(data, test=None)
-        self.notes += check_test(log, test, repeats=settings.repeats) if test else ()
+        self.notes += check_test(log, test, repeats=rules.repeats) if test else ()
         self.split: Split | None = "given" if test else None
         # Recommenders that come fitted may have seen any row, so a split is only for the SPECs.
         self._judge = self._judge_of_specs = self._judge_on(log, test)
@@ -128,7 +126,7 @@ class Auditor:
         self.notes += self._audit_networks(self._networks, self._judge_of_networks)
         if settings.k_range:
             self.sizes, self.biases = k_range(
-                self._judge_of_specs, models, ranges, repeats=settings.repeats
+                self._judge_of_specs, models, ranges, repeats=self._rules.repeats
             )
             self.notes += bias_notes(self.biases)
         notes_by_name = {name: self._audit_model(name, fits.get(name)) for name in lineup.models}
@@ -155,21 +153,19 @@ class Auditor:
         return Judge(
             train,
             test,
-            n=self._settings.n,
+            n=self._rules.n,
             popularity=self.popularity,
             popularity_by=self._settings.popularity_by,
-            allowed=self._allowed,
+            allowed=self._rules.allowed,
         )
 
     def _judge_of(self, name: str) -> Judge:
         return self._judge if name in self._lineup.fitted else self._judge_of_specs
 
-    def _rank(self, train: Interactions, scorer: FittedModel) -> Ranker:
-        n, repeats = self._settings.n, self._settings.repeats
-        return Ranker(train, scorer, n=n, repeats=repeats, allowed=self._allowed)
-
     def _ranker(self, name: str, fit: Callable[[], FittedModel] | None) -> Ranker:
-        return self._rank(self._judge_of(name).train, fit() if fit else self._lineup.fitted[name])
+        return self._rules.ranker(
+            self._judge_of(name).train, fit() if fit else self._lineup.fitted[name]
+        )
 
     def _find_arms(self) -> list[str]:
         users, fitted = self._judge.user_ids, self._lineup.fitted.items()
@@ -217,10 +213,10 @@ class Auditor:
         )
         if is_focus and self._has_first_look(name):
             self._look(name, ranker)
+        if self._lineup.is_default:  # the user chose none of these, so has nothing to mend
+            remarks = [text_of(each) for each in remarks]
         notes = [*ranker.notes, *(remark(each, name) for each in remarks)]
         notes += [leak_warning(name, record.leak)] if record.leak else []
-        if self._lineup.is_default:
-            notes = [text_of(each) for each in notes]
         knn = ranker.scorer.knn
         if settings.experiments and knn and knn.of == "items":
             graph = knn.graph.top(_NETWORK_K)
@@ -273,7 +269,7 @@ class Auditor:
         models.plan(fits.values())
 
         def measured(name: str) -> Recommender:
-            ranker = self._rank(judge.train, fits[name]())
+            ranker = self._rules.ranker(judge.train, fits[name]())
             return measure(name, *evaluate(self._narrowed(name, judge, ranker), ranker))
 
         return [measured(name) for name in fits]

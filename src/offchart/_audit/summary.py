@@ -167,21 +167,21 @@ def _first_look(result: Audit) -> tuple[str, str]:
         return f"To find a remedy and its cost, run offchart tune on the scores of {called}.", ""
     budget = percent(look.max_loss, 0)
     if look.remedy is None:
-        text = f"A first look found no re-ranking of {called} that surely costs under {budget} of "
-        return f"{text}accuracy. Run offchart tune, which tries more settings on all users.", ""
+        return f"No re-ranking of {called} was shown to cost under {budget} of accuracy.", ""
     before, after, shift = look.remedy.before, look.remedy.after, look.remedy.change
-    # A sample of users is shown fewer items than all are, so its counts would confuse.
-    ratio = number(after.covered_items / max(before.covered_items, 1), 1)
-    remedy = (
-        f"Re-ranking {called} needs no retraining: run offchart tune. In a trial on "
-        f"{count(before.users)} users, it showed {ratio} times as many different items."
-    )
-    over = f", which is over a budget of {budget}" * (look.outcome == "over budget")
     cost = (
-        f"In the re-ranking trial, accuracy changed by {change(shift.difference)} (plausibly "
-        f"{change(shift.low)} to {change(shift.high)}){over}."
+        f"Re-ranking changed accuracy by {change(shift.difference)} (plausibly {change(shift.low)} "
+        f"to {change(shift.high)}), for users who had no part in choosing the setting."
     )
-    return remedy, cost
+    if look.outcome == "over budget":
+        return f"A trial of re-ranking {called} did not keep to a budget of {budget}.", cost
+    gain = f"{count(after.covered_items)} different items in place of {count(before.covered_items)}"
+    if before.users != focus.users:
+        # A sample is shown fewer items than all users are, so its counts would confuse.
+        ratio = number(after.covered_items / max(before.covered_items, 1), 1)
+        gain = f"{ratio} times as many different items to a sample of {count(before.users)} users"
+    remedy = f"Re-rank {called} with offchart tune, which needs no retraining."
+    return f"{remedy} In a trial, that showed {gain}.", cost
 
 
 def _findings(result: Audit) -> Iterator[str]:
