@@ -120,7 +120,7 @@ def test_tail_reads_counts(cli):
 
 @pytest.mark.slow
 def test_the_demo_writes_files_that_go_together(cli):
-    assert "simulated" in cli("demo").stderr
+    assert "simulated" in cli("demo").stdout
     folder = Path("offchart-demo")
     assert "simulated" in (folder / "report.html").read_text()
     assert (folder / "plays.csv").read_text().startswith("user,item,plays,timestamp\n")
