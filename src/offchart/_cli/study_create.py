@@ -91,14 +91,16 @@ def _read_consent(path: Path) -> str:
 
 def _describe(made: "oc.NewStudy", folder: Path, design: Design, things: str) -> Iterator[str]:
     yield (
-        f"Made {folder}: {len(made.arms)} arms, {counted(made.items, 'playable item')}, "
+        f"Made {folder}: {len(made.arms)} arms ({', '.join(made.arms)}), "
+        f"{counted(made.items, 'playable item')}, "
         f"and up to {design.per_arm * len(made.arms)} for each participant."
     )
     if made.invitations:
         links = counted(made.invitations, "link")
         yield f"Wrote {links} to {folder / 'invitations.csv'}. They lead to {design.url}"
     whose = "The arms" if len(made.arms) == 2 else "The two most alike arms"
-    yield f"{whose} overlap in {made.overlap:.0%} of their {things}, which the plan allows for."
+    planned = ", which the plan allows for" * (0 < made.overlap < 1)
+    yield f"{whose} overlap in {made.overlap:.0%} of their {things}{planned}."
     yield (
         f"About {made.participants_needed:,} participants must finish for an 80% chance to "
         f"find a difference of {design.effect:g} points in the rating of unknown {things}."

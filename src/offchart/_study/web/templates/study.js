@@ -133,7 +133,8 @@ function setUpPlayer(audio, add) {
   function giveUp(problem) {
     stopWaiting();
     broken = true;
-    audio.pause();
+    // After an error of the sound device Firefox plays on, and the sound may come back.
+    if (!audio.error) audio.pause();
     byId("play").setAttribute("aria-label", "Play");
     byId("clock").textContent = `${problem} Press play to retry.`;
   }
