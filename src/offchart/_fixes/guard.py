@@ -5,7 +5,7 @@ of a few traits of its requests, and leaves any request outside them in the reco
 """
 
 from collections.abc import Collection, Sequence
-from math import log
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,12 @@ from offchart._fixes.sql import BY_USER, Steps, literal, lowest_of
 
 _TENTH = 10
 _NEARLY_ZERO = 1e-300
-# The share of ordinary requests that may lie past one end of one range.
-_STRAYS = 3e-4
-_TAIL_SHARE, _FEWEST_IN_TAIL = 0.05, 10
+# A few users, such as those with one rare item, have scores like no one else's. Ranges that held
+# them too would let nearly anything through. So up to this share of requests is left out, where
+# they lie so many deviations from the median.
+_MOST_STRAYS, _STRAY_DEVIATIONS = 0.005, 4.0
+# A range ends this many deviations past the last request, or more in a small sample.
+_LEAST_ROOM, _ROOM_FOR_ONE = 0.4, 10.0
 # What a rule's blindness to the scores' scale or level makes harmless.
 _MOVED_BY = {"scale": {"best", "gap"}, "level": {"best", "level"}}
 
@@ -74,15 +77,16 @@ class Guard(Record):
 def fit_guard(samples: Sequence[Candidates], depth: int | None, blind_to: Collection[str]) -> Guard:
     """Return the ranges that hold nearly all requests like those of each sample."""
     depth = min(depth or GAP_DEPTH, GAP_DEPTH)
+    blind = {name for each in blind_to for name in _MOVED_BY[each]}
     filled = [each.only(each.counts > 0) for each in samples if each.counts.any()]
-    found = [_traits(each, depth) for each in filled]
-    ranges: dict[str, tuple[float | None, float | None]] = {}
-    for name in found[0] if found else ():
-        if not any(name in _MOVED_BY[each] for each in blind_to):
-            lows, highs = zip(*(_range(np.atleast_1d(each[name])) for each in found), strict=True)
-            low, high = min(lows), max(highs)
-            # Leaving out what a user has seen shortens a request, and harms nothing.
-            ranges[name] = (low / 2, None) if name == "count" else (low, high)
+    found = [_ranges(_traits(each, depth), blind) for each in filled]
+    ranges: dict[str, tuple[float | None, float | None]] = {
+        name: (min(each[name][0] for each in found), max(each[name][1] for each in found))
+        for name in (found[0] if found else ())
+    }
+    if found:  # Leaving out what a user has seen shortens a request, and harms nothing.
+        fewest = min(np.quantile(each.counts, _MOST_STRAYS / 5) for each in filled)
+        ranges["count"] = min(float(fewest), depth) / 2, None
     return Guard(depth=depth, ranges=ranges)
 
 
@@ -110,19 +114,23 @@ def _traits(candidates: Candidates, depth: int) -> dict[str, Any]:
     }
 
 
-def _range(values: Values) -> tuple[float, float]:
-    """Return ends that about `_STRAYS` of further values pass. Positive values count as ratios."""
-    by_ratio = bool((values > 0).all())
-    ordered = np.sort(np.log(values) if by_ratio else values)
-    ends = np.array([-_upper_end(-ordered[::-1]), _upper_end(ordered)])
-    low, high = np.exp(ends.clip(-690, 690)) if by_ratio else ends
-    slack = 1e-6 * max(abs(low), abs(ordered[len(ordered) // 2]) * (not by_ratio))
-    return float(low - slack), float(high + max(slack, 1e-6 * abs(high)))
-
-
-def _upper_end(ordered: Values) -> float:
-    """Extend the largest values as an exponential tail. The last thousandth may be faulty."""
-    kept = ordered[: len(ordered) - len(ordered) // 1000]
-    tail = kept[-max(round(_TAIL_SHARE * len(kept)), _FEWEST_IN_TAIL) - 1 :]
-    excess = float((tail[1:] - tail[0]).mean()) if len(tail) > 1 else 0.0
-    return max(float(tail[0]) + excess * log(len(tail) / len(kept) / _STRAYS), float(tail[-1]))
+def _ranges(traits: dict[str, Any], blind: set[str]) -> dict[str, tuple[float, float]]:
+    """Return the range of each trait of the scores. One that is never negative counts in ratios."""
+    names = [name for name in traits if name not in {"count", *blind}]
+    values = np.array([np.atleast_1d(traits[name]) for name in names], np.float64)
+    by_ratio = np.isin(names, ["best", "gap"]) & (np.quantile(values, _MOST_STRAYS, axis=1) > 0)
+    values[by_ratio] = np.log(np.maximum(values[by_ratio], _NEARLY_ZERO))
+    low, middle, high = np.quantile(values, [0.1, 0.5, 0.9], axis=1, keepdims=True)
+    # The two sides of a trait may differ. 1.28 deviations lie between those quantiles.
+    below, above = (
+        np.maximum(x / 1.28, 1e-6 * np.abs(middle) + 1e-12) for x in (middle - low, high - middle)
+    )
+    distances = np.maximum((middle - values) / below, (values - middle) / above).max(axis=0)
+    farthest = np.sort(distances)[-1 - int(_MOST_STRAYS * len(distances))]
+    usual = values[:, distances <= max(farthest, _STRAY_DEVIATIONS)]
+    room = max(_LEAST_ROOM, _ROOM_FOR_ONE / sqrt(len(distances)))
+    ends = np.column_stack(
+        [usual.min(axis=1) - room * below[:, 0], usual.max(axis=1) + room * above[:, 0]]
+    )
+    ends[by_ratio] = np.exp(ends[by_ratio].clip(-690, 690))
+    return {name: (low, high) for name, (low, high) in zip(names, ends.tolist(), strict=True)}
