@@ -22,7 +22,7 @@ def _option(metavar: str, text: str, **limits: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Design:
+class StudyDesign:
     """What participants are asked to do, and how they come and go."""
 
     title: Annotated[str, _option("TEXT", "The heading of the pages.")] = "Listening study"
@@ -52,7 +52,7 @@ def create(
     log: Annotated[str | None, _option("FILE", "A log, whose users get invitations.")] = None,
     items: Items = None,
     consent: Annotated[Path | None, _option("FILE", "Text to add to the consent page.")] = None,
-    design: Design,
+    design: StudyDesign,
     reading: Reading,
     threads: Threads = None,
 ) -> None:
@@ -89,7 +89,7 @@ def _read_consent(path: Path) -> str:
     return "\n".join(str(text).splitlines())
 
 
-def _describe(made: "oc.NewStudy", folder: Path, design: Design, things: str) -> Iterator[str]:
+def _describe(made: "oc.NewStudy", folder: Path, design: StudyDesign, things: str) -> Iterator[str]:
     yield (
         f"Made {folder}: {len(made.arms)} arms ({', '.join(made.arms)}), "
         f"{counted(made.items, 'playable item')}, "

@@ -91,7 +91,7 @@ class Box(Record):
     highest: float
 
 
-class Mean(Record):
+class ArmMean(Record):
     """An arm's mean over participants, with its 95% interval."""
 
     arm: str
@@ -139,7 +139,7 @@ class OutcomeTest(Record):
     p_corrected: float | None = None
     participants: int
     dropped: int
-    means: tuple[Mean, ...] = ()
+    means: tuple[ArmMean, ...] = ()
     pairs: tuple[ArmPair, ...] = ()
     sequential: tuple[ArmPair, ...] = ()
 
@@ -199,7 +199,7 @@ class Position(Record):
     """
 
     drift: Drift | None
-    means: tuple[Mean, ...]
+    means: tuple[ArmMean, ...]
     imbalances: tuple[Imbalance, ...]
 
 

@@ -20,7 +20,7 @@ from offchart._evaluate.intervals.paired import (
 )
 from offchart._evaluate.records import Interval
 from offchart._study.answers import Scale
-from offchart._study.result import ArmPair, Mean, OutcomeTest
+from offchart._study.result import ArmMean, ArmPair, OutcomeTest
 
 
 def compare(
@@ -46,7 +46,7 @@ def compare(
         participants=len(complete),
         dropped=dropped,
         means=tuple(
-            Mean(arm=arm, mean=column.mean(), **_ends(mean_interval(column), *scale))
+            ArmMean(arm=arm, mean=column.mean(), **_ends(mean_interval(column), *scale))
             for arm, column in zip(arms, complete.T, strict=True)
         ),
         pairs=tuple(tukey for tukey, _ in pairs),
