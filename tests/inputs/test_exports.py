@@ -72,8 +72,14 @@ def test_barcodes_that_a_spreadsheet_rounded_are_refused(put):
         oc.read_scores(put("user,item,score\nu1,4.00638E+12,2\nu1,4.00639E+12,1\n"))
 
 
-def test_a_last_row_of_totals_is_no_user(put):
-    export = oc.read_scores(put("user,item,score\nu1,a,2\nu1,b,1\nTotal,,3\n"))
+def test_a_number_that_is_said_to_be_missing_is_a_user_and_no_item(put):
+    export = oc.read_scores(put("user,item\n0,5\n1,0\n1,5\n"), reading=oc.Reading(missing="0"))
+    assert lists_of(export) == {"1": ["0", "5"]}
+
+
+@pytest.mark.parametrize("last", ["Total,,3", "```"])
+def test_a_last_line_of_totals_or_marks_is_no_user(put, last):
+    export = oc.read_scores(put(f"user,item,score\nu1,a,2\nu1,b,1\n{last}\n"))
     assert lists_of(export) == {"u1": ["a", "b"]}
 
 

@@ -24,6 +24,7 @@ from offchart._data.inputs.ranked import (
     take_unnamed_measures,
 )
 from offchart._data.inputs.shapes.grids import TOTAL_ROWS
+from offchart._data.inputs.shapes.pairs import missing_items
 from offchart._data.mismatch import check_uncut
 from offchart._data.tables.labels import Labelled
 from offchart._data.tables.table import Table, plain_name
@@ -123,7 +124,8 @@ def _is_grouped(owners: NDArray[Any]) -> bool:
 
 def _ids(table: Table, column: int, noun: str) -> Labelled:
     """Return a column of users or items, by the same rules as a log's on which ids are none."""
-    ids, missing = table.labelled(column), table.reading.missing
+    ids = table.labelled(column)
+    missing = table.reading.missing if noun == "user" else missing_items(table.reading)
     # The rules go through every id in Python, so Arrow first asks whether any could apply.
     is_odd = pc.match_substring(ids.labels, "E+").true_count or (
         table.kind(column) == "number" and pc.match_substring_regex(ids.labels, r"^\D+$").true_count
@@ -156,9 +158,10 @@ def _tidied(
     size, starts = len(tidy[0]), run_starts(tidy[0])
     listed = tidy[0][starts]
     unlisted = np.setdiff1d(owners[named & (targets < 0)], listed)
-    # A user of this name with no item is a spreadsheet's last row.
+    # A last line of totals or of marks, such as a code fence, is no user with an empty list.
     labels = ids[0].coded().labels
-    unlisted = unlisted[[user.lower() not in TOTAL_ROWS for user in labels[unlisted]]]
+    names = (user.lower() for user in labels[unlisted])
+    unlisted = unlisted[[name not in TOTAL_ROWS and any(map(str.isalnum, name)) for name in names]]
     sizes = np.r_[np.diff(starts, append=size), np.zeros(len(unlisted), np.int64)]
     scores = np.full(size, np.nan) if tidy[3] is None else tidy[3]
     items, entries = ids[1]._replace(codes=tidy[1]).in_use()

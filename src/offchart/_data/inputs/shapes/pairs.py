@@ -86,13 +86,19 @@ EXPORT = PairRoles((USER,), (LISTED,), "score", "recs")
 NETWORK = PairRoles((SOURCE, ITEM, USER, KEY), (TARGET, LISTED), "similarity", "network")
 
 
+def missing_items(reading: Reading) -> tuple[str, ...] | None:
+    """Return the `missing` of items. That user 0 is nobody says nothing of item 0."""
+    if not (given := listed(reading.missing)):
+        return None if reading.missing is None else ()
+    return tuple(each for each in given if not each.removesuffix(".0").isdecimal()) or None
+
+
 def empty_texts(table: Table, column: int) -> list[str]:
     """Return what fills a short list: the user's own words, and R's or Python's among numbers."""
-    missing = table.reading.missing
+    missing = missing_items(table.reading)
     ids = [cell for cell in table.head(column) if cell and cell not in _NO_NUMBER]
     by_default = main_kind(ids) == "number" and missing != ()
-    words = [each for each in listed(missing) if not each.isdecimal()]  # a number is a user's
-    return [*words, *_NO_NUMBER * by_default]
+    return [*listed(missing), *_NO_NUMBER * by_default]
 
 
 def could_own(name: str) -> bool:
