@@ -81,7 +81,9 @@ class Chance(EvensOut):
 
         depth = max(self.depth, evidence.n)
         model = unweighted_model(evidence, depth, feedback.days)
-        examples = examples_of(model, evidence.sample(depth, MOST_USERS), feedback)
+        candidates = evidence.sample(depth, MOST_USERS)
+        # A network's pages are the same tomorrow, and only their visitors are others.
+        examples = examples_of(model, candidates, feedback, as_new=candidates.views is None)
         return self.with_learnt({"weights": learn_weights(examples), "days": model.days})
 
     def with_learnt(self, learnt: Mapping[str, Any]) -> Fix:

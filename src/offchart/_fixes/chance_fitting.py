@@ -142,10 +142,15 @@ class Examples(NamedTuple):
     places: tuple[NDArray[np.intp], ...]
 
 
-def examples_of(model: ChanceModel, candidates: Candidates, feedback: Feedback) -> Examples:
-    """Return examples from the users whom the model's facts were made from, as if they were new.
+def examples_of(
+    model: ChanceModel, candidates: Candidates, feedback: Feedback, *, as_new: bool = True
+) -> Examples:
+    """Return examples from the users whom the model's facts were made from.
 
     Most misses are far down the candidates, and teach little, so fewer of those are kept.
+
+    Args:
+        as_new: Whether the model will serve other users than these, whose scores are in its facts.
     """
     depth, tries = candidates.items.shape[1], feedback.tries
     hits, names = (
@@ -161,7 +166,10 @@ def examples_of(model: ChanceModel, candidates: Candidates, feedback: Feedback) 
     def terms_of(rows: slice) -> NDArray[np.float32]:
         some, wanted = candidates.only(rows), kept[rows]
         features = np.hstack(
-            [model.features(some.only(x), as_new=True)[:, wanted[x]] for x in blocks_in_cache(some)]
+            [
+                model.features(some.only(x), as_new=as_new)[:, wanted[x]]
+                for x in blocks_in_cache(some)
+            ]
         ).astype(np.float32)
         return np.asarray(features[firsts] * features[seconds])
 

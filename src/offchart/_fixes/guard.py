@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 from offchart._data.records import Record
-from offchart._fixes.candidates import GAP_DEPTH, Candidates, Values
+from offchart._fixes.candidates import GAP_DEPTH, Candidates
 from offchart._fixes.sql import BY_USER, Steps, literal, lowest_of
 
 _TENTH = 10

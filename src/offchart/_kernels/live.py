@@ -57,6 +57,8 @@ def serve(
     items: Items,
     worth: Scores,
     strengths: Scores,
+    views: Scores,
+    turns: NDArray[np.intp],
     payers: Items,
     catalogue: int,
     growth: float,
@@ -69,20 +71,31 @@ def serve(
 
     Args:
         strengths: Shape (rows,).
+        views: How often each row is seen, and `turns` the order of the rows. Both are empty where
+            each is seen once, in order. Otherwise a row gives back the slots that `places` holds.
         payers: Each item's entry of `counts.slots`.
         growth: How much more each request weighs than the one before.
     """
     slots, totals, n = counts.slots, counts.totals, best.shape[1]
     values, held = np.empty(items.shape[1]), np.zeros(len(rules.floors), np.int32)
-    for row in range(len(items)):
+    all_views = views.sum()
+    for turn in range(len(items)):
+        row = turns[turn] if len(turns) else turn
         listed, heap, won, strength = items[row], best[row], places[row], strengths[row]
-        weight = totals[WEIGHT]
-        even = (totals[SLOTS] + n * weight) / catalogue
+        weight = views[row] if len(views) else totals[WEIGHT]
+        even = (n * all_views if len(views) else totals[SLOTS] + n * weight) / catalogue
+        for at in range(n):
+            if won[at] >= 0:
+                slots[payers[listed[won[at]]]] -= weight
+                heap[at], won[at] = -np.inf, -1
         for place in range(len(listed)):
             values[place] = -np.inf
             if listed[place] >= 0 and (len(held) or worth[row, place] + strength > heap[0]):
                 had = slots[uint64(payers[uint64(listed[place])])]
-                values[place] = worth[row, place] + strength / (1 + had / even)
+                share = 1 / (1 + had / even)
+                if len(views):  # The mean of that share over all the slots that the page would add.
+                    share = even * np.log1p(weight / (even + had)) / weight
+                values[place] = worth[row, place] + strength * share
                 if not len(held):
                     push(heap, won, values[place], place)
         if len(held):

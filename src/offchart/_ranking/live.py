@@ -15,6 +15,8 @@ from offchart._ranking.ranker import Ranker
 
 _NO_LIMIT = 2**31 - 1
 _USERS_PER_ROUND = 16_384
+# No views and no turns: each row is seen once, and they come in order.
+_EACH_ONCE = np.empty(0), np.empty(0, np.intp)
 
 
 class Server:
@@ -44,7 +46,24 @@ class Server:
         """Serve a block of requests in the order of its rows."""
         candidates = candidates.first(self._rule.worth.depth and max(self._rule.worth.depth, n))
         worth, strengths, _ = self.offer(candidates, 1.0 if dials is None else dials[:, None])
-        return winners(candidates.top, *self.place(candidates.items, worth, strengths, n))
+        if candidates.views is None:
+            return winners(candidates.top, *self.place(candidates.items, worth, strengths, n))
+        # Busy pages choose first. Then each chooses again, knowing what all the others show.
+        turns = np.argsort(-candidates.views, kind="stable")
+        values, places = empty_heaps(len(candidates), n)
+        settings = self.payers, self._rule.catalogue, self._growth, self._rules, self.counts
+        for _ in range(2):
+            serve(
+                candidates.items,
+                worth,
+                strengths,
+                candidates.views,
+                turns,
+                *settings,
+                values,
+                places,
+            )
+        return winners(candidates.top, places, self._rule.worth.shown(values))
 
     def offer(
         self, candidates: Candidates, dial: float | Values
@@ -65,7 +84,7 @@ class Server:
         """Return the places of each row's best `n`, with -1 for none, and their scores."""
         values, places = empty_heaps(len(items), n)
         settings = self.payers, self._rule.catalogue, self._growth, self._rules
-        serve(items, worth, strengths, *settings, self.counts, values, places)
+        serve(items, worth, strengths, *_EACH_ONCE, *settings, self.counts, values, places)
         return places, self._rule.worth.shown(values)
 
     def add_items(self, more: int) -> None:
@@ -94,8 +113,9 @@ def serve_in_turn(
     server = Server(rule, len(ranker.item_ids), quotas)
     depth = max(rule.worth.depth or quota_depth(ranker), n)
     top = Top(np.empty((len(turns), n), np.int32), np.empty((len(turns), n)))
-    for users in (turns[span] for span in spans(len(turns), _USERS_PER_ROUND)):
-        candidates = Candidates(*ranker.candidates(depth, users))
+    at_once = _USERS_PER_ROUND if ranker.views is None else len(turns)
+    for users in (turns[span] for span in spans(len(turns), at_once)):
+        candidates = ranker.requests(depth, users)
         own_dials = None if dials is None else dials[users]
         top.items[users], top.scores[users] = server.lists(candidates, n, own_dials)
     return top

@@ -39,6 +39,7 @@ class Ranker(Remembering):
     Attributes:
         train_rows: Each of the scorer's users' position in the log, or -1.
         train_items: The same for its items.
+        views: How often each request is seen, where the requests are items' pages and not users.
         allowed_items: Whether each of its items may be shown. The others have no scores.
     """
 
@@ -50,6 +51,7 @@ class Ranker(Remembering):
         n: int = 10,
         repeats: bool = False,
         allowed: Allowed = EVERYTHING,
+        views: NDArray[np.float64] | None = None,
     ) -> None:
         super().__init__()
         check_count("n", n)
@@ -63,7 +65,12 @@ class Ranker(Remembering):
         export = self.scorer.export
         name = export.source.name if export else "the recommender"
         names = train.source.name, name
-        self.train_rows, user_notes = match(train.user_ids, self.user_ids, noun="user", names=names)
+        self.views = views
+        self.train_rows, user_notes = (
+            match(train.user_ids, self.user_ids, noun="user", names=names)
+            if views is None
+            else (np.full(len(views), -1, np.int32), [])
+        )
         self.train_items, item_notes = match(
             train.item_ids, self.item_ids, noun="item", names=names
         )
@@ -80,7 +87,14 @@ class Ranker(Remembering):
         if self.allowed_items.all():
             return self
         allowed = self.allowed.for_single_users()
-        return Ranker(self.train, self._whole, n=self.n, repeats=self.repeats, allowed=allowed)
+        return Ranker(
+            self.train,
+            self._whole,
+            n=self.n,
+            repeats=self.repeats,
+            allowed=allowed,
+            views=self.views,
+        )
 
     @property
     def known(self) -> NDArray[np.bool_]:
@@ -96,6 +110,8 @@ class Ranker(Remembering):
     @cached_property
     def barred(self) -> csr_array:
         """Shape (users, items). What each user may not get: excluded pairs, and seen items."""
+        if self.views is not None:  # A page is for everyone, and has no history.
+            return self.history
         pairs = self.allowed.barred_pairs(self.user_ids, self.item_ids)
         if self.repeats:
             return pairs
@@ -145,7 +161,12 @@ class Ranker(Remembering):
         # In that order, the order of the users in a file changes no digit of a fit.
         rows = np.argsort(self.user_ids.tie_rank)[:most]
         key = "sample", self._blocks.capped_depth(depth, self.n), len(rows)
-        return self.remembered(key, lambda: Candidates(*self.candidates(depth, rows)))
+        return self.remembered(key, lambda: self.requests(depth, rows))
+
+    def requests(self, depth: int, rows: Users) -> Candidates:
+        """Return the plain top `depth` of some users or pages, as rules take them."""
+        views = None if self.views is None else self.views[rows]
+        return Candidates(*self.candidates(depth, rows), views)
 
     def map_scores(self, task: Callable[[Users, csr_array], T]) -> Iterator[T]:
         """Yield `task(rows, scores)` for each block of users, seen items included."""

@@ -146,7 +146,14 @@ def check_batch(
         live: Whether the live rule may be used on it.
         rescaled: Whether the rules have been given this batch's quantiles.
     """
-    manifest, requests = contents.manifest, requests_of(contents, ranker)
+    manifest = contents.manifest
+    if (manifest.surface == "network") != (ranker.views is not None):
+        raise InputError(
+            f"The policy is for a network. Serve it with recommend and {option('network')}."
+            if ranker.views is None
+            else f"The policy is for users' lists. Tune one with {option('network')}."
+        )
+    requests = requests_of(contents, ranker)
     if not len(requests.candidates):
         raise InputError("No user has a candidate that they may be shown.")
     signals = []

@@ -96,6 +96,7 @@ def contents_of(
     ids = union(ranker.item_ids, business.quotas.item_ids) if business.quotas else ranker.item_ids
     manifest = Manifest(
         fix=rules.fix,
+        surface="users" if ranker.views is None else "network",
         n=ranker.n,
         items=len(ranker.item_ids),
         rule=rules.frozen or PlainRule(),

@@ -88,6 +88,7 @@ class Manifest(Record):
     """All of a policy but its items' ids.
 
     Attributes:
+        surface: Whether it is for users' lists, or for the links of a network of similar items.
         items: The number of items that the rules were fitted on. They are the table's first rows.
         rule: How to rank with no memory of other requests.
         live: How to rank while counting what is shown, if that differs.
@@ -98,6 +99,7 @@ class Manifest(Record):
 
     format_version: int = POLICY_VERSION
     fix: str
+    surface: Literal["users", "network"] = "users"
     n: PositiveInt
     items: PositiveInt
     rule: AnyRule

@@ -115,7 +115,10 @@ def tune(
         True
         >>> tuning.policy.write("policy")
     """
-    budget, wanted = read_budget(metric, max_loss, confidence, max_segment_loss), _wanted(families)
+    budget, wanted = (
+        read_budget(metric, max_loss, confidence, max_segment_loss),
+        wanted_families(families),
+    )
     check_count("seed", seed, least=0)
     if segment is not None and users is None:
         raise InputError(
@@ -146,7 +149,7 @@ def tune(
         train, held_out, n=n, popularity=ranked, popularity_by=popularity_by, allowed=rules.allowed
     )
     ranker = rules.ranker(train, as_scorer(train, model, seed=seed))
-    notes += _check_depth(ranker.scorer.export, n) if ranker.scorer.export else []
+    notes += check_depth(ranker.scorer.export, n) if ranker.scorer.export else []
     if len(ranker.user_ids) < 2:
         raise InputError("tune needs the scores of at least 2 users: one to fit on, one to serve.")
 
@@ -213,7 +216,7 @@ def tune(
     )
 
 
-def _wanted(families: Iterable[str] | None) -> list[str]:
+def wanted_families(families: Iterable[str] | None) -> list[str]:
     listed = [families] if isinstance(families, str) else families or FIXES
     names = [name.strip().lower() for each in listed for name in each.split(",")]
     for name in names:
@@ -240,7 +243,7 @@ def _train_and_test(
     return train, test, notes
 
 
-def _check_depth(export: ExportedLists, n: int) -> list[str]:
+def check_depth(export: ExportedLists, n: int) -> list[str]:
     """Refuse an export that leaves a fix nothing to choose from, and warn of one with little."""
     name, advice = export.source.name, f"Export each user's top {_DEEP * n:,} or more, with scores."
     if export.longest <= n:

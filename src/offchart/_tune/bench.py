@@ -31,7 +31,7 @@ Lists = NDArray[np.int32]
 
 DEPTH = 400
 # How far the chance of a hit looks ahead where the test set does not say: its usual and its most.
-_USUAL_DAYS, _MOST_DAYS = 14.0, 90.0
+USUAL_DAYS, MOST_DAYS = 14.0, 90.0
 
 
 class Pool(Remembering):
@@ -156,7 +156,7 @@ class Bench:
         is_tested = np.zeros(len(hashes), bool)
         is_tested[tested[tested >= 0]] = True
         rows = np.lexsort((hashes, ~is_tested))[:most]
-        self.pool = _pool_of(ranker, rows[np.argsort(hashes[rows])])
+        self.pool = pool_of(ranker, rows[np.argsort(hashes[rows])])
         in_pool = np.full(len(hashes) + 1, -1)
         in_pool[self.pool.rows] = np.arange(len(rows))
         self.places = in_pool[tested]
@@ -167,7 +167,7 @@ class Bench:
         """All users, who are fitted on and then served, as by a policy in a batch."""
         ranker, pool = self.pool.ranker, self.pool
         if ranker.unrestricted is not ranker:
-            pool = _pool_of(ranker.unrestricted, pool.rows)
+            pool = pool_of(ranker.unrestricted, pool.rows)
         return Split(pool, self.pool, self._feedback(pool), self.pool)
 
     @cached_property
@@ -209,19 +209,19 @@ class Bench:
         hits = np.where(self.pool.ranker.allowed_items, 0, -1).astype(np.int8)[items]
         hits[self.places[found.hit_users], found.hit_ranks] = 1
         tries = np.bincount(self.places[self.places >= 0], minlength=len(items))
-        return Feedback(hits, tries, _days_ahead(self.judge), self._seed)
+        return Feedback(hits, tries, days_ahead(self.judge), self._seed)
 
 
-def _pool_of(ranker: Ranker, rows: NDArray[np.intp]) -> Pool:
+def pool_of(ranker: Ranker, rows: NDArray[np.intp]) -> Pool:
     return Pool(ranker, rows, Candidates(*ranker.candidates(max(DEPTH, ranker.n), rows)))
 
 
-def _days_ahead(judge: Judge) -> float:
+def days_ahead(judge: Judge) -> float:
     """Return the length of the test period, if it follows the log."""
     test, end = judge.test, latest_time(judge.train)
     if test is None or end is None or not has_times(test) or np.median(times_of(test)) < end:
-        return _USUAL_DAYS
-    return float(np.clip((times_of(test).max() - end) / 86_400, 1, _MOST_DAYS))
+        return USUAL_DAYS
+    return float(np.clip((times_of(test).max() - end) / 86_400, 1, MOST_DAYS))
 
 
 def _mass_of(ranker: Ranker, rows: NDArray[np.intp], transform: str | None) -> Values:
