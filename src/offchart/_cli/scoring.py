@@ -28,6 +28,9 @@ MaxPerList = Annotated[int | None, rule("N", "The most items of one group in a l
 CapBy = Annotated[
     str | None, rule("COLUMN", "The column of --items with the groups of those two. Default: --by.")
 ]
+Network = Annotated[
+    str | None, Option(metavar="EDGES", help="A network of similar items, in place of --recs.")
+]
 Force = Annotated[bool, Option("--force", help="Go on though the policy's check fails.")]
 SmallBatch = Annotated[
     bool, Option("--small-batch", help="The export is meant to have few of the usual users.")
@@ -66,9 +69,9 @@ def open_policy(folder: Path, new_price: NewPrice = None) -> "oc.Policy":
     return policy.with_new_price(new_price) if new_price else policy
 
 
-def check_one(model: str | None, recs: str | None) -> None:
-    """Refuse anything but one of --model and --recs."""
-    if (model is None) == (recs is None):
+def check_one(model: str | None, recs: str | None, network: str | None = None) -> None:
+    """Refuse anything but one of --model, --recs and, where a command has it, --network."""
+    if [model, recs, network].count(None) != 2:
         raise InputError(
             "Give one recommender: --model SPEC, such as item-knn:k=10, or --recs FILE for an "
             "export of your own lists."
@@ -93,9 +96,10 @@ def deliver(
     show_notes(table.notes)
     table.write(output)
     columns: dict[str, Any] = table_of(table)
-    users, items = (int((np.bincount(columns[key].codes) > 0).sum()) for key in ("user", "item"))
+    sides = ("user", "item") if "user" in columns else ("source", "target")
+    users, items = (int((np.bincount(columns[key].codes) > 0).sum()) for key in sides)
     rows = len(columns["rank"])
-    sizes = counted(rows, "row"), counted(users, "user"), counted(items, "item")
+    sizes = counted(rows, "row"), counted(users, sides[0]), counted(items, sides[1])
     say(f"Wrote {output}: {', '.join(sizes)}")
     if as_json:
         written = WrittenLists(
