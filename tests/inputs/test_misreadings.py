@@ -7,8 +7,7 @@ from scipy.sparse import csr_array
 
 import offchart as oc
 from offchart._data.inputs.counts import read_counts
-from offchart._data.inputs.export import read_exports
-from offchart._models.api import is_spec
+from offchart._models.api import is_spec, read_exports
 from tests.inputs.test_log import pairs
 from tests.inputs.test_ranked import lists_of
 from tests.logs import log_from
@@ -121,7 +120,7 @@ def test_several_lists_for_one_user_are_refused(put, content):
     ],
 )
 def test_ties_and_facts_about_items_are_one_list(put, content):
-    assert lists_of(read_exports(put(content))[0])["u1"] == ["a", "b", "c"]
+    assert lists_of(oc.read_scores(put(content)))["u1"] == ["a", "b", "c"]
 
 
 def test_name_picks_an_algorithm_or_else_names_the_recommender():
@@ -130,8 +129,8 @@ def test_name_picks_an_algorithm_or_else_names_the_recommender():
     with pytest.raises(oc.InputError, match=r'no algorithm "bpr"\. Choose from: "als"'):
         oc.read_scores(lists | {"algorithm": ["als"]}, name="bpr")
     two = {"user": ["u1", "u1"], "item": ["a", "b"], "algorithm": ["als", "bpr"]}
-    assert list(oc.read_exports(two, name="new")) == ["new als", "new bpr"]
-    assert list(oc.read_exports(two, name="bpr")) == ["bpr"]
+    assert list(read_exports(two, name="new")) == ["new als", "new bpr"]
+    assert list(read_exports(two, name="bpr")) == ["bpr"]
 
 
 def test_a_folder_is_an_export_unless_it_has_a_models_name(put):

@@ -67,8 +67,8 @@ def test_a_job_is_announced_once_and_only_if_it_is_long(job, caplog, request):
 @pytest.mark.parametrize(
     ("job", "transposed", "who", "keyword"),
     [
-        (oc.item_knn, False, 'The user "u0", with 200,000 items', "max_user_items="),
-        (oc.neighbors, False, 'The user "u0", with 200,000 items', "max_user_items="),
+        (oc.item_knn, False, "One user, with 200,000 items", "max_user_items="),
+        (oc.neighbors, False, "One user, with 200,000 items", "max_user_items="),
         (oc.user_knn, True, 'The item "i0", with 200,000 users', "max_item_users="),
     ],
 )
@@ -78,7 +78,7 @@ def test_an_outlier_is_named_before_the_search_begins(job, transposed, who, keyw
         job(log)
     estimate, outlier = caplog.messages
     assert "40 billion operations" in estimate
-    assert all(words in outlier for words in (who, "% of that work", f"{keyword}450."))
+    assert all(words in outlier for words in (who, "% of that work", f"{keyword}450)."))
 
 
 @pytest.mark.usefixtures("stop_at_the_search")
@@ -100,10 +100,11 @@ def test_several_robots_are_counted_with_their_share():
 def test_the_flag_that_the_terminal_names_leaves_the_robot_out(cli):
     pairs = [("robot", item) for item in range(3000)] + [(i // 2, i) for i in range(3000)]
     pd.DataFrame(pairs, columns=["user", "item"]).to_csv("log.csv", index=False)
-    advice = cli("neighbors", "log.csv").stderr.partition("read the log with ")[2]
+    before, _, advice = cli("neighbors", "log.csv").stderr.partition("read the log with ")
+    assert "robot" not in before
     flag, cap = advice.partition(".")[0].split()
-    capped = cli("neighbors", "log.csv", flag, cap).stderr
-    assert 'skipped 3,000 rows of 1 user with more than 77 items: "robot"' in capped
+    capped = cli("neighbors", "log.csv", flag, cap, "--verbose").stderr
+    assert "skipped 3,000 rows of 1 user with more than 77 items" in capped
     assert "square" not in capped
 
 

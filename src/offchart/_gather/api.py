@@ -16,7 +16,7 @@ from offchart._base.reading import Reading
 from offchart._base.web import WebClient
 from offchart._base.words import counted, sample
 from offchart._data.records import Provenance, provenance
-from offchart._data.tables.columns import Coded, Columns
+from offchart._data.tables.output import Coded, Columns
 from offchart._data.tables.writing import check_file, check_output, extension, write_table
 from offchart._gather.address import fill_headers
 from offchart._gather.crawl import Crawl

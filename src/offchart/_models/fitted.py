@@ -89,11 +89,6 @@ def not_a_recommender(model: object) -> InputError:
     )
 
 
-def best_reading(model: FittedModel, known_items: Ids) -> FittedModel:
-    """Return the model. This goes once its last callers have."""
-    return model
-
-
 def input_sources(**models: object) -> dict[str, Source]:
     """Return the file behind each of the models that is an export, by its role in provenance."""
     fitted = {role: each for role, each in models.items() if isinstance(each, FittedModel)}

@@ -143,11 +143,13 @@ def _about_outliers(outliers: Outliers, share: float) -> str:
     other = "item" if noun == "user" else "user"
     size = counted(outliers.largest, other)
     if len(ids) == 1:
-        who = f"The {noun} {sample(ids)}, with {size}, causes"
+        who = f"{f'The item {sample(ids)}' if noun == 'item' else 'One user'}, with {size}, causes"
     else:
-        who = f"{counted(len(ids), noun)} with up to {size}, such as {sample(ids)}, cause"
+        examples = f", such as {sample(ids)}," if noun == "item" else ""  # no user is named
+        who = f"{counted(len(ids), noun)} with up to {size}{examples} cause"
     keyword = option(f"max_{noun}_{other}s")
-    setting = f"{keyword}{outliers.cap}" if keyword.endswith("=") else f"{keyword} {outliers.cap}"
+    in_python = f"oc.Reading({keyword}{outliers.cap})"
+    setting = in_python if keyword.endswith("=") else f"{keyword} {outliers.cap}"
     return (
         f"{who} {percent(share, 0)} of that work, which grows with the square of each {noun}'s "
         f"{other}s. To leave such {noun}s out, read the log with {setting}."

@@ -18,8 +18,7 @@ from offchart._evaluate.long_tail import rank_items
 from offchart._evaluate.neighborhoods import NeighborhoodBias, Side, bias_notes, neighborhood_bias
 from offchart._fixes.bayes import Bayes
 from offchart._models.forecast import announce, search_work
-from offchart._models.rescored import bayes_neighbors
-from offchart._models.similarity import cosine_neighbors
+from offchart._models.similarity import bayes_neighbors, cosine_neighbors
 from offchart._neighbors.result import NeighborsAudit, favors_popular
 from offchart._network.accuracy import judge_of
 from offchart._network.api import measure_networks, network_details

@@ -14,7 +14,7 @@ from offchart._base.source import Source
 from offchart._base.words import counted, sample
 from offchart._data.ids import Ids
 from offchart._data.inputs.columns import read_table
-from offchart._data.tables.columns import Coded
+from offchart._data.tables.output import Coded
 from offchart._data.tables.table import Table
 from offchart._study.result import Medium
 

@@ -9,7 +9,7 @@ from scipy.sparse import coo_array, issparse
 
 from offchart._base.errors import InputError, option
 from offchart._base.notes import remark, text_of, warning
-from offchart._base.reading import Reading, listed
+from offchart._base.reading import Reading
 from offchart._base.source import Source
 from offchart._base.words import counted
 from offchart._data.ids import Ids
@@ -19,6 +19,7 @@ from offchart._data.inputs.headings import USER, VISIT
 from offchart._data.inputs.left_out import apply_caps, giant_user_notes, without_placeholders
 from offchart._data.inputs.log_columns import choose_columns
 from offchart._data.inputs.pairs import sum_pairs
+from offchart._data.inputs.shapes.pairs import missing_items
 from offchart._data.inputs.shapes.rows import LOG, as_rows
 from offchart._data.inputs.timestamps import read_times
 from offchart._data.interactions import Interactions, Origin, PairRows, Traits, activity, select
@@ -214,18 +215,11 @@ def _read_ids(
                 )
                 notes.append((warning if filled else remark)(text, table.name))
                 break
-    items, no_item, more = read(roles.taken["item"], "item", _missing_items(reading))
+    items, no_item, more = read(roles.taken["item"], "item", missing_items(reading))
     if empty := np.count_nonzero(no_user | no_item):
         text = f"skipped {counted(empty, 'row')} with an empty user or item."
         notes.append(warning(text, table.name))
     return users, items, (users.codes >= 0) & (items.codes >= 0), notes + more
-
-
-def _missing_items(reading: Reading) -> tuple[str, ...] | None:
-    """Return the `missing` of items. That user 0 is nobody says nothing of item 0."""
-    if not (given := listed(reading.missing)):
-        return None if reading.missing is None else ()
-    return tuple(each for each in given if not each.removesuffix(".0").isdecimal()) or None
 
 
 def _in_use(ids: Ids, codes: NDArray[np.int32]) -> tuple[Ids, NDArray[np.int32]]:

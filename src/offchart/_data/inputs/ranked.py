@@ -92,7 +92,7 @@ def run_starts(owners: NDArray[Any]) -> NDArray[np.intp]:
 
 def _sorted(owners: NDArray[np.int32], keys: list[Numbers]) -> NDArray[Any]:
     """Return `np.lexsort` by owner and keys, several times faster where few rows of a list tie."""
-    order = np.argsort(keys[0])  # not stable, so the ties are sorted again
+    order: NDArray[Any] = np.argsort(keys[0])  # not stable, so the ties are sorted again
     order = order[stable_order(owners[order])]
     firsts, lists = keys[0][order], owners[order]
     same = (lists[1:] == lists[:-1]) & ((firsts[1:] == firsts[:-1]) | np.isnan(firsts[:-1]))

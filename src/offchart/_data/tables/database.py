@@ -53,8 +53,8 @@ def query_on_disk(
             database.execute(f"SET memory_limit = '{megabytes * _spilling_threads():.0f}MB'")
             paths = [spell(file) or str(file) for file in files]
             stored = database.read_parquet(paths, hive_partitioning=False)
-            reader: pa.RecordBatchReader = stored.query("stored", query).to_arrow_reader(rows)
-            yield from map(pa.table, reader)
+            result: Any = stored.query("stored", query)
+            yield from map(pa.table, result.to_arrow_reader(rows))
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise disk_error(error) from error
 

@@ -412,7 +412,7 @@ class Table:
             ) from error
 
     def _note(self, *notes: str) -> None:
-        self.notes += [note for note in notes if note not in self.notes]
+        self.notes += [note for note in dict.fromkeys(notes) if note not in self.notes]
 
 
 def _texts(cells: pa.Array) -> list[str]:

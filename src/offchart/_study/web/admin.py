@@ -14,7 +14,7 @@ from fastapi import APIRouter, Form, HTTPException, Query, Response
 from offchart._base.errors import InputError
 from offchart._base.files import scratch_folder
 from offchart._base.notes import is_warning
-from offchart._data.tables.columns import Columns
+from offchart._data.tables.output import Columns
 from offchart._report.api import report
 from offchart._study.export import export_columns, write_for_spreadsheet
 from offchart._study.folder import set_closed

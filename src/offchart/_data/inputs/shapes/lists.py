@@ -24,7 +24,7 @@ _MEASURES = (SCORE, SIMILARITY, VALUE, DISTANCE, TIME)
 _PLACE = "\0place"  # the path of each entry's place in its list, which no field can have
 
 
-class Leaf(NamedTuple):
+class NestedField(NamedTuple):
     """A column of the table, or a field inside one, with its first cells."""
 
     column: int
@@ -40,7 +40,7 @@ class Leaf(NamedTuple):
         return pair if len(named) > 1 and is_heading(pair) else named[-1]
 
 
-LeavesOf = Callable[[Cells], list[Leaf]]
+FieldsOf = Callable[[Cells], list[NestedField]]
 
 
 def unfold_lists(table: Table, pair: PairRoles, decoders: dict[int, Decoder]) -> Table | None:
@@ -50,10 +50,10 @@ def unfold_lists(table: Table, pair: PairRoles, decoders: dict[int, Decoder]) ->
     if (not wanted and _has_pairs(plain, pair)) or (not table.has_header and min(decoders) > 1):
         return None
 
-    def fields_of(cells: Cells) -> list[Leaf]:
+    def fields_of(cells: Cells) -> list[NestedField]:
         decoded = {at: decoders[at](c) if at in decoders else c for at, c in cells.items()}
         named = ((at, leaves(f"{at}.{table.names[at]}", each)) for at, each in decoded.items())
-        return [Leaf(at, path, inner) for at, found in named for path, inner in found]
+        return [NestedField(at, path, inner) for at, found in named for path, inner in found]
 
     fields = [each for at in range(len(table.names)) for each in _first(table, at, fields_of)]
     outer = [each for each in fields if not is_list(each.cells.type)]
@@ -98,7 +98,7 @@ def unfold_lists(table: Table, pair: PairRoles, decoders: dict[int, Decoder]) ->
     return unfolded(table, _distinct(header), origins, unfold, roles=roles, note=note)
 
 
-def _first(table: Table, column: int, fields_of: LeavesOf) -> list[Leaf]:
+def _first(table: Table, column: int, fields_of: FieldsOf) -> list[NestedField]:
     """Return the fields of a column's first cells. A bad cell is reported if it is read."""
     cells = table.first_cells(column)
     for rows in (len(cells), 1, 0):
@@ -114,7 +114,7 @@ def _has_pairs(names: list[str], pair: PairRoles) -> bool:
     return owner is not None and member is not None and owner != member
 
 
-def _unfold_records(table: Table, fields: list[Leaf], fields_of: LeavesOf) -> Table:
+def _unfold_records(table: Table, fields: list[NestedField], fields_of: FieldsOf) -> Table:
     """Make a column of each field, where no list is needed."""
 
     def unfold(cells: Cells, first: int) -> NewRows:
@@ -129,10 +129,10 @@ def _unfold_records(table: Table, fields: list[Leaf], fields_of: LeavesOf) -> Ta
     return unfolded(table, header, origins, unfold, roles={}, note=note)
 
 
-def _main_list(table: Table, lists: list[Leaf], pair: PairRoles) -> Leaf:
+def _main_list(table: Table, lists: list[NestedField], pair: PairRoles) -> NestedField:
     """Return the list that holds the members."""
 
-    def fit(field: Leaf) -> tuple[bool, ...]:
+    def fit(field: NestedField) -> tuple[bool, ...]:
         name = field.heading
         given = pair.member_col is not None and plain_name(pair.member_col) == plain_name(name)
         recommended = is_recommended(name) == bool(pair.measure)
@@ -149,7 +149,9 @@ def _main_list(table: Table, lists: list[Leaf], pair: PairRoles) -> Leaf:
     return best[0]
 
 
-def _owner(table: Table, outer: list[Leaf], main: Leaf, pair: PairRoles) -> Leaf:
+def _owner(
+    table: Table, outer: list[NestedField], main: NestedField, pair: PairRoles
+) -> NestedField:
     """Return the field that says whose each list is."""
     names = [each.heading for each in outer]
     if (at := pair.find_owner(names)) is not None:
@@ -167,13 +169,13 @@ def _owner(table: Table, outer: list[Leaf], main: Leaf, pair: PairRoles) -> Leaf
     )
 
 
-def _is_length(field: Leaf, main: Leaf) -> bool:
+def _is_length(field: NestedField, main: NestedField) -> bool:
     """Whether a field is one number throughout, or the length of each list."""
     texts, sizes = _first_texts(field.cells), [*map(str, _sizes(main.cells))]
     return _is_numeric(field.cells) and (len(set(texts)) == 1 or texts == sizes)
 
 
-def _runs_beside(field: Leaf, main: Leaf) -> bool:
+def _runs_beside(field: NestedField, main: NestedField) -> bool:
     """Whether a column's lists are as long as the members', as their scores are."""
     sizes = [_sizes(each.cells) for each in (field, main)]
     if len(sizes[0]) != len(sizes[1]):
@@ -181,13 +183,13 @@ def _runs_beside(field: Leaf, main: Leaf) -> bool:
     return _is_measure(field.heading) or bool(sizes[0].any() and (sizes[0] == sizes[1]).all())
 
 
-def _entries(fields: list[Leaf], paths: list[str]) -> tuple[list[Leaf], NDArray[Any]]:
+def _entries(fields: list[NestedField], paths: list[str]) -> tuple[list[NestedField], NDArray[Any]]:
     """Return each entry's place and fields, from the lists at some paths, and its old row."""
     lists = {each.path: each for each in fields}
     sizes = _sizes(lists[paths[0]].cells)
     old_rows = np.repeat(np.arange(len(sizes)), sizes)
     places = np.arange(len(old_rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    found = [Leaf(lists[paths[0]].column, _PLACE, pa.array(places + 1))]
+    found = [NestedField(lists[paths[0]].column, _PLACE, pa.array(places + 1))]
     for field in (lists[path] for path in paths if path in lists):
         own = _sizes(field.cells)
         entries = pc.list_flatten(_as_list(field.cells))
@@ -195,11 +197,11 @@ def _entries(fields: list[Leaf], paths: list[str]) -> tuple[list[Leaf], NDArray[
             whole = np.repeat(own == sizes, sizes)
             rows = np.repeat(np.cumsum(own) - own, sizes) + places
             entries = take(entries, pa.array(rows, mask=~whole))
-        found += [Leaf(field.column, *each) for each in leaves(field.path, entries)]
+        found += [NestedField(field.column, *each) for each in leaves(field.path, entries)]
     return found, old_rows
 
 
-def _member(main: Leaf, fields: list[Leaf], pair: PairRoles) -> Leaf:
+def _member(main: NestedField, fields: list[NestedField], pair: PairRoles) -> NestedField:
     """Return the field of the entries that is the item or the target."""
     if not fields:
         raise InputError(f'The entries of "{main.heading}" are empty. Export them again.')
@@ -213,7 +215,7 @@ def _member(main: Leaf, fields: list[Leaf], pair: PairRoles) -> Leaf:
     return next(ids, fields[0])
 
 
-def _entry_headings(main: Leaf, entries: list[Leaf], pair: PairRoles) -> list[str]:
+def _entry_headings(main: NestedField, entries: list[NestedField], pair: PairRoles) -> list[str]:
     """Return the headings of the member and the other fields. One unnamed number is the measure."""
     is_map, header = pa.types.is_map(main.cells.type), [pair.member]
     for field in entries[1:]:
