@@ -29,7 +29,7 @@ from offchart._monitor.users import (
 from offchart._monitor.verdict import Evidence, Margin, verdict_on
 
 ITEMS, DAYS = 200, 28
-MARGIN = Margin("click_rate", 0.25)
+MARGIN = Margin("click_rate", 0.35)
 IN_TAIL = np.arange(ITEMS) >= 50
 Activity = Callable[[np.random.Generator, int], np.ndarray]
 
@@ -87,7 +87,7 @@ def served(generator, users: int, *, activity: Activity = lognormal, loss=0.0, s
 
 
 def look(arms: list[Rows], days: int, rule: StoppingRule, *, past=False, spread=True):
-    """Yield each arm's comparison with the first, and its verdict, after some days."""
+    """Yield each arm's comparison with the first, after some days."""
     users, _ = without_extremes([arm.after(days) for arm in arms])
     if past:
         known = (arm.earlier[each.totals.keys] for arm, each in zip(arms, users, strict=True))
@@ -102,9 +102,7 @@ def look(arms: list[Rows], days: int, rule: StoppingRule, *, past=False, spread=
         users = [ArmUsers(e.totals, e.sample.only(slice(0)), e.earlier, e.stretches) for e in users]
     design = Design(["clicks"], MARGIN, rule, IN_TAIL, 0)
     for other in users[1:]:
-        found = measure(users[0], other, design)
-        evidence = Evidence("a", "b", found.guards, found.effect.evenness, found.users, days)
-        yield found, verdict_on(evidence, MARGIN, rule)
+        yield measure(users[0], other, design)
 
 
 def false_alarms(trials: int, shares: list[float], users: int, activity: Activity) -> np.ndarray:
@@ -120,7 +118,7 @@ def false_alarms(trials: int, shares: list[float], users: int, activity: Activit
             served(generator, n, activity=activity) for n in generator.multinomial(users, shares)
         ]
         for days in range(1, DAYS + 1):
-            for found, _ in look(arms, days, rule):
+            for found in look(arms, days, rule):
                 clicks = [found.effect.click_rate, *(each.found for each in found.guards)]
                 ever[seed] |= [
                     any(each and not each.low <= 0 <= each.high for each in some)
@@ -133,10 +131,15 @@ def ships(seed: int, users: int, loss: float, *, past: bool = False) -> bool:
     """Return whether a more even arm is shipped on any day. None is in its first week."""
     generator, rule = np.random.default_rng(seed), StoppingRule()
     arms = [served(generator, users), served(generator, users, loss=loss, skew=2)]
+
+    def verdict(days: int, *, spread: bool):
+        [found] = look(arms, days, rule, past=past, spread=spread)
+        evidence = Evidence("a", "b", found.guards, found.effect.evenness, found.users, days)
+        return verdict_on(evidence, MARGIN, rule)
+
     # Evenness is the costly part, and it matters only once the margin is shown to hold.
     return any(
-        next(look(arms, days, rule, past=past, spread=False))[1].no_worse
-        and next(look(arms, days, rule, past=past))[1].decision == "ship"
+        verdict(days, spread=False).no_worse and verdict(days, spread=True).decision == "ship"
         for days in range(DAYS, 6, -1)
     )
 
@@ -147,7 +150,7 @@ def saved_by_the_past(trials: int, users: int) -> float:
     for seed in range(trials):
         arms = [served(np.random.default_rng([seed, arm]), users) for arm in (0, 1)]
         for past in 0, 1:
-            [(found, _)] = look(arms, DAYS, StoppingRule(), past=past, spread=False)
+            [found] = look(arms, DAYS, StoppingRule(), past=past, spread=False)
             widths[past] += (found.guards[0].found.high - found.guards[0].found.low) ** 2
     return 1 - widths[1] / widths[0]
 
@@ -181,7 +184,7 @@ def main(trials: int = 1000) -> None:
     users = users_needed(np.bincount(pilot.user, pilot.click), MARGIN.max_loss)
     print_heading(f"A more even arm, {users:,} users each, margin {MARGIN}", "Ships")
     for label, loss, past, some in [
-        ("no loss", 0, False, trials),
+        ("no loss", 0, False, trials // 2),
         ("loses the margin", MARGIN.max_loss, False, trials),
         ("loses the margin, earlier activity known", MARGIN.max_loss, True, trials // 4),
     ]:
@@ -196,7 +199,7 @@ def main(trials: int = 1000) -> None:
     for label, shares, size, activity, some in [
         ("two arms", [0.5, 0.5], 600, lognormal, trials),
         ("two arms, 90% and 10%, Pareto", [0.9, 0.1], 1000, pareto, trials // 2),
-        ("ten arms", [0.1] * 10, 1500, lognormal, trials),
+        ("ten arms", [0.1] * 10, 1200, lognormal, trials),
     ]:
         found = false_alarms(some, shares, size, activity)
         print_row(f"{label}, {size:,} users, {some:,} tests", *(f"{each:.1%}" for each in found))

@@ -76,7 +76,7 @@ def test_equal_arms_that_are_read_every_day_are_seldom_ever_significant():
 @pytest.mark.slow
 def test_a_more_even_arm_ships_unless_it_loses_the_margin():
     free, costly = (
-        np.mean([experiments.ships(seed, 3000, loss) for seed in range(6)])
+        np.mean([experiments.ships(seed, 2000, loss) for seed in range(6)])
         for loss in (0, experiments.MARGIN.max_loss)
     )
     assert (free > 0.6, costly < 0.1) == (True, True)

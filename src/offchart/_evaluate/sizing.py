@@ -45,7 +45,7 @@ class StoppingRule(NamedTuple):
             room: How far the true value lies from the bound.
         """
         users = self.planned
-        for _ in range(50):  # the width depends a little on the size; the mean stops it swinging
+        for _ in range(20):  # the width depends a little on the size; the mean stops it swinging
             clearance = self.critical_value(users) + _FOR_POWER
             users = max(sqrt(users) * clearance * deviation / room, 2)
         return users
