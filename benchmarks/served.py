@@ -1,9 +1,10 @@
 """`monitor` on a large served log: its peak memory, and its time against DuckDB's counting.
 
-python -m benchmarks.served [MILLIONS OF ROWS]
+python -m benchmarks.served [MILLIONS OF ROWS] [events]
 
 The simulated log has 30 days, two arms, 200,000 items, and a user for every 20 rows, with text ids.
-At the default of 100 million rows it takes 4.5 GB of disk, and is deleted afterwards.
+At the default of 100 million rows it takes 4.5 GB of disk, and is deleted afterwards. With
+`events`, each row has an event id and each click a row of its own, which `monitor` must join.
 """
 
 import sys
@@ -30,7 +31,7 @@ COUNTING = """
 """
 
 
-def write_log(path: Path, millions: int) -> None:
+def write_log(path: Path, millions: int, *, events: bool = False) -> None:
     generator = np.random.default_rng(0)
 
     def ids(prefix: str, numbers: np.ndarray) -> pa.Array:
@@ -47,6 +48,14 @@ def write_log(path: Path, millions: int) -> None:
                 "click": (generator.random(BATCH) < 0.03).astype(int),
                 "arm": pa.array(["control", "fixed"]).take(users % 2),
             }
+            if events:
+                clicked = np.flatnonzero(columns.pop("click"))
+                rows = np.r_[:BATCH, clicked]
+                columns = {name: each.take(rows) for name, each in columns.items()}
+                columns["event"] = pa.array(["impression", "click"]).take(
+                    1 * (np.arange(len(rows)) >= BATCH)
+                )
+                columns["event_id"] = 2 * BATCH * batch + np.arange(len(rows))
             layout = csv.WriteOptions(include_header=not batch, quoting_style="none")
             csv.write_csv(pa.table(columns), file, layout)
 
@@ -61,13 +70,17 @@ def with_duckdb(path: str):
         return timed(lambda: database.execute(COUNTING, [path]).fetchall()[0][0], runs=1)
 
 
-def main(millions: int = 100) -> None:
+def main(millions: int = 100, *, events: bool = False) -> None:
     DATA.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=DATA) as folder:
         path = Path(folder) / "served.csv"
-        write_log(path, millions)
+        write_log(path, millions, events=events)
         oc.monitor(pa.table({"user": [*"abcd"], "item": [*"xyxy"], "arm": [*"aabb"]}))  # compiles
         ours, our_peak = isolated(with_offchart, str(path))
+        if events:
+            assert ours.result == millions * BATCH
+            print(f"{ours.result:,} slots as events: {ours.wall:.1f} s, {our_peak / 1e9:.2f} GB")
+            return
         peer, peer_peak = isolated(with_duckdb, str(path))
     assert ours.result == peer.result == millions * BATCH
     print_heading("Rows", "offchart, clock s / GB", "DuckDB, clock s / GB", "Times DuckDB's clock")
@@ -76,4 +89,4 @@ def main(millions: int = 100) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[1:2]), events="events" in sys.argv)

@@ -236,8 +236,7 @@ def measure(control: ArmUsers, other: ArmUsers, design: Design) -> Measured:
     for outcome in design.outcomes:
         metric = next((key for key, amount in RATES.items() if amount == outcome), None)
         if metric:
-            first, second = means_of(control, other, outcome, per_slot=True)
-            rates[metric] = compare_means(first, second, critical_value)
+            rates[metric] = _rate(control, other, outcome, critical_value)
         first, second = means_of(control, other, outcome, per_slot=False)
         found = compare_means(first, second, critical_value)
         if first and second and found and (first.active or second.active):
@@ -247,6 +246,28 @@ def measure(control: ArmUsers, other: ArmUsers, design: Design) -> Measured:
             )
     effect = _effect(shown_alike(control, other), rates, design, critical_value)
     return Measured(effect, guards, users, critical_value)
+
+
+def _rate(
+    control: ArmUsers, other: ArmUsers, outcome: str, critical_value: float
+) -> Difference | None:
+    """Compare two rates. Earlier activity narrows the interval, and leaves the rates as counted."""
+    first, second = means_of(control, other, outcome, per_slot=True)
+    found = compare_means(first, second, critical_value)
+    if found is None or control.earlier is None:
+        return found
+    first, second = means_of(replace(control, earlier=None), other, outcome, per_slot=True)
+    plain = compare_means(first, second, critical_value) or found
+    ends: dict[str, float] = {
+        "low": min(found.low, plain.difference),
+        "high": max(found.high, plain.difference),
+    }
+    if (change := found.relative) and plain.change is not None:
+        ends |= {
+            "change_low": min(change.low, plain.change),
+            "change_high": max(change.high, plain.change),
+        }
+    return plain.model_copy(update=ends)
 
 
 def compare_arms(

@@ -31,6 +31,8 @@ _METHOD = (
     "Evenness and coverage grow with the number of slots, so the larger of two sides is cut down, "
     "by whole users, to the slots of the smaller. Their standard errors come from permuting the "
     "users between the sides. Those of clicks and value are a jackknife over users.",
+    "Where the log has users' activity before the test, the figures per user are adjusted for it, "
+    "which narrows their intervals.",
     "A period is marked as a real change if it differs from the first period since the last mark "
     "by over 5%, and by more than chance explains among so many comparisons.",
 )

@@ -84,12 +84,8 @@ def _brief(result: Monitoring, comparison: ArmComparison) -> Brief:
     verdict, outcomes = comparison.verdict, guarded(result, comparison)
     tone, advice = _TONES[verdict.decision], verdict.advice
     spread = _spread(result, comparison)
-    gains = [
-        _outcome(comparison, name, each) for name, each in outcomes.items() if each.difference > 0
-    ]
-    losses = [
-        _outcome(comparison, name, each) for name, each in outcomes.items() if each.difference <= 0
-    ]
+    gains = [_outcome(comparison, name, each) for name, each in outcomes.items() if each.low > 0]
+    losses = [_cost(comparison, name, each) for name, each in outcomes.items() if each.low <= 0]
     if tone == "bad":  # the reader is told how bad it is, so a benefit has no place here
         is_less_even = comparison.evenness is not None and comparison.evenness.high < 0
         extent, cost = (spread, " ".join(losses)) if is_less_even else (" ".join(losses), "")
@@ -136,6 +132,14 @@ def _outcome(comparison: ArmComparison, name: str, found: Difference) -> str:
     arm, control = f'"{comparison.name}"', f'"{comparison.control}"'
     text = f"In {name}, {arm} differs by {change(found.change)} from {control}"
     return text + ("." if found.change_low is None else f" (likely {_relative_interval(found)}).")
+
+
+def _cost(comparison: ArmComparison, name: str, found: Difference) -> str:
+    if found.difference < 0:
+        return _outcome(comparison, name, found)
+    most = "" if found.change_low is None else f"up to {percent(-found.change_low)} "
+    arm, control = f'"{comparison.name}"', f'"{comparison.control}"'
+    return f"No loss shows in {name}, but {arm} may still be {most}lower than {control}."
 
 
 def _highlights(result: Monitoring, comparison: ArmComparison) -> list[Highlight]:
