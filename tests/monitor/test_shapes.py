@@ -252,6 +252,22 @@ def test_with_a_catalogue_items_with_no_history_are_new_and_in_the_tail():
     )
 
 
+def test_launches_get_their_slots_and_clicks_and_the_good_ones_a_mark():
+    new = pd.DataFrame({"item": np.repeat(["hit", "dud", "lucky"], [40, 40, 1]), "user": range(81)})
+    new["click"] = np.r_[np.arange(40) < 25, np.arange(40) < 5, True].astype(int)
+    launch = pd.DataFrame({"item": ["hit", "dud", "lucky", "unseen"], "slots": [40, 50, None, 9]})
+    served = pd.concat([ROWS[["item", "user", "click"]], new])
+    result = oc.monitor(served, log=ROWS[["user", "item"]], launch=launch)
+    assert [(e.item, e.promised, e.slots, e.clicks, e.doing_well) for e in result.launches] == [
+        ("hit", 40, 40, 25, True),
+        ("dud", 50, 40, 5, False),
+        ("lucky", None, 1, 1, False),
+        ("unseen", 9, 0, 0, False),
+    ]
+    assert (result.arms[0].unknown_share, result.arms[0].cold_share) == (0, 81 / 381)
+    assert "Launches" in [each.title for each in result.sections()]
+
+
 def test_the_network_that_people_were_shown():
     generator = np.random.default_rng(0)
     rows = ROWS.assign(page=[f"i{each}" for each in generator.integers(0, 20, len(ROWS))])

@@ -30,6 +30,12 @@ def monitor(
     catalog: Annotated[
         str | None, Option(metavar="FILE", help="The items that may be shown, new ones included.")
     ] = None,
+    launch: Annotated[
+        str | None, Option(metavar="FILE", help="New items, whose slots and clicks to count.")
+    ] = None,
+    launch_slots: Annotated[
+        int | None, Option(min=1, metavar="N", help="The slots promised to each, by default.")
+    ] = None,
     clicks: Annotated[str | None, Option(metavar="FILE", help="A row for each click.")] = None,
     purchases: Annotated[
         str | None, Option(metavar="FILE", help="A row for each purchase.")
@@ -86,6 +92,8 @@ def monitor(
             [options.named_file(each) for each in served],
             log=log and _log(log, reading.options()),
             catalog=catalog,
+            launch=launch,
+            launch_slots=launch_slots,
             clicks=clicks,
             purchases=purchases,
             within=within,

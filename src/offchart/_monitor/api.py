@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
-import pyarrow as pa
 
 from offchart._base.errors import (
     InputError,
@@ -31,6 +30,7 @@ from offchart._data.records import provenance
 from offchart._evaluate.gates import Gates, Subject
 from offchart._evaluate.intervals.sequential import PLANNED_USERS
 from offchart._evaluate.sizing import StoppingRule
+from offchart._launch.releases import LaunchLike, read_releases
 from offchart._monitor.arms import describe_arms, made_comparable
 from offchart._monitor.experiment import (
     Design,
@@ -46,10 +46,9 @@ from offchart._monitor.joining import seconds_in
 from offchart._monitor.periods import Calendar, Every, as_date
 from offchart._monitor.reading import ServedColumns
 from offchart._monitor.result import RATES, SERVED_METRICS, Guarded, Monitoring, ServedArm
+from offchart._monitor.surfaces import launches_shown, networks_shown
 from offchart._monitor.tallies import Totals, tally_arms, tally_stretches
 from offchart._monitor.verdict import Margin, best_arm
-from offchart._network.api import network
-from offchart._network.result import Network
 from offchart._ranking.allowed import IdsLike, read_ids
 from offchart._report.details import Details, Field, Listing
 from offchart._report.outcomes import group_listing, part_field
@@ -68,6 +67,8 @@ def monitor(
     *,
     log: LogLike | None = None,
     catalog: IdsLike | None = None,
+    launch: LaunchLike | None = None,
+    launch_slots: int | None = None,
     clicks: TableLike | None = None,
     purchases: TableLike | None = None,
     within: str = "7d",
@@ -104,6 +105,8 @@ def monitor(
         log: Who played or bought what. It gives the catalogue with its head, mid and tail, and
             each user's activity before the test.
         catalog: The items that may be shown. Those that the log lacks are new, and in the tail.
+        launch: The new items that are being launched, as `recommend` takes them.
+        launch_slots: The slots that were promised to each, where `launch` does not say.
         clicks: A table with a row for each click, and its request id or its user and item.
         purchases: Likewise, with a row for each purchase and perhaps its value.
         within: How long after a slot its user's click or purchase of its item counts, as "24h".
@@ -155,6 +158,8 @@ def monitor(
     listed, sources = None, {}
     if catalog is not None:
         listed, sources["catalog"] = read_ids(catalog, "the catalogue", for_side_table(reading))
+    releases = None if launch is None else read_releases(launch, launch_slots, reading)
+    sources |= {"launch": releases.source} if releases else {}
 
     with files.rows(within=seconds) as rows:
         tallies = tally_arms(rows(), files.outcomes, calendar)
@@ -162,9 +167,8 @@ def monitor(
         first = control_among(list(numbers), control, files.arm_heading)
         names = sorted(numbers, key=lambda name: name != first)
         notes = [*files.notes, *gates.check_names(names)]
-        catalogue = catalogue_of(
-            Ids(files.numbering.items), tallies.values(), interactions, listed, popularity_by
-        )
+        shown, new = Ids(files.numbering.items), releases.item_ids if releases else None
+        catalogue = catalogue_of(shown, tallies.values(), interactions, listed, new, popularity_by)
         exposures = [
             Exposure(
                 name,
@@ -199,7 +203,7 @@ def monitor(
     ]
     grouping = None if by is None else group_items(table, by, catalogue.ids)
     arms, equal_slots = describe_arms(exposures, calendar, grouping, seed)
-    networks, network_notes = _networks(exposures, Ids(files.numbering.items), table, seed)
+    networks, network_notes = networks_shown(exposures, shown, table, seed)
     requirements = gates.requirements(arms)
 
     sources = files.sources | sources | ({"log": interactions.source} if interactions else {})
@@ -222,6 +226,7 @@ def monitor(
             grouping.notes if grouping else (),
             _notes_on(arms, exposures, outcomes),
             network_notes,
+            releases.notes if releases else (),
         ),
         provenance=provenance(
             sources, seed=seed, **settings, split=split and [*map(float, split)], by=by
@@ -239,6 +244,7 @@ def monitor(
         extreme_users=compared.extreme_users,
         split_changes=tuple(map(as_date, compared.cuts)),
         networks=networks,
+        launches=launches_shown(exposures, shown, releases) if releases else (),
         details=_details(exposures, table, grouping),
     )
 
@@ -283,27 +289,6 @@ def _leading_metric(metric: Guarded | None, outcomes: Sequence[str]) -> Guarded 
         column = option("value_col" if metric == "value" else "click_col")
         raise InputError(f"To guard {metric}, every arm needs its column. Name it with {column}.")
     return metric or next(iter(logged), None)
-
-
-def _networks(
-    exposures: Sequence[Exposure], served: Ids, table: ItemTable | None, seed: int
-) -> tuple[tuple[Network, ...], Sequence[str]]:
-    """Audit the links that each arm showed, each weighted by its slots."""
-    graphs = {}
-    for arm in exposures:
-        links = arm.tally.links.totals()
-        if len((links := links.only(links.amounts["slots"] > 0)).keys):
-            ends = np.divmod(links.keys, 2**31)
-            source, target = (pa.array(served.labels, pa.string()).take(each) for each in ends)
-            graphs[arm.name] = pa.table(
-                {"source": source, "target": target, "weight": links.amounts["slots"]}
-            )
-    if not graphs:
-        return (), ()
-    ranked = exposures[0].catalogue.popularity
-    counts = pa.table({"item": pa.array(ranked.ids.labels, pa.string()), "count": ranked.counts})
-    found = network(graphs, popularity=counts, items=table, seed=seed)
-    return found.networks, [note for note in found.notes if " as the " not in note]
 
 
 def _notes_on(

@@ -20,6 +20,7 @@ from offchart._monitor.periods import NO_DAY, Calendar, busy_days
 from offchart._monitor.result import RATES, ServedFigures
 from offchart._monitor.tallies import BUCKETS, SAMPLE_SLOTS, ArmTally
 from offchart._monitor.users import ArmUsers, SampledSlots
+from offchart._ranking.lists import union
 
 Starts = Sequence[int]
 
@@ -59,12 +60,14 @@ def catalogue_of(
     arms: Collection[ArmTally],
     log: Interactions | None,
     listed: Ids | None,
+    launched: Ids | None,
     by: PopularityBy,
 ) -> ServedCatalogue:
     """Return the catalogue: the user's list, or else the log's items, or else every item shown.
 
     Args:
         served: The items of the tallies.
+        launched: New items, which belong to the catalogue whatever else does.
     """
     notes = []
     if log is not None:
@@ -77,10 +80,11 @@ def catalogue_of(
             "With no log of interactions, head, mid and tail are cut by the slots of all arms."
         )
     ids = ranked.ids if listed is None else Ids.sort(listed)[0]
+    ids = ids if launched is None else union(ids, launched)
     name = "the catalogue" if listed is not None or log is None else log.source.name
     places, remarks = match(ids, served, noun="item", names=(name, "the served log"))
     in_ranking = ranked.ids.find(ids)
-    is_cold = in_ranking < 0 if log is not None and listed is not None else None
+    is_cold = in_ranking < 0 if log is not None and (listed or launched) else None
     if is_cold is not None and is_cold.any():
         notes.append(remark(f"{counted(int(is_cold.sum()), 'new item')}, in the tail.", name))
     parts = np.append(ranked.parts, np.int8(TAIL))[in_ranking]

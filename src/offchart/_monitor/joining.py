@@ -19,8 +19,9 @@ from offchart._base.words import counted
 from offchart._data.tables.database import connect
 from offchart._monitor.reading import NONE, OWN_CLICK, SLOT, Batch
 
-_MEMORY = "600MB"
+_MEMORY = "400MB"
 _BATCH_ROWS = 1 << 19
+_EVENTS_AT_ONCE = 5_000_000  # so many fit in that memory
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 # Two servers' clocks differ a little, so a click may be logged just before its slot.
 _SKEW = 60
@@ -83,10 +84,15 @@ def _write(batches: Iterable[Batch], path: Path) -> None:
 def _merge_repeats(database: Any, amounts: Sequence[str]) -> list[str]:
     """Make the view `once`, in which the rows of one event are one row."""
     others = "arm", "user", "item", "source", "request", "kind", *amounts
+    [(events,)] = database.execute(f"SELECT count(*) FROM logged WHERE event != {NONE}").fetchall()
+    database.execute("CREATE TABLE repeated (event BIGINT, extra BIGINT)")
+    parts = -(-events // _EVENTS_AT_ONCE)
+    for part in range(parts):
+        database.execute(f"""
+            INSERT INTO repeated SELECT event, count(*) - 1 FROM logged
+            WHERE event != {NONE} AND event % {parts} = {part} GROUP BY event HAVING count(*) > 1
+        """)
     database.execute(f"""
-        CREATE TABLE repeated AS
-        SELECT event, count(*) - 1 AS extra FROM logged WHERE event != {NONE}
-        GROUP BY event HAVING count(*) > 1;
         CREATE TABLE merged AS
         SELECT event, min("time") AS "time", {", ".join(f'max("{e}") AS "{e}"' for e in others)}
         FROM logged SEMI JOIN repeated USING (event) GROUP BY event;

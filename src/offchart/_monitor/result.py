@@ -10,6 +10,7 @@ from offchart._data.tables.output import Columns
 from offchart._evaluate.gates import Move, Requirement
 from offchart._evaluate.intervals.independent import Difference
 from offchart._evaluate.metrics import COUNT, METRICS, SHARE, Format, decimals
+from offchart._launch.result import Launch
 from offchart._monitor.periods import Every
 from offchart._network.result import Network
 from offchart._report.document import Section, Summary
@@ -256,6 +257,7 @@ class Monitoring(Result):
     extreme_users: int = 0
     split_changes: tuple[date, ...] = ()
     networks: tuple[Network, ...] = ()
+    launches: tuple[Launch, ...] = ()
 
     def summary(self) -> Summary:
         """Return the verdict, the findings and the main tables, as plain data."""

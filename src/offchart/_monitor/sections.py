@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from offchart._base.numerals import count, percent
 from offchart._evaluate.intervals.independent import Difference
+from offchart._launch.result import launch_sections
 from offchart._monitor.charts import over_time
 from offchart._monitor.periods import day_in_words
 from offchart._monitor.result import SERVED_METRICS, Monitoring, ServedArm, in_a_sentence
@@ -27,6 +28,7 @@ _SPREAD = (
 _EARNINGS = "click_rate", "tail_click_rate", "value", "tail_value"
 _FEWER_SLOTS = "One period has fewer slots, so its effect can differ from that of the whole test."
 _WEARS_OFF = "An early lift can wear off."
+_DOING_WELL = "An item is doing well if its click rate beats that of other slots beyond chance."
 _METHOD = (
     "Evenness and coverage grow with the number of slots, so the larger of two sides is cut down, "
     "by whole users, to the slots of the smaller. Their standard errors come from permuting the "
@@ -48,6 +50,7 @@ def sections(result: Monitoring) -> list[Section]:
     found = [
         Section("Requirements and baseline", gates),
         Section("The A/B test", list(_experiment(result))),
+        *launch_sections(result.launches, *[_DOING_WELL] * any(x.clicks for x in result.launches)),
         Section("Over time", [*main, *change_tables(result)]),
         Section("Where the slots went", list(_exposure(result))),
         *(network_sections(result.networks) if result.networks else ()),

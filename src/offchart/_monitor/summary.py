@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from offchart._base.numerals import UNDEFINED, change, count, interval, number, percent
 from offchart._base.words import counted
 from offchart._evaluate.intervals.independent import Difference
+from offchart._launch.result import launch_finding
 from offchart._monitor.periods import day_in_words
 from offchart._monitor.result import (
     SERVED_METRICS,
@@ -31,6 +32,7 @@ _TERMS = {
 
 def summary(result: Monitoring) -> Summary:
     findings = [*_findings(result), *network_findings(result.networks)]
+    findings += [launch_finding(result.launches)] if result.launches else []
     findings += gate_findings(result.requirements, result.moves, SERVED_METRICS)
     tables = [
         figure_table("Arms", "Arm", [(arm.name, arm) for arm in result.arms], _MAIN),

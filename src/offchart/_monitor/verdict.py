@@ -7,8 +7,9 @@ from typing import NamedTuple
 from offchart._base.errors import option
 from offchart._base.numerals import number, percent
 from offchart._base.words import counted
+from offchart._evaluate.budget import Budget, Standing
 from offchart._evaluate.intervals.independent import Difference
-from offchart._evaluate.sizing import StoppingRule
+from offchart._evaluate.sizing import CONFIDENCE, StoppingRule
 from offchart._monitor.result import RATES, ArmComparison, ExperimentCheck, Guarded, ShipVerdict
 
 _WEEK = 7
@@ -30,6 +31,10 @@ class Margin(NamedTuple):
     metric: Guarded | None
     max_loss: float
     is_chosen: bool = False
+
+    def standing(self, found: Difference) -> Standing | None:
+        """Return the verdict of a budget of this size on a measured change."""
+        return Budget(max_loss=self.max_loss, confidence=CONFIDENCE).standing(found.relative)
 
     def __str__(self) -> str:
         return f"{100 * self.max_loss:g}%"
@@ -54,10 +59,7 @@ class Guard(NamedTuple):
         """Return whether the loss is shown to be within the margin."""
         if self.found.low > 0:
             return max(self.active) >= _FEWEST_ACTIVE_USERS
-        low = self.found.change_low
-        return (
-            min(self.active) >= _FEWEST_ACTIVE_USERS and low is not None and low > -margin.max_loss
-        )
+        return min(self.active) >= _FEWEST_ACTIVE_USERS and margin.standing(self.found) == "within"
 
     def is_worse(self, margin: Margin) -> bool:
         """Return whether there is a loss beyond chance, which looks to be past the margin.
