@@ -3,14 +3,20 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._data.records import provenance
-from offchart._ranking.ranker import Ranker
-from offchart._serve.api import as_policy
 from tests.logs import links, listed, log_from, skewed_log
 from tests.scores import candidates, dense_for, histories
 
 LOG = skewed_log(50, 40, 0.15)
 SMALL = log_from(u1="a", u2="a b", u3="a b c", u4="d")
+
+
+LOOSE = {"families": ["prices"], "max_loss": 0.5, "confidence": 0.5, "strict": False}
+
+
+def picks(scorer):
+    lists = candidates(LOG, scorer, 20).items()
+    pairs = [(user, item) for user, row in lists for item, _ in row[::4]]
+    return pd.DataFrame(pairs, columns=["user", "item"])
 
 
 def export(**lists):
@@ -30,10 +36,10 @@ def test_a_dial_turns_the_knob_for_each_user(kind):
 
 def test_a_dial_scales_prices_as_rerank_does():
     scorer = dense_for(LOG)
-    policy = as_policy(oc.Prices(0.5), Ranker(LOG, scorer), provenance({}, seed=0))
+    policy = oc.tune(LOG, scorer, test=picks(scorer), **LOOSE).policy
     table = pd.DataFrame({"user": list(LOG.user_ids), "age": 30})
     table["Open"] = np.arange(len(table)) % 5 / 4
-    lists = listed(oc.recommend(LOG, scorer, fix=oc.Prices(0.5), dial=table, dial_col="open"))
+    lists = listed(oc.recommend(LOG, scorer, fix=policy, dial=table, dial_col="open"))
     for (user, row), share in zip(candidates(LOG, scorer, 400).items(), table["Open"], strict=True):
         assert (
             lists[user]

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 import offchart as oc
+from tests.logs import skewed_log
 from tests.scores import dense_for
-from tests.serve.policies import LOG
 
+LOG = skewed_log(60, 260, 0.2)
 SELLERS = pd.DataFrame(
     {"item": list(LOG.item_ids), "seller": [f"s{at % 7}" for at in range(len(LOG.item_ids))]}
 )
@@ -58,8 +59,7 @@ def test_filling_keeps_the_note_on_a_shallow_export():
         ({"dial": "taste"}, "Give fix= too"),
         ({"live": True, "fix": "xquad:weight=0.5"}, "live= serves a policy"),
         ({"max_per_list": 2}, "items=.*by="),
-        ({"by": "seller"}, "quota= or max_per_list="),
-        ({"max_per_list": 2, "fill": True}, "would break them"),
+        ({"max_per_list": 2, "fill": True, "items": SELLERS, "by": "seller"}, "would break them"),
     ],
 )
 def test_errors_name_keywords(settings, message):

@@ -7,7 +7,9 @@ from typer import Option
 
 import offchart as oc
 from offchart._cli import options, scoring
-from offchart._cli.scoring import check_one, deliver, scorer_of
+from offchart._cli.output import print_json
+from offchart._cli.recommend import deliver
+from offchart._cli.scoring import check_one, scorer_of
 
 
 def audience(
@@ -54,4 +56,6 @@ def audience(
         )
     settings = {"model": model, "per_item": per_item, "max_per_user": max_per_user}
     settings |= {"within_user": within_user, "catalog": catalog, "exclude": exclude}
-    deliver("audience", found, output, as_json=as_json, seed=seed, repeats=repeats, **settings)
+    written = deliver("audience", found, output, seed=seed, repeats=repeats, **settings)
+    if as_json:
+        print_json(written)

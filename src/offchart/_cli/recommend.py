@@ -1,24 +1,32 @@
 """`offchart recommend`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import offchart as oc
 from offchart._base.errors import InputError
+from offchart._base.words import counted
 from offchart._cli import options, scoring
-from offchart._cli.scoring import check_one, deliver, scorer_of
+from offchart._cli.console import say, show_notes
+from offchart._cli.launching import Launching
+from offchart._cli.output import print_json
+from offchart._cli.scoring import check_one, scorer_of
+
+if TYPE_CHECKING:
+    from offchart._data.written import WrittenLists
 
 
-def _serving(metavar: str, text: str) -> Any:
-    return Option(metavar=metavar, help=text, rich_help_panel="Dial and second source")
+def _dial(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="Dial")
 
 
 def recommend(
     log: options.Log,
     output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="Where to write.")],
     reading: options.Reading,
+    launching: Launching,
     running: options.Running,
     model: options.Model = None,
     recs: options.Recs = None,
@@ -53,17 +61,9 @@ def recommend(
         str | None, Option(metavar="FILE", help="The item table for --by, --explain or a fix.")
     ] = None,
     dial: Annotated[
-        str | None, _serving("taste|FILE", "Each user's share of the fix, from 0 to 1.")
+        str | None, _dial("taste|FILE", "Each user's share of the fix, from 0 to 1.")
     ] = None,
-    dial_col: Annotated[str | None, _serving("COLUMN", "The dial's column in FILE.")] = None,
-    second_model: Annotated[
-        str | None, _serving("SPEC", "A model to continue short lists.")
-    ] = None,
-    second_recs: Annotated[str | None, _serving("FILE", "The same from an export.")] = None,
-    second_network: Annotated[str | None, _serving("FILE", "The same from similar items.")] = None,
-    cold_slots: Annotated[
-        int, _serving("N", "Slots for items that only the second source can score.")
-    ] = 0,
+    dial_col: Annotated[str | None, _dial("COLUMN", "The dial's column in FILE.")] = None,
     small_batch: scoring.SmallBatch = False,
     force: scoring.Force = False,
     seed: options.Seed = 0,
@@ -72,12 +72,12 @@ def recommend(
     """Write each user's top N, from a model or your own export, under a fix or a policy."""
     from offchart._data.tables.writing import check_output
     from offchart._fixes.spec import parse_fix
+    from offchart._launch.result import launch_finding
+    from offchart._recommend.sources import WrittenRecommendations
 
     check_one(model, recs)
     if fix is not None and policy is not None:
         raise InputError("Give --fix or --policy, not both.")
-    if [second_model, second_recs, second_network].count(None) < 2:
-        raise InputError("Give only one of --second-model, --second-recs and --second-network.")
     if new_price and not policy:
         raise InputError("--new-price is for items that a policy does not know. Give --policy too.")
     check_output(output)
@@ -85,11 +85,6 @@ def recommend(
     if policy:
         chosen = scoring.open_policy(policy, new_price)
     with running.workers():
-        second = (
-            oc.read_network(second_network, reading=reading.options("network"))
-            if second_network
-            else scorer_of(second_model, second_recs, reading) or None
-        )
         lists = oc.recommend(
             log,
             scorer_of(model, recs, reading),
@@ -105,8 +100,6 @@ def recommend(
             max_per_list=max_per_list,
             dial=dial,
             dial_col=dial_col,
-            second=second,
-            cold_slots=cold_slots,
             fill=fill,
             explain=explain,
             items=items,
@@ -114,13 +107,41 @@ def recommend(
             force=force,
             seed=seed,
             reading=reading.options(),
+            **launching.keywords(reading),
         )
     settings = {"model": model, "fix": chosen and str(chosen), "n": lists.n, "repeats": repeats}
-    settings |= {"fill": fill, "dial": dial, "second_model": second_model, "cold_slots": cold_slots}
-    settings |= {
-        "live": live,
-        "by": cap_by or by,
-        "max_per_list": max_per_list,
-        "new_price": new_price,
-    }
-    deliver("recommend", lists, output, as_json=as_json, seed=seed, **settings)
+    settings |= {"fill": fill, "dial": dial, "live": live, "new_price": new_price}
+    settings |= {"by": cap_by or by, "max_per_list": max_per_list, **launching.settings}
+    written = deliver("recommend", lists, output, seed=seed, **settings)
+    if lists.launches:
+        say(launch_finding(lists.launches))
+    if as_json:
+        print_json(WrittenRecommendations(**dict(written), launches=lists.launches))
+
+
+def deliver(
+    kind: str, table: "oc.Lists | oc.Audience", output: Path, **settings: Any
+) -> "WrittenLists":
+    """Show the warnings, write lists or an audience, and return what was written."""
+    import numpy as np
+
+    from offchart._data.records import provenance
+    from offchart._data.tables.output import table_of
+    from offchart._data.written import WrittenLists
+
+    show_notes(table.notes)
+    table.write(output)
+    columns: dict[str, Any] = table_of(table)
+    users, items = (int((np.bincount(columns[key].codes) > 0).sum()) for key in ("user", "item"))
+    rows = len(columns["rank"])
+    sizes = counted(rows, "row"), counted(users, "user"), counted(items, "item")
+    say(f"Wrote {output}: {', '.join(sizes)}")
+    return WrittenLists(
+        kind=kind,
+        notes=table.notes,
+        provenance=provenance(table.sources, **settings),
+        output=str(output),
+        rows=rows,
+        users=users,
+        items=items,
+    )

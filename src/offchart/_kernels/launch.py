@@ -1,6 +1,6 @@
 """Hand out slots to new items: each item's best users who have room, under every rule."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
@@ -98,13 +98,15 @@ def best_free_users(
         count = 0
         for link in range(weights.starts[item], weights.starts[item + 1]):
             middle, weight = weights.columns[link], weights.values[link]
-            for entry in range(uint64(users_of.starts[middle]), uint64(users_of.starts[middle + 1])):
+            for entry in range(
+                uint64(users_of.starts[middle]), uint64(users_of.starts[middle + 1])
+            ):
                 user = users_of.columns[entry]
                 touched[uint64(count)] = user
                 before = sums[user]
                 sums[user] += weight * (users_of.values[entry] if len(users_of.values) else 1)
                 count += (before == 0) & (sums[user] > 0)
-        best = heaps.values[heaps.starts[row] : heaps.starts[row + 1]]
+        best: NDArray[Any] = heaps.values[heaps.starts[row] : heaps.starts[row + 1]]
         ties = heaps.columns[heaps.starts[row] : heaps.starts[row + 1]]
         for user in touched[:count]:
             score, sums[user] = sums[user], 0

@@ -97,10 +97,12 @@ class Reach(ABC):
     """What a second source says of some new items and of a ranker's users.
 
     Attributes:
-        placeable: Shape (items,). Whether it leads from each item to any user.
+        known: Shape (items,). Whether it has a link or a score for each item.
+        placeable: Whether these lead to any user.
         direct: p(u|i) of the users that it scores for each item.
     """
 
+    known: Mask
     placeable: Mask
     direct: Likelihoods
 
@@ -153,8 +155,8 @@ class _ByLinks(Reach):
         everything = np.arange(len(graph.ids), dtype=np.int32)
         self._first = reindex(self._links, own, everything, len(graph.ids))
         _, islands = connected_components(self._links, directed=False)
-        is_linked = np.diff(self._first.indptr) > 0
-        self.placeable = is_linked & np.isin(islands[own], islands[self._in_log >= 0])
+        self.known = np.diff(self._first.indptr) > 0
+        self.placeable = self.known & np.isin(islands[own], islands[self._in_log >= 0])
         self.direct = self._heard(self._first)
 
     def wider(self, lacking: NDArray[np.int64]) -> Iterator[Likelihoods]:
@@ -189,7 +191,7 @@ class _ByScores(Reach):
         for each in np.unique(passes[wanted]):
             items = np.flatnonzero(wanted & (passes == each))
             scores += self._best_users(items, int(depths[items].max()))
-        self.placeable = np.diff(scores.indptr) > 0
+        self.known = self.placeable = np.diff(scores.indptr) > 0
         self.direct = Likelihoods(eye_array(len(new), dtype=np.float32, format="csr"), scores)
 
     def wider(self, lacking: NDArray[np.int64]) -> Iterator[Likelihoods]:

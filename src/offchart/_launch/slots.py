@@ -28,7 +28,7 @@ class Slots:
         given: Shape (users, slots a list). Each user's new items, with p(u|i).
         quotas: Those of `item_ids`.
         strict: Whether to refuse quotas that leave no room for a slot, and not to drop the slot.
-        records: Returns `launches[]` from the slots of each of `item_ids`.
+        records: Returns `launches[]` from the slots of each of `item_ids`. Cold slots have none.
     """
 
     item_ids: Ids
@@ -37,10 +37,12 @@ class Slots:
     quotas: Quotas | None
     strict: bool
     notes: tuple[str, ...]
-    records: Callable[[NDArray[np.int64]], tuple[Launch, ...]]
+    records: Callable[[NDArray[np.int64]], tuple[Launch, ...]] | None
 
     def launches(self, top: Top | None = None) -> tuple[Launch, ...]:
         """Return what each item has had, with its slots in everyone's lists, or those chosen."""
+        if self.records is None:
+            return ()
         items = (top or self.given).items
         return self.records(np.bincount(items[items >= 0], minlength=len(self.item_ids)))
 
@@ -78,9 +80,7 @@ class Slots:
         # A lead that outweighs any quota also slows the search, so a modest one is tried first.
         for lead in _leads(top):
             met = meet_quotas(_with_lead(top, given, lead), self.quotas, self.n)
-            is_given = (met.items[:, :, None] == given.items[:, None, :]) & (given.items >= 0)[
-                :, None, :
-            ]
+            is_given = met.items[:, :, None] == given.items[:, None, :]
             lost = (given.items >= 0) & ~is_given.any(axis=1)
             if not lost.any():
                 break

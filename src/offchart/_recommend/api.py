@@ -2,41 +2,34 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from offchart._base.errors import InputError, check_count, option
-from offchart._base.memory import check_memory
+from offchart._base.errors import InputError, option
 from offchart._base.notes import distinct, warning
 from offchart._base.reading import Reading, for_side_table
-from offchart._base.words import counted
 from offchart._data.arguments import ColumnName, LogLike, TableLike
-from offchart._data.dataset import Data, read_data
-from offchart._data.interactions import Interactions
-from offchart._data.neighbors import Neighbors
-from offchart._data.tables.output import Coded
+from offchart._data.dataset import read_data
 from offchart._fixes.candidates import Top
 from offchart._fixes.protocol import EvensOut, Fix
 from offchart._fixes.rule import LiveRule, PlainRule, Rule
 from offchart._fixes.spec import parse_fix
+from offchart._launch.launcher import read_launcher
+from offchart._launch.reach import SecondLike, read_second, second_sources
+from offchart._launch.releases import LaunchLike
+from offchart._launch.slots import Slots
 from offchart._models.api import as_scorer
-from offchart._models.baselines import popular
 from offchart._models.fitted import input_sources
 from offchart._models.protocol import ModelLike
 from offchart._ranking.allocation import meet_quotas, quota_depth
 from offchart._ranking.allowed import ExcludeLike, IdsLike
 from offchart._ranking.business import BusinessRules, read_rules
-from offchart._ranking.lists import Lists, union
 from offchart._ranking.live import serve_in_turn
 from offchart._ranking.quotas import QuotaLike, Quotas, read_quotas
 from offchart._ranking.ranker import Ranker
 from offchart._recommend.dial import DialLike, Dials, dialed_top, dials_of
 from offchart._recommend.remarks import missed_quotas, shortfalls, too_shallow
-from offchart._recommend.sources import AnnotatedLists, Draft, cold_top, network_scorer
+from offchart._recommend.sources import SECOND, Draft, Recommendations, second_scorer
 from offchart._serve.batch import Overrides, check_needs, ready_for
 from offchart._serve.fitting import replacing, todays_quotas
 from offchart._serve.policy import Policy
-
-_SOURCES = np.array(["first", "second", "popular"], object)
 
 
 def recommend(
@@ -56,7 +49,9 @@ def recommend(
     max_per_list: int | None = None,
     dial: DialLike | None = None,
     dial_col: str | None = None,
-    second: ModelLike | Neighbors | None = None,
+    second: SecondLike | None = None,
+    launch: LaunchLike | None = None,
+    launch_slots: int | None = None,
     cold_slots: int = 0,
     fill: bool = False,
     explain: bool = False,
@@ -64,7 +59,7 @@ def recommend(
     force: bool = False,
     seed: int = 0,
     reading: Reading | None = None,
-) -> Lists:
+) -> Recommendations:
     """Return each user's top `n`.
 
     A policy brings the business rules that it was tuned with. It raises `WithheldError` where the
@@ -88,9 +83,13 @@ def recommend(
         dial: Each user's share of the fix, from 0 to 1: a mapping, a table, or "taste" for their
             own taste for the tail.
         dial_col: The column of that table.
-        second: A scorer or an item network that continues the lists that the first leaves short.
-        cold_slots: Give this many of each list's last slots to the second source's best items among
-            those that the first scores for nobody.
+        second: A scorer, an item network, or items' vectors as `(ids, matrix)` or an .npz file. It
+            finds the users of new items. With no `launch`, it also continues short lists.
+        launch: New items, each of which gets exactly its slots: a table with `item` and perhaps
+            `release_date` and `slots`, their ids, or a mapping from each to its slots.
+        launch_slots: The slots of a new item that has no number of its own. By default, 100.
+        cold_slots: The most new items in a list, by default 1. With no `launch`, the slots of each
+            list that all items with no history share.
         fill: Fill lists that are still short with the most popular items.
         explain: Add the column `because`: the user's own item behind each kNN recommendation.
         small_batch: The export is meant to have far fewer users than the policy was tuned on.
@@ -99,7 +98,7 @@ def recommend(
         reading: How to read the log.
 
     Returns:
-        The lists, as a table of `user,item,rank,score`, with notes on what was assumed.
+        The lists, as a table of `user,item,rank,score`, with `notes` and `launches`.
 
     Example:
         >>> lists = oc.recommend("train.csv", "top200.csv", fix="prices:strength=0.4", n=5)
@@ -107,11 +106,11 @@ def recommend(
         ['user', 'item', 'rank', 'score']
     """
     data = read_data(log, items=items, reading=reading)
-    table, fix = data.items, _checked_fix(fix, data.items, dial, dial_col, live=live)
+    fix = _checked_fix(fix, data.items, dial, dial_col, live=live)
     rules = read_rules(
         data, n=10 if n is None else n, repeats=bool(repeats), catalog=catalog, exclude=exclude
     )
-    groups = table, by if cap_by is None else cap_by, quota, max_per_list, data.reading
+    groups = data.items, by if cap_by is None else cap_by, quota, max_per_list, data.reading
     notes: list[str] = []
     if isinstance(fix, Policy):
         rules, notes = _with_rules_of(fix, rules, n, repeats)
@@ -121,36 +120,34 @@ def recommend(
             check_needs(fix.contents, rules)
     else:
         rules = replace(rules, quotas=read_quotas(*groups))
-    _check_sources(second is not None, cold_slots, rules, fill=fill)
-    rankers = _rankers(data, rules, model, second, seed)
-    first = rankers[0]
-    if explain and not any(each.scorer.knn for each in rankers):
-        raise InputError("Only the lists of item-knn, user-knn or a network can be explained.")
+    other = None if second is None else read_second(second, data.reading)
+    launcher = read_launcher(launch, launch_slots, other, cold_slots, reading=reading, seed=seed)
+    _check_fillers(rules, fill or (other is not None and launcher is None))
+
+    scorer = as_scorer(data.log, model, seed=seed, reading=data.reading)
+    first = (launcher.held_back(rules) if launcher else rules).ranker(data.log, scorer)
     if isinstance(fix, Policy):
         fix = Policy(ready_for(fix.contents, first, Overrides(force, small_batch), live=live))
-    quotas = rules.quotas_for(first)
+    slots = launcher.choose(first, rules.quotas) if launcher else None
     dials = None if dial is None else dials_of(first, dial, dial_col, for_side_table(reading))
-    notes += too_shallow(first) if fix or quotas else []
-    top = _live(first, fix, dials, quotas) if fix and live else _batch(first, fix, dials, quotas)
-    if live and quotas:
-        notes += missed_quotas(top, quotas)
-    user_ids, lists = first.user_ids, Lists(first.user_ids, first.item_ids, top)
-    if second is not None or fill or explain:
-        draft, merged = _merge(rankers, top, cold_slots, fill=fill, explain=explain)
-        extra = {"source": Coded(_SOURCES, draft.origins)} if second is not None or fill else {}
-        if explain:
-            extra["because"] = draft.item_ids.column(draft.reasons)
-        if explain and table is not None:
-            named = np.array(table.names_for(draft.item_ids), object)
-            extra["because_name"] = Coded(named, draft.reasons)
-        user_ids, top, notes = draft.user_ids, draft.top, notes + merged
-        lists = AnnotatedLists(user_ids, draft.item_ids, top, _extra=extra)
-    notes += shortfalls(first, user_ids, top, quotas, fill=fill)
-    sources = data.sources | rules.sources | input_sources(recs=first.scorer)
-    sources |= input_sources(second=rankers[-1].scorer) if len(rankers) > 1 else {}
-    sources |= {"second": second.source} if isinstance(second, Neighbors) else {}
-    all_notes = distinct(data.notes, *(each.notes for each in rankers), notes)
-    return replace(lists, notes=all_notes, sources=sources)
+    draft = _first_lists(first, fix, dials, rules.quotas_for(first), slots, live=live)
+    launches = slots.launches(draft.top) if slots else ()
+
+    continues = launch is None and not rules.quotas
+    scorers = [first.scorer]
+    if other is not None and (continues or explain):
+        scorers.append(second_scorer(other, first, seed, launcher.item_ids if launcher else None))
+        if continues:
+            draft.continue_with(scorers[SECOND], is_for_new_items=bool(cold_slots))
+    if fill:
+        draft.fill()
+    if explain:
+        draft.explain(scorers, data.items)
+    notes += draft.notes + shortfalls(first, draft.user_ids, draft.top, rules.quotas, fill=fill)
+    sources = data.sources | rules.sources | input_sources(recs=scorer)
+    sources |= launcher.sources if launcher else second_sources(other)
+    all_notes = distinct(data.notes, first.notes, notes)
+    return replace(draft.lists(), notes=all_notes, sources=sources, launches=launches)
 
 
 def _with_rules_of(
@@ -164,40 +161,49 @@ def _with_rules_of(
     return replace(rules, n=n or manifest.n, repeats=repeats), notes
 
 
-def _rankers(
-    data: Data,
-    rules: BusinessRules,
-    model: ModelLike,
-    second: ModelLike | Neighbors | None,
-    seed: int,
-) -> list[Ranker]:
-    models = [model]
-    if second is not None:
-        models.append(network_scorer(data.log, second) if isinstance(second, Neighbors) else second)
-    scorers = (as_scorer(data.log, each, seed=seed, reading=data.reading) for each in models)
-    return [rules.ranker(data.log, each) for each in scorers]
+def _first_lists(
+    ranker: Ranker,
+    fix: Fix | None,
+    dials: Dials | None,
+    quotas: Quotas | None,
+    slots: Slots | None,
+    *,
+    live: bool,
+) -> Draft:
+    """Return the recommender's lists under the fix and the quotas, with any new items."""
+    served = _live(ranker, fix, dials, quotas) if fix and live else None
+    top, given = served or _candidates(ranker, fix, dials, quotas), None
+    if slots:
+        top, given = slots.make_room(top, live=bool(served))
+    elif quotas and not served:
+        top = meet_quotas(top, quotas, ranker.n)
+    draft = Draft(ranker, top if fix else ranker.with_own_scores(top))
+    if slots and given:
+        draft.extend(ranker.user_ids, slots.item_ids, given, SECOND)
+        draft.notes += slots.notes
+        quotas = slots.quotas
+    draft.notes += too_shallow(ranker) if fix or quotas else []
+    draft.notes += missed_quotas(draft.top, quotas) if served and quotas else []
+    return draft
 
 
-def _batch(ranker: Ranker, fix: Fix | None, dials: Dials | None, quotas: Quotas | None) -> Top:
+def _candidates(ranker: Ranker, fix: Fix | None, dials: Dials | None, quotas: Quotas | None) -> Top:
+    """Return each user's list, or under quotas all their candidates, in the order of the fix."""
     depth = quota_depth(ranker) if quotas else None
     if fix and dials is not None:
-        top = dialed_top(ranker, fix, dials, depth)
-    else:
-        top = ranker.top(fix) if depth is None else ranker.deep_top(fix, depth)
-    top = meet_quotas(top, quotas, ranker.n) if quotas else top
-    return top if fix else ranker.with_own_scores(top)
+        return dialed_top(ranker, fix, dials, depth)
+    return ranker.top(fix) if depth is None else ranker.deep_top(fix, depth)
 
 
-def _live(ranker: Ranker, fix: Fix, dials: Dials | None, quotas: Quotas | None) -> Top:
+def _live(ranker: Ranker, fix: Fix, dials: Dials | None, quotas: Quotas | None) -> Top | None:
+    """Return the lists of live serving, or None for a fix that changes nothing."""
     rule = fix.fit_live(ranker)
     if rule is None and isinstance(frozen := fix.fit(ranker), Rule):
         ranker.notes.append(
             warning("This fix has no live rule, so it ranks live as it does frozen.")
         )
         rule = LiveRule(fix=str(fix), worth=frozen, strength=0, catalogue=len(ranker.item_ids))
-    return (
-        serve_in_turn(rule, ranker, quotas, dials) if rule else _batch(ranker, None, None, quotas)
-    )
+    return serve_in_turn(rule, ranker, quotas, dials) if rule else None
 
 
 def _checked_fix(
@@ -232,40 +238,10 @@ def _checked_fix(
     return fix
 
 
-def _check_sources(second: bool, cold_slots: int, rules: BusinessRules, *, fill: bool) -> None:
-    n = rules.n
-    check_count("cold_slots", cold_slots, least=0)
-    if cold_slots and (not second or cold_slots > n):
-        raise InputError(f"Cold slots need a second source to fill them, and can be at most {n}.")
-    if rules.quotas and (second or fill):
+def _check_fillers(rules: BusinessRules, fills_short_lists: bool) -> None:
+    if rules.quotas and fills_short_lists:
         raise InputError(
             f"{option('quota')} and {option('max_per_list')} choose among one recommender's "
             f"candidates, and items from {option('fill')} or a second source would break them. "
             "Write deep lists with those first, and apply the rules to that file."
         )
-
-
-def _merge(
-    rankers: list[Ranker], top: Top, cold_slots: int, *, fill: bool, explain: bool
-) -> tuple[Draft, list[str]]:
-    first, *others = rankers
-    log, notes = first.train, []
-    sources: list[Ranker | Interactions] = [*rankers, log] if fill else [*rankers]
-    users = union(*(each.user_ids for each in sources))
-    check_memory(60 * len(users) * first.n, "Merging the lists", "Ask for shorter ones.")
-    draft = Draft(users, union(*(each.item_ids for each in sources)), first.n, explain=explain)
-    draft.extend(first, top, 0)
-    for second in others:
-        if cold_slots:
-            cold = cold_top(first, second, cold_slots)
-            draft.make_room(second, cold)
-            slots = counted(draft.extend(second, cold, 1), "slot")
-            notes.append(f"Items that the first source scores for nobody got {slots}.")
-        slots = counted(draft.extend(second, second.top(), 1), "slot")
-        notes.append(f"The second source filled {slots} of short or missing lists.")
-    if fill:
-        charts = replace(popular(log), user_ids=users)
-        last = Ranker(log, charts, n=first.n, repeats=first.repeats, allowed=first.allowed)
-        slots = counted(draft.extend(last, last.top(), 2), "slot")
-        notes.append(f"Popular items filled {slots} of short or missing lists.")
-    return draft, notes

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from offchart._base.errors import option
 from offchart._base.notes import warning
 from offchart._base.words import counted
 from offchart._data.ids import Ids
@@ -49,7 +50,11 @@ def shortfalls(
     faults = [f"{counted(missing, 'user')} got no list"] if missing else []
     if short:
         faults.append(f"{counted(short, 'user')} got a short list, of fewer than {ranker.n} items")
-    why = "The catalogue has no more." if fill else "--fill adds popular items to such lists."
+    why = (
+        "The catalogue has no more."
+        if fill
+        else f"{option('fill')} adds popular items to such lists."
+    )
     if quotas:
         why = "They have no more candidates that the rules allow."
     return [warning(f"{' and '.join(faults)}. {why}")] if faults else []

@@ -1,33 +1,44 @@
 """Lists from several sources in turn, for users and items that the first cannot serve."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
-from offchart._data.ids import Ids, match
-from offchart._data.interactions import Interactions
-from offchart._data.neighbors import Neighbors, links_of
-from offchart._data.sparse import reindex
+from offchart._base.memory import check_memory
+from offchart._base.notes import text_of
+from offchart._base.words import counted
+from offchart._data.ids import Ids
+from offchart._data.inputs.items import ItemTable
+from offchart._data.neighbors import Neighbors
 from offchart._data.tables.output import Coded, Columns
+from offchart._data.written import WrittenLists
+from offchart._engine.blocks import map_threads, spans
 from offchart._fixes.candidates import Top
 from offchart._kernels.merge import free_slots
-from offchart._kernels.rows import rows_of
+from offchart._kernels.reasons import item_reasons, user_reasons
+from offchart._launch.reach import Second, fit_second, network_scorer
+from offchart._launch.result import Launch
+from offchart._models.baselines import popular
 from offchart._models.fitted import FittedModel, Neighborhoods
-from offchart._models.knn import knn_model
-from offchart._models.product import SparseProduct
-from offchart._ranking.lists import Lists
+from offchart._ranking.lists import Lists, union
 from offchart._ranking.ranker import Ranker
-from offchart._ranking.restricted import restricted
-from offchart._recommend.explain import reasons
+
+_SOURCES = np.array(["first", "second", "popular"], object)
+FIRST, SECOND, POPULAR = range(3)
+_USERS_PER_BLOCK = 2048
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AnnotatedLists(Lists):
-    """Lists with more text columns, whose codes have the shape of the lists."""
+class Recommendations(Lists):
+    """The `Lists` that `recommend` returns, with the columns `source` and `because` if asked for.
 
+    Attributes:
+        launches: What each item of `launch=` was promised and got.
+    """
+
+    launches: tuple[Launch, ...] = ()
     _extra: dict[str, Coded] = field(default_factory=dict)
 
     def _columns(self) -> Columns:
@@ -38,79 +49,117 @@ class AnnotatedLists(Lists):
         return super()._columns() | extra
 
 
+class WrittenRecommendations(WrittenLists):
+    """What `recommend --json` prints."""
+
+    launches: tuple[Launch, ...]
+
+
+def second_scorer(second: Second, first: Ranker, seed: int, new: Ids | None) -> FittedModel:
+    """Return a second source of any kind as a recommender."""
+    fitted = fit_second(second, first.train, seed, new)
+    return network_scorer(first.train, fitted) if isinstance(fitted, Neighbors) else fitted
+
+
 class Draft:
     """Lists in the making, in the ids of all their sources, the first source's coming first.
 
     Attributes:
-        origins: Shape (users, n). The number of the source of each slot.
-        reasons: Shape (users, n). The item of the user's history behind each slot, or -1.
+        origins: Shape (users, n). The source of each slot.
     """
 
-    def __init__(self, user_ids: Ids, item_ids: Ids, n: int, *, explain: bool) -> None:
-        self.user_ids, self.item_ids, self._explain = user_ids, item_ids, explain
-        shape = len(user_ids), n
-        self.top = Top(np.full(shape, -1, np.int32), np.zeros(shape))
-        self.origins, self.reasons = np.zeros(shape, np.int8), np.full(shape, -1, np.int32)
+    def __init__(self, first: Ranker, top: Top) -> None:
+        self._first, self.top = first, top
+        self.user_ids, self.item_ids = first.user_ids, first.item_ids
+        self.origins = np.zeros(top.items.shape, np.int8)
+        self.notes: list[str] = []
+        self._extra: dict[str, Coded] = {}
 
-    def extend(self, ranker: Ranker, top: Top, origin: int) -> int:
-        """Add what fits of a ranker's lists after what is there, and return the slots filled."""
-        users = self.user_ids.find(ranker.user_ids)
-        positions = np.append(self.item_ids.find(ranker.item_ids), np.int32(-1))
+    def extend(self, user_ids: Ids, item_ids: Ids, top: Top, origin: int) -> int:
+        """Add what fits of other lists after what is there, and return the slots filled."""
+        known = len(self.user_ids)
+        self.user_ids, self.item_ids = (
+            union(self.user_ids, user_ids),
+            union(self.item_ids, item_ids),
+        )
+        if more := len(self.user_ids) - known:
+            check_memory(60 * more * self._first.n, "Merging the lists", "Ask for shorter ones.")
+            rows = (0, more), (0, 0)
+            items = np.pad(self.top.items, rows, constant_values=-1)
+            self.top = Top(items, np.pad(self.top.scores, rows))
+            self.origins = np.pad(self.origins, rows)
+        users = self.user_ids.find(user_ids)
+        positions = np.append(self.item_ids.find(item_ids), np.int32(-1))
         slots = free_slots(self.top.items[users], positions[top.items], len(self.item_ids))
-        rows, places = np.nonzero(slots >= 0)
-        to = users[rows], slots[rows, places]
-        self.top.items[to] = positions[top.items[rows, places]]
-        self.top.scores[to], self.origins[to] = top.scores[rows, places], origin
-        if self._explain and ranker.scorer.knn:
-            served = np.flatnonzero((slots >= 0).any(axis=1))
-            found = reasons(ranker.scorer.knn, served, top.items[served])
-            self.reasons[to] = positions[found[np.searchsorted(served, rows), places]]
-        return len(rows)
+        filled = np.nonzero(slots >= 0)
+        to = users[filled[0]], slots[filled]
+        self.top.items[to] = positions[top.items[filled]]
+        self.top.scores[to], self.origins[to] = top.scores[filled], origin
+        self._extra["source"] = Coded(_SOURCES, self.origins)
+        return len(filled[0])
 
-    def make_room(self, ranker: Ranker, top: Top) -> None:
-        """Empty as many of each list's last slots as another source has items for."""
-        n = self.top.items.shape[1]
-        kept = np.full(len(self.user_ids), n)
-        kept[self.user_ids.find(ranker.user_ids)] -= (top.items >= 0).sum(axis=1)
-        dropped = np.arange(n) >= kept[:, None]
-        self.top.items[dropped] = self.reasons[dropped] = -1
+    def continue_with(self, second: FittedModel, *, is_for_new_items: bool) -> None:
+        """Continue short lists from a second source, and serve the users whom only it knows."""
+        if is_for_new_items and (self._first.train.item_ids.find(second.item_ids) < 0).all():
+            return
+        ranker = self._like_first(second)
+        slots = counted(self.extend(ranker.user_ids, ranker.item_ids, ranker.top(), SECOND), "slot")
+        # That its items are new to the log is then no news.
+        self.notes += map(text_of, ranker.notes) if is_for_new_items else ranker.notes
+        self.notes.append(f"The second source filled {slots} of short or missing lists.")
+
+    def fill(self) -> None:
+        """Fill the lists that are still short, and those of the log's other users, with hits."""
+        log = self._first.train
+        ranker = self._like_first(
+            replace(popular(log), user_ids=union(self.user_ids, log.user_ids))
+        )
+        slots = self.extend(ranker.user_ids, ranker.item_ids, ranker.top(), POPULAR)
+        self.notes.append(
+            f"Popular items filled {counted(slots, 'slot')} of short or missing lists."
+        )
+
+    def explain(self, scorers: list[FittedModel], names: ItemTable | None) -> None:
+        """Add the user's own item behind each slot of a kNN model. `scorers` are by origin."""
+        if not any(each.knn for each in scorers):
+            raise InputError("Only the lists of item-knn, user-knn or a network can be explained.")
+        because = np.full(self.origins.shape, -1, np.int32)
+        for origin, scorer in enumerate(scorers):
+            if scorer.knn:
+                self.item_ids = union(self.item_ids, scorer.item_ids)
+                its = (self.origins == origin) & (self.top.items >= 0)
+                rows = np.flatnonzero(its.any(axis=1))
+                users = scorer.user_ids.find(self.user_ids)[rows].astype(np.intp)
+                rows, users = rows[users >= 0], users[users >= 0]
+                lists = scorer.item_ids.find(self.item_ids)[self.top.items[rows]]
+                found = _reasons(scorer.knn, users, np.where(its[rows], lists, np.int32(-1)))
+                own = np.append(self.item_ids.find(scorer.item_ids), -1)[found]
+                because[rows] = np.where(its[rows], own, because[rows])
+        self._extra["because"] = self.item_ids.column(because)
+        if names is not None:
+            named = np.array(names.names_for(self.item_ids), object)
+            self._extra["because_name"] = Coded(named, because)
+
+    def lists(self) -> Recommendations:
+        """Return the lists as they stand."""
+        return Recommendations(self.user_ids, self.item_ids, self.top, _extra=self._extra)
+
+    def _like_first(self, scorer: FittedModel) -> Ranker:
+        first = self._first
+        return Ranker(first.train, scorer, n=first.n, repeats=first.repeats, allowed=first.allowed)
 
 
-def network_scorer(log: Interactions, graph: Neighbors) -> FittedModel:
-    """Return item kNN over a network's links in both directions, even to items nobody has yet."""
-    names = graph.source.name, log.source.name
-    columns, notes = match(graph.ids, log.item_ids, noun="item", names=names)
-    if links_of(graph).similarities.min(initial=0) < 0:
-        raise InputError(f"{names[0]} has negative weights. Give similarities from 0 up.")
-    users = np.arange(len(log.user_ids), dtype=np.int32)
-    history = rows_of(reindex(log.matrix, users, columns, len(graph.ids)), binary=True)
-    links = graph.matrix
-    similar = rows_of(links.maximum(links.T).tocsr())
-    knn = Neighborhoods(
-        graph, "items", False, SparseProduct(log.user_ids, graph.ids, history, similar)
-    )
-    return knn_model(graph.source.name, knn, [*graph.notes, *notes])
+def _reasons(
+    model: Neighborhoods, users: NDArray[np.intp], lists: NDArray[np.int32]
+) -> NDArray[np.int32]:
+    """Return the user's own item that adds most to the score of each listed item, or -1."""
+    explain = item_reasons if model.of == "items" else user_reasons
+    items = len(model.product.item_ids)
 
+    def of_block(rows: slice) -> NDArray[np.int32]:
+        return explain(model.product.left, model.product.right, users[rows], lists[rows], items)
 
-def cold_top(first: Ranker, second: Ranker, slots: int) -> Top:
-    """Return each user's best `slots` of the items that the first source scores for nobody."""
-    found = first.item_ids.find(second.item_ids)
-    cold = ~np.append(_scored(first), False)[found]
-    only = Ranker(
-        second.train,
-        restricted(second.scorer, cold),
-        n=slots,
-        repeats=second.repeats,
-        allowed=second.allowed,
-    )
-    return only.top()
-
-
-def _scored(ranker: Ranker) -> NDArray[np.bool_]:
-    if ranker.scorer.product:
-        return ranker.mass() > 0
-    return sum(ranker.map_scores(_count_scores), np.zeros(len(ranker.item_ids))) > 0
-
-
-def _count_scores(rows: NDArray[np.intp], scores: Any) -> NDArray[np.int64]:
-    return np.bincount(scores.indices, minlength=scores.shape[1])
+    blocks = map_threads(of_block, spans(len(users), _USERS_PER_BLOCK), label="Explaining")
+    found = np.concatenate([lists[:0], *blocks])
+    # The history of a user who fell back to the standard neighbourhoods is shifted by `items`.
+    return np.where(found >= items, found - items, found)
