@@ -175,6 +175,13 @@ def test_a_row_for_each_request_with_shown_and_clicked_ids(put, form):
     }
 
 
+def test_a_name_with_spaces_or_a_list_beside_each_slot_makes_no_more_slots():
+    rows = pd.DataFrame({"user": 1, "thing": ["A1 B2", "C3 D4"], "click": [1, 0]})
+    assert counts(rows, reading=oc.Reading(item_col="thing")) == [(2, 1, 2, 1)]
+    rows = rows.rename(columns={"thing": "item"})
+    assert counts(rows.assign(slate=[[*rows.item]] * 2, recommender="k50 v2")) == [(2, 1, 2, 1)]
+
+
 def test_padding_is_no_item_and_a_click_may_be_an_id(put):
     padded = [
         {"user": 1, "items": [11, 12, -1, -1], "click": 12},

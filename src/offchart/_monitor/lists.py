@@ -19,7 +19,7 @@ from offchart._data.tables.labels import take, trimmed_text
 from offchart._data.tables.table import Table, plain_name
 from offchart._data.tables.unfolded import unfolded
 
-_SHOWN = re.compile("inview|shown|impression|slate|served|displayed|recommend|^recs|exposed")
+_SHOWN = re.compile("inview|shown|impression|slate|served|displayed|recommend(?!er)|^recs|exposed")
 _HISTORY = re.compile("hist|previous|^past|^last")
 # The roles that a request may give as the ids that were clicked, bought or put in the cart.
 _BY_ID = {"click": "click|selected", "purchases": "purchas|bought", "carts": "cart"}
@@ -213,16 +213,15 @@ def _decoders(table: Table, item: str | None, *, as_lists: bool) -> dict[int, De
         is_list = is_plural(name) and (is_shown or LISTED.best_of([singular(name)]) is not None)
         # Names hold spaces and commas too, and ids nearly always a digit.
         has_ids = all(re.search(r"\d", each) for cell in cells for each in cell.split(own))
+        has_marks = own in "|;" and (is_list or is_shown)
+        is_plain_list = (is_list and (has_ids or is_shown)) or (is_shown and has_ids and own == " ")
         if all(map(_LABELLED.fullmatch, cells)):
             found[at] = _labelled
-        elif (
-            (as_lists and (is_given or is_list or is_shown))
-            or (is_list and (own in "|;" or has_ids or is_shown))
-            or ((is_shown or is_given) and has_ids and table.kind(at) == "text" and own != ",")
-        ) and not (is_given and LISTED.best_of([name]) is not None and not as_lists):
+        elif has_marks or is_plain_list or (as_lists and (is_given or is_list or is_shown)):
             found[at], mark = partial(_split, mark=own), own
     for at, name in enumerate(table.names):
-        if mark and at not in found and _role_by_heading(name) and table.kind(at) != "date":
+        is_outcome = at not in found and _role_by_heading(name) and table.kind(at) != "date"
+        if mark and is_outcome and not {*map(str.lower, table.head(at))} <= _FLAGS:
             found[at] = partial(_split, mark=mark)
     return found
 
@@ -247,15 +246,23 @@ def _shown_list(table: Table, fields: list[Leaf], item: str | None) -> Leaf | No
             return 3
         return 1 + (LISTED.best_of([singular(field.heading)]) is not None)
 
-    has_item = LISTED.best_of([each.heading for each in fields if not each.is_list]) is not None
+    plain = [each for each in fields if not each.is_list]
+    single = LISTED.best_of([each.heading for each in plain])
     most = max(map(fit, lists), default=0)
-    best = [each for each in lists if fit(each) == most > has_item]
+    best = [each for each in lists if fit(each) == most > (single is not None)]
+    if best and single is not None and _is_among(plain[single], best[0]):
+        return None  # a row for each slot, with its whole list beside it
     if len(best) > 1:
         raise InputError(
             f"{table.name}: several lists could hold what was shown: "
             f"{sample((each.path for each in best), 20)}. Name one with {option('item_col')}."
         )
     return next(iter(best), None)
+
+
+def _is_among(single: Leaf, shown: Leaf) -> bool:
+    lists = _texts(shown, _item_of(_entries(shown), None))
+    return all(own in items for (own,), items in zip(_texts(single, single), lists, strict=False))
 
 
 def _flattened(table: Table, plain: list[Leaf], fields: _Fields) -> Unpacked:

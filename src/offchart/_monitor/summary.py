@@ -121,7 +121,7 @@ def _spread(result: Monitoring, comparison: ArmComparison) -> str:
     evenness, coverage = comparison.evenness, comparison.catalog_coverage
     if not (evenness and coverage):
         return ""
-    text = f"The evenness of {arm} differs by {change(evenness.change, 0)} from that of {control}"
+    text = f"The evenness of {arm} is {_against(evenness, 0)} that of {control}"
     text += ", which may be chance." if evenness.low <= 0 <= evenness.high else "."
     items = result.arms[0].catalog_items
     if (its := count(coverage.after * items)) != (theirs := count(coverage.before * items)):
@@ -130,9 +130,17 @@ def _spread(result: Monitoring, comparison: ArmComparison) -> str:
     return text
 
 
+def _against(found: Difference, digits: int) -> str:
+    """Return "3.1% higher than"."""
+    if not found.difference:
+        return "the same as"
+    size = "" if found.change is None else f"{percent(abs(found.change), digits)} "
+    return f"{size}{'higher' if found.difference > 0 else 'lower'} than"
+
+
 def _outcome(comparison: ArmComparison, name: str, found: Difference) -> str:
     arm, control = f'"{comparison.name}"', f'"{comparison.control}"'
-    text = f"In {name}, {arm} differs by {change(found.change)} from {control}"
+    text = f"In {name}, {arm} is {_against(found, 1)} {control}"
     return text + ("." if found.change_low is None else f" (likely {_relative_interval(found)}).")
 
 

@@ -13,6 +13,7 @@ from offchart._data.ids import Ids
 from offchart._data.interactions import Interactions, has_times, times_of
 from offchart._evaluate.intervals.independent import Mean, explained_by, mean_of
 from offchart._evaluate.intervals.permutation import Shown, shown_to
+from offchart._monitor.periods import NO_DAY
 from offchart._monitor.reading import hashed
 from offchart._monitor.tallies import Totals
 
@@ -101,7 +102,7 @@ def split_changes(arms: Sequence[ArmUsers]) -> list[int]:
     days = np.unique(
         np.concatenate([*(a.totals.first for a in arms), *(a.sample.days for a in arms)])
     )
-    if len(days) < 2:
+    if len(days) < 2 or days[0] == NO_DAY:
         return []
 
     def by_day(some: NDArray[Any]) -> NDArray[np.intp]:
