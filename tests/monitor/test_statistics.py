@@ -55,7 +55,7 @@ def test_each_end_of_the_relative_interval_is_a_margin_that_is_just_rejected():
 @pytest.mark.parametrize("slots", [7, 30, 45, 100])
 def test_the_spread_at_a_size_is_the_mean_over_blocks_of_that_size(slots):
     generator = np.random.default_rng(slots)
-    items, in_tail = generator.integers(0, 12, 100, np.int32), np.arange(6) > 8
+    items, in_tail = generator.integers(0, 12, 100, np.int32), np.arange(15) > 8
     shown = shown_to(np.sort(generator.integers(0, 20, 100)), items)
     blocks = items[: 100 // slots * slots].reshape(-1, slots)[:4]
     counts = [np.bincount(block, minlength=15) for block in blocks]
