@@ -1,89 +1,152 @@
-"""`policy check` on real data: its false alarms, and whether it catches what breaks a budget.
+"""What a policy does with ordinary, damaged and foreign scores, on real data.
 
-    OFFCHART_TEST_DATA=... python -m benchmarks.drift [development|fresh]
+    OFFCHART_TEST_DATA=... python -m benchmarks.drift [development] [fresh]
 
-A policy is tuned on the top 200 of half of the users, and checked on the other half, with no log.
-None of it is a timing.
+A `chance` policy is tuned on the top 200 of half of up to 4,000 users, and meets the other half.
+None of it is a timing. The tolerances of the check were set on the development pairs alone.
 """
 
 import sys
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 import offchart as oc
+from benchmarks.frontier import PAIRS
 from benchmarks.harness import print_heading, print_row
 from benchmarks.real_data import split_of
-from offchart._evaluate.judge import Judge
-from offchart._evaluate.outcome import evaluate
+from offchart._models.api import as_scorer
 from offchart._ranking.ranker import Ranker
 
-BUDGET, SAMPLES, MOST_USERS = 0.02, 20, 4000
-FAMILIES = "chance", "prices", "bayes"
-# The data, the model, and the other model.
-PAIRS = {
-    "development": [
-        ("lastfm-2k", "user-knn:k=100", "item-knn:k=100"),
-        ("elliot-runs", "ease", "als"),
-    ],
-    "fresh": [
-        ("online-retail", "item-knn:k=100", "user-knn:k=100"),
-        ("movietweetings", "user-knn:k=100", "user-knn:k=100,inverted=true"),
-        ("gowalla", "item-knn:k=10", "user-knn:k=100"),
-    ],
+DEPTH, SAMPLES, MOST_USERS = 200, 20, 4000
+# For each model, one of another kind and one that is much like it.
+OTHERS = {
+    "user-knn:k=100": ("item-knn:k=100", "user-knn:k=30"),
+    "item-knn:k=100": ("user-knn:k=100", "item-knn:k=30"),
+    "als": ("user-knn:k=100", "als:factors=128"),
+    "ease": ("item-knn:k=100", "als"),
+}
+DAMAGE: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
+    "None": lambda rows: rows,
+    "Divided by 100": lambda rows: rows.assign(score=rows["score"] / 100),
+    "Divided by 10": lambda rows: rows.assign(score=rows["score"] / 10),
+    "Times 100": lambda rows: rows.assign(score=rows["score"] * 100),
+    "Less 10": lambda rows: rows.assign(score=rows["score"] - 10),
+    "Logarithm": lambda rows: rows.assign(score=np.log(rows["score"].clip(1e-9))),
+    "Sigmoid": lambda rows: rows.assign(score=expit(rows["score"])),
+    "Top 30": lambda rows: rows[rows["rank"] <= 30],
+}
+HEADINGS = {
+    "ordinary": ("Samples served", "Requests left plain"),
+    "batch": (*DAMAGE, "Another model", "A similar one"),
+    "rerank": (*DAMAGE, "Another model", "A similar one"),
+    "refit": ("10% longer log", "25% longer log", "Another model", "A similar one"),
 }
 
 
-def changed(rows: pd.DataFrame, other: pd.DataFrame) -> dict[str, pd.DataFrame]:
+@cache
+def logs_of(name: str, share: float = 1.0) -> tuple[oc.Interactions, oc.Interactions]:
+    """Return a share of a training log, its earliest rows where it has times, and the test set."""
+    if share == 1:
+        return split_of(name)
+    train, test = logs_of(name)
+    rows = train.to_pandas().sample(frac=1, random_state=0)
+    rows = rows.sort_values("timestamp", kind="stable") if "timestamp" in rows else rows
+    return oc.read_interactions(rows[: round(share * len(rows))]), test
+
+
+@cache
+def export_of(name: str, spec: str, share: float = 1.0) -> pd.DataFrame:
+    """Return the top of some users, under a model that was trained on a share of the log."""
+    log = logs_of(name, share)[0]
+    ranker = Ranker(log, as_scorer(log, spec))
+    rows = np.argsort(ranker.user_ids.tie_rank)[:MOST_USERS]
+    items, scores = ranker.candidates(DEPTH, rows)
+    users, places = np.nonzero(items >= 0)
+    columns = {
+        "user": pd.Categorical.from_codes(users, list(ranker.user_ids[rows])),
+        "item": pd.Categorical.from_codes(items[users, places], list(ranker.item_ids)),
+        "rank": places + 1,
+        "score": scores[users, places],
+    }
+    return pd.DataFrame(columns)
+
+
+def half(rows: pd.DataFrame, which: int) -> pd.DataFrame:
+    return rows[rows["user"].cat.codes % 2 == which]
+
+
+def tuned(name: str, spec: str, share: float = 1.0) -> oc.Policy | None:
+    (log, test), rows = logs_of(name, share), half(export_of(name, spec, share), 0)
+    tested = test.to_pandas()
+    tested = tested[tested["user"].isin(set(rows["user"].unique()))]
+    return oc.tune(log, rows, test=tested, families="chance", strict=False).policy
+
+
+def outcome(work: Callable[[], str]) -> str:
+    try:
+        return work()
+    except oc.WithheldError:
+        return "withheld"
+
+
+def trial(name: str, spec: str) -> dict[str, list[str]]:
+    """Return a row of each table. A cost is the change in hits against the same export's order."""
+    (log, test), policy = logs_of(name), tuned(name, spec)
+    if policy is None:
+        return {}
+    picked = set(test.to_pandas()[["user", "item"]].itertuples(index=False, name=None))
+    fresh, *others = (half(export_of(name, each), 1) for each in (spec, *OTHERS[spec]))
+
+    def cost(rows: pd.DataFrame, lists: list[tuple[str, str]]) -> str:
+        plain = rows[rows["rank"] <= 10]
+        before = len(picked.intersection(zip(plain["user"], plain["item"], strict=True)))
+        return f"{len(picked.intersection(lists)) / before - 1:+.1%}"
+
+    def in_batch(rows: pd.DataFrame) -> str:
+        lists = oc.recommend(log, rows, fix=policy).to_pandas()
+        return cost(rows, list(zip(lists["user"], lists["item"], strict=True)))
+
+    def one_by_one(rows: pd.DataFrame) -> tuple[str, float]:
+        server, starts = oc.Policy(policy.contents), np.flatnonzero(rows["rank"] == 1)
+        columns = (np.split(rows[x].to_numpy(), starts[1:]) for x in ("user", "item", "score"))
+        lists = [
+            (users[0], item)
+            for users, items, scores in zip(*columns, strict=True)
+            for item in server.rerank(items, scores)[0]
+        ]
+        return cost(rows, lists), server.check().fallbacks / len(starts)
+
+    def refit(old: oc.Policy | None, model: str, share: float = 1.0) -> str:
+        today = logs_of(name, share)[0], half(export_of(name, model, share), 1)
+        return outcome(lambda: old.refit(*today) and "refitted") if old else "no policy"
+
+    generator, users = np.random.default_rng(0), fresh["user"].unique()
+    drawn = (generator.choice(users, len(users) // 2, replace=False) for _ in range(SAMPLES))
+    served = sum(not policy.check(fresh[fresh["user"].isin(x)], log=log).drifted for x in drawn)
+    exports, early = [*(harm(fresh) for harm in DAMAGE.values()), *others], tuned(name, spec, 0.8)
+    reranked = [one_by_one(each) for each in exports]
     return {
-        "Unchanged": rows,
-        "Divided by 100": rows.assign(score=rows["score"] / 100),
-        "Sigmoid": rows.assign(score=expit(rows["score"])),
-        "Another model": other,
-        "Top 50": rows[rows["rank"] <= 50],
+        "ordinary": [f"{served} of {SAMPLES}", f"{reranked[0][1]:.2%}"],
+        "batch": [outcome(lambda rows=each: in_batch(rows)) for each in exports],
+        "rerank": [f"{change} ({left:.0%} plain)" for change, left in reranked],
+        "refit": [
+            *(refit(early, spec, share) for share in (0.88, 1.0)),
+            *(refit(policy, each) for each in OTHERS[spec]),
+        ],
     }
 
 
-def loss(judge: Judge, scorer: oc.Scorer, policy: oc.Policy) -> float:
-    """Return the change in precision that a policy makes to an export's own lists."""
-    before, after = evaluate(judge, Ranker(judge.train, scorer), [None, policy])
-    return after.hits.sum() / before.hits.sum() - 1
-
-
-def trial(name: str, model: str, rival: str) -> None:
-    train, test = split_of(name)
-    generator = np.random.default_rng(0)
-    users = generator.permutation(train.user_ids)[:MOST_USERS]
-    tuned, fresh = users[::2], users[1::2]
-    exports = (oc.recommend(train, each, n=200).to_pandas() for each in (model, rival))
-    rows, other = (each[each["user"].isin(users)] for each in exports)
-    today = changed(*(each[each["user"].isin(fresh)] for each in (rows, other)))
-    scorers = [oc.read_scores(each) for each in today.values()]
-    drawn = (generator.choice(fresh, len(fresh) // 2, replace=False) for _ in range(SAMPLES))
-    samples = [oc.read_scores(rows[rows["user"].isin(each)]) for each in drawn]
-    tests, judge = test.to_pandas(), Judge(train, test)
-    given = {"test": tests[tests["user"].isin(tuned)], "max_loss": BUDGET}
-    export = oc.read_scores(rows[rows["user"].isin(tuned)])
-    for family in FAMILIES:
-        policy = oc.tune(train, export, families=family, **given).policy
-        if policy is None:
-            print_row(name, model, f"{family}: none holds", *[""] * (1 + len(today)))
-            continue
-        passed = sum(not policy.check(each).drifted for each in samples)
-        cells = (
-            f"{loss(judge, each, policy):+.1%}, {'drift' if policy.check(each).drifted else 'pass'}"
-            for each in scorers
-        )
-        print_row(name, model, policy, f"{passed} of {SAMPLES}", *cells)
-
-
 def main(*groups: str) -> None:
-    changes = changed(*[pd.DataFrame({"score": [], "rank": []})] * 2)
     for group in groups or PAIRS:
-        print_heading("Data", "Model", "Policy", "Samples that pass", *changes)
-        for pair in PAIRS[group]:
-            trial(*pair)
+        found = {pair: trial(*pair) for pair in PAIRS[group]}
+        for table, headings in HEADINGS.items():
+            print_heading(f"{table}, {group}", "Model", *headings)
+            for pair, rows in found.items():
+                print_row(*pair, *rows.get(table, ["no policy"] * len(headings)))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ of a few traits of its requests, and leaves any request outside them in the reco
 
 from collections.abc import Collection, Sequence
 from math import sqrt
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ from offchart._data.records import Record
 from offchart._fixes.candidates import GAP_DEPTH, Candidates
 from offchart._fixes.sql import BY_USER, Steps, literal, lowest_of
 
+Trait = Literal["count", "best", "gap", "full_gap", "level", "shape"]
+
 _TENTH = 10
 _NEARLY_ZERO = 1e-300
 # A few users, such as those with one rare item, have scores like no one else's. Ranges that held
@@ -24,6 +26,9 @@ _NEARLY_ZERO = 1e-300
 _MOST_STRAYS, _STRAY_DEVIATIONS = 0.005, 4.0
 # A range ends this many deviations past the last request, or more in a small sample.
 _LEAST_ROOM, _ROOM_FOR_ONE = 0.4, 10.0
+# Scores that are too small do the most harm. So a range's low end rises until no request would
+# stay inside at this share of its scale, or until that share of all requests is outside.
+_SHRUNK, _MOST_OUTSIDE = 1 / 50, 0.006
 # What a rule's blindness to the scores' scale or level makes harmless.
 _MOVED_BY = {"scale": {"best", "gap"}, "level": {"best", "level"}}
 
@@ -32,11 +37,12 @@ class Guard(Record):
     """The range of each trait, over a request's first `depth` candidates. None is no limit.
 
     The traits are `count`; the `best` score; the `gap` from it to the last; the `level` of the last
-    score, as a share of both their sizes; and `shape`, the first ten's share of the gap.
+    score, as a share of both their sizes; `shape`, the first ten's share of the gap; and
+    `full_gap`, the gap of a request with `depth` candidates, unless their scores are all equal.
     """
 
     depth: PositiveInt = GAP_DEPTH
-    ranges: dict[str, tuple[float | None, float | None]]
+    ranges: dict[Trait, tuple[float | None, float | None]]
 
     def unlike(self, candidates: Candidates) -> NDArray[np.bool_]:
         """Return whether each request is outside any range."""
@@ -55,6 +61,7 @@ class Guard(Record):
             "count": "offers",
             "best": "top_score",
             "gap": gap,
+            "full_gap": f"CASE WHEN offers = {self.depth} AND {gap} > 0 THEN {gap} END",
             "level": f"last_score / (ABS(top_score) + ABS(last_score) + {least})",
             "shape": f"(top_score - tenth_score) / ({gap} + {least})",
         }
@@ -74,20 +81,44 @@ class Guard(Record):
         return [parts, {"fallback": f"CASE WHEN {test} THEN 1 ELSE 0 END"}]
 
 
-def fit_guard(samples: Sequence[Candidates], depth: int | None, blind_to: Collection[str]) -> Guard:
-    """Return the ranges that hold nearly all requests like those of each sample."""
+def fit_guard(
+    samples: Sequence[Candidates],
+    depth: int | None,
+    blind_to: Collection[str],
+    *,
+    strays: bool = True,
+) -> Guard:
+    """Return the ranges that hold requests like those of each sample, but for a few `strays`."""
     depth = min(depth or GAP_DEPTH, GAP_DEPTH)
     blind = {name for each in blind_to for name in _MOVED_BY[each]}
     filled = [each.only(each.counts > 0) for each in samples if each.counts.any()]
-    found = [_ranges(_traits(each, depth), blind) for each in filled]
-    ranges: dict[str, tuple[float | None, float | None]] = {
+    found = [_ranges(_traits(each, depth), blind, strays=strays) for each in filled]
+    ranges: dict[Any, tuple[float | None, float | None]] = {
         name: (min(each[name][0] for each in found), max(each[name][1] for each in found))
         for name in (found[0] if found else ())
     }
     if found:  # Leaving out what a user has seen shortens a request, and harms nothing.
         fewest = min(np.quantile(each.counts, _MOST_STRAYS / 5) for each in filled)
         ranges["count"] = min(float(fewest), depth) / 2, None
+    if found and strays and "scale" not in blind_to:
+        name = "best" if "best" in ranges else "full_gap"
+        wide, (low, high) = Guard(depth=depth, ranges=ranges), ranges.get(name, (0.0, None))
+        least = min(_least(wide, each, name) for each in filled)
+        if least > max(low or 0, 0):
+            ranges[name] = least, high
     return Guard(depth=depth, ranges=ranges)
+
+
+def _least(guard: Guard, sample: Candidates, name: str) -> float:
+    """Return how far the low end of a trait's range should rise, to tell shrunk scores."""
+    outside = guard.unlike(sample)
+    values = np.atleast_1d(_traits(sample, guard.depth)[name])[~outside]
+    values = np.sort(values[np.isfinite(values)])
+    spare = int(_MOST_OUTSIDE * len(sample)) - np.count_nonzero(outside) - 1
+    if not 0 <= spare < len(values):
+        return 0.0
+    # Just under a request's own value, which a query may read with other rounding.
+    return float(min(values[spare] * 0.999, values[-1] * _SHRUNK))
 
 
 def _traits(candidates: Candidates, depth: int) -> dict[str, Any]:
@@ -96,27 +127,33 @@ def _traits(candidates: Candidates, depth: int) -> dict[str, Any]:
     count: Any
     best: Any
     tenth: Any
+    full_gap: Any
     last: Any
     if len(candidates) == 1:
         count = min(candidates.counts.item(), depth)
         best, tenth, last = map(scores.item, (0, min(_TENTH, count) - 1, count - 1))
+        full_gap = best - last if count == depth and best > last else np.nan
     else:
         count = np.minimum(candidates.counts, depth)
         best, tenth, last = (
             candidates.at_place(scores, at) for at in (1, min(_TENTH, depth), depth)
         )
+        full_gap = np.where((count == depth) & (best > last), best - last, np.nan)
     return {
         "count": count,
         "best": best,
         "gap": best - last,
+        "full_gap": full_gap,
         "level": last / (abs(best) + abs(last) + _NEARLY_ZERO),
         "shape": (best - tenth) / (best - last + _NEARLY_ZERO),
     }
 
 
-def _ranges(traits: dict[str, Any], blind: set[str]) -> dict[str, tuple[float, float]]:
+def _ranges(
+    traits: dict[str, Any], blind: set[str], *, strays: bool
+) -> dict[str, tuple[float, float]]:
     """Return the range of each trait of the scores. One that is never negative counts in ratios."""
-    names = [name for name in traits if name not in {"count", *blind}]
+    names = [name for name in traits if name not in {"count", "full_gap", *blind}]
     values = np.array([np.atleast_1d(traits[name]) for name in names], np.float64)
     by_ratio = np.isin(names, ["best", "gap"]) & (np.quantile(values, _MOST_STRAYS, axis=1) > 0)
     values[by_ratio] = np.log(np.maximum(values[by_ratio], _NEARLY_ZERO))
@@ -126,7 +163,7 @@ def _ranges(traits: dict[str, Any], blind: set[str]) -> dict[str, tuple[float, f
         np.maximum(x / 1.28, 1e-6 * np.abs(middle) + 1e-12) for x in (middle - low, high - middle)
     )
     distances = np.maximum((middle - values) / below, (values - middle) / above).max(axis=0)
-    farthest = np.sort(distances)[-1 - int(_MOST_STRAYS * len(distances))]
+    farthest = np.sort(distances)[-1 - int(strays * _MOST_STRAYS * len(distances))]
     usual = values[:, distances <= max(farthest, _STRAY_DEVIATIONS)]
     room = max(_LEAST_ROOM, _ROOM_FOR_ONE / sqrt(len(distances)))
     ends = np.column_stack(

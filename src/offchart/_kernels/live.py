@@ -24,7 +24,8 @@ SLOTS, REQUESTS, LOG_SPREADS, WEIGHT = range(4)
 # A group's bonus for each slot that it is owed, as a share of the usual spread of a request.
 _BONUS_PER_SLOT = 0.02
 # The usual spread is a geometric mean, and no request counts as further from it than this factor.
-_FARTHEST_SPREAD = 30.0
+# The first few are not held to it, since the very first may be the stray.
+_FARTHEST_SPREAD, _FIRST_REQUESTS = 30.0, 5
 
 
 class Counts(NamedTuple):
@@ -57,6 +58,7 @@ def serve(
     items: Items,
     worth: Scores,
     strengths: Scores,
+    plain: NDArray[np.bool_],
     views: Scores,
     turns: NDArray[np.intp],
     payers: Items,
@@ -71,6 +73,7 @@ def serve(
 
     Args:
         strengths: Shape (rows,).
+        plain: Whether each row's worth is the recommender's own score, whose unit is another.
         views: How often each row is seen, and `turns` the order of the rows. Both are empty where
             each is seen once, in order. Otherwise a row gives back the slots that `places` holds.
         payers: Each item's entry of `counts.slots`.
@@ -99,7 +102,8 @@ def serve(
                 if not len(held):
                     push(heap, won, values[place], place)
         if len(held):
-            _add_quota_bonuses(listed, values, rules, counts)
+            spread = _own_spread(values, 1) if plain[row] else _usual_spread(values, totals)
+            _add_quota_bonuses(listed, values, _BONUS_PER_SLOT * (spread or 1.0), rules, counts)
             _choose_within_limit(listed, values, rules, held, heap, won)
             _settle_debts(listed, won, rules, counts.debts, growth)
         else:
@@ -112,21 +116,35 @@ def serve(
 
 
 @step
-def _add_quota_bonuses(listed: Items, values: Scores, rules: GroupRules, counts: Counts) -> None:
-    high, low, totals, starts = -np.inf, np.inf, counts.totals, rules.members.starts
-    for value in values:
+def _own_spread(values: Scores, first: int) -> float:
+    """Return the range of a request's values from one place on. The best may be a pinned score."""
+    high, low = -np.inf, np.inf
+    for value in values[first:]:
         if value > -np.inf:
             high, low = max(high, value), min(low, value)
-    own = high - low
-    usual = np.exp(totals[LOG_SPREADS] / totals[REQUESTS]) if totals[REQUESTS] else max(own, 0.0)
-    if own > 0:
+    return max(high - low, 0.0)
+
+
+@step
+def _usual_spread(values: Scores, totals: Scores) -> float:
+    """Count one more request's spread, and return the one that its bonuses are measured in."""
+    own = _own_spread(values, 0)
+    usual = np.exp(totals[LOG_SPREADS] / totals[REQUESTS]) if totals[REQUESTS] else own
+    if own == 0:
+        return float(usual)
+    counted = own
+    if totals[REQUESTS] >= _FIRST_REQUESTS * totals[WEIGHT]:
         counted = min(max(own, usual / _FARTHEST_SPREAD), usual * _FARTHEST_SPREAD)
-        # Nothing can be said of the first request but that it may be a stray, so it counts little.
-        weight = totals[WEIGHT] * (1.0 if totals[REQUESTS] else 0.01)
-        totals[LOG_SPREADS] += weight * np.log(counted)
-        totals[REQUESTS] += weight
-        usual = min(usual, own * _FARTHEST_SPREAD)
-    per_slot = _BONUS_PER_SLOT * (usual or 1.0)
+    totals[LOG_SPREADS] += totals[WEIGHT] * np.log(counted)
+    totals[REQUESTS] += totals[WEIGHT]
+    return float(min(usual, own * _FARTHEST_SPREAD))
+
+
+@step
+def _add_quota_bonuses(
+    listed: Items, values: Scores, per_slot: float, rules: GroupRules, counts: Counts
+) -> None:
+    starts = rules.members.starts
     for place, item in enumerate(listed):
         if item >= 0:
             for at in range(starts[item], starts[item + 1]):

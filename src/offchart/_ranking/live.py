@@ -1,5 +1,7 @@
 """Live serving: rank each request by what the earlier ones have shown."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +19,14 @@ _NO_LIMIT = 2**31 - 1
 _USERS_PER_ROUND = 16_384
 # No views and no turns: each row is seen once, and they come in order.
 _EACH_ONCE = np.empty(0), np.empty(0, np.intp)
+
+
+class Offer(NamedTuple):
+    """Each candidate's worth, each request's bonus, and which requests keep their plain order."""
+
+    worth: Values
+    strengths: Values
+    plain: NDArray[np.bool_]
 
 
 class Server:
@@ -45,46 +55,34 @@ class Server:
     def lists(self, candidates: Candidates, n: int, dials: Values | None = None) -> Top:
         """Serve a block of requests in the order of its rows."""
         candidates = candidates.first(self._rule.worth.depth and max(self._rule.worth.depth, n))
-        worth, strengths, _ = self.offer(candidates, 1.0 if dials is None else dials[:, None])
+        offer = self.offer(candidates, 1.0 if dials is None else dials[:, None])
         if candidates.views is None:
-            return winners(candidates.top, *self.place(candidates.items, worth, strengths, n))
+            return winners(candidates.top, *self.place(candidates.items, offer, n))
         # Busy pages choose first. Then each chooses again, knowing what all the others show.
         turns = np.argsort(-candidates.views, kind="stable")
         values, places = empty_heaps(len(candidates), n)
         settings = self.payers, self._rule.catalogue, self._growth, self._rules, self.counts
         for _ in range(2):
-            serve(
-                candidates.items,
-                worth,
-                strengths,
-                candidates.views,
-                turns,
-                *settings,
-                values,
-                places,
-            )
+            serve(candidates.items, *offer, candidates.views, turns, *settings, values, places)
         return winners(candidates.top, places, self._rule.worth.shown(values))
 
-    def offer(
-        self, candidates: Candidates, dial: float | Values
-    ) -> tuple[Values, Values, NDArray[np.bool_]]:
-        """Return the candidates' worth, each request's bonus, and which keep their plain order.
-
-        It reads no counts, so any number of threads may call it.
-        """
-        rule = self._rule.worth
-        is_whole = isinstance(dial, float) and dial == 1
-        worth, plain = (rule if is_whole else rule.changed(dial=dial)).new_scores(candidates)
-        bonus = self._rule.strength if is_whole else self._rule.strength * np.ravel(dial)
-        return worth, ~plain * bonus, plain
+    def offer(self, candidates: Candidates, dial: float | Values) -> Offer:
+        """Return what some requests are ranked by. It reads no counts, so threads may share it."""
+        rule, strength = self._rule.worth, self._rule.strength
+        # A dial turns down the bonus if there is one. A copy of the rule would lose its caches.
+        if not (isinstance(dial, float) and (dial == 1 or (strength and dial))):
+            rule = rule.changed(dial=dial)
+        worth, plain = rule.new_scores(candidates)
+        bonus = strength * (dial if isinstance(dial, float) else dial[:, 0])
+        return Offer(worth, ~plain * bonus, plain)
 
     def place(
-        self, items: NDArray[np.int32], worth: Values, strengths: Values, n: int
+        self, items: NDArray[np.int32], offer: Offer, n: int
     ) -> tuple[NDArray[np.int32], Values]:
         """Return the places of each row's best `n`, with -1 for none, and their scores."""
         values, places = empty_heaps(len(items), n)
         settings = self.payers, self._rule.catalogue, self._growth, self._rules
-        serve(items, worth, strengths, *_EACH_ONCE, *settings, self.counts, values, places)
+        serve(items, *offer, *_EACH_ONCE, *settings, self.counts, values, places)
         return places, self._rule.worth.shown(values)
 
     def add_items(self, more: int) -> None:

@@ -6,6 +6,7 @@ share by a later one and never adds to it, so neither repeats nor the order of m
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
@@ -15,7 +16,14 @@ from offchart._serve.manifest import read_versioned
 
 COUNTS_VERSION = 2
 # These bound the size of a file. Past them the smallest shares, or the oldest names, are dropped.
-_MOST_REPLICAS, _MOST_ANCESTORS = 100, 200
+_MOST_REPLICAS, _MOST_ANCESTORS = 100, 100
+
+
+class Ancestor(NamedTuple):
+    """An earlier process, as it was after so many requests, and its part of an heir's slots."""
+
+    requests: NonNegativeInt
+    part: NonNegativeFloat
 
 
 class Replica(Record):
@@ -23,13 +31,13 @@ class Replica(Record):
 
     Attributes:
         parent: The process whose saved counts it went on from.
-        ancestors: Earlier processes whose slots were added to these, with their requests.
+        ancestors: Earlier processes whose slots were added to these.
     """
 
     requests: NonNegativeInt
     slots: dict[str, NonNegativeFloat]
     parent: str | None = None
-    ancestors: dict[str, NonNegativeInt] = Field(default_factory=dict)
+    ancestors: dict[str, Ancestor] = Field(default_factory=dict)
 
 
 class SavedCounts(Record):
@@ -66,10 +74,25 @@ def merged(ours: Mapping[str, Replica], theirs: Mapping[str, Replica]) -> dict[s
     shares = dict(ours)
     for name, share in theirs.items():
         shares[name] = max(share, shares.get(name, share), key=lateness)
-    within = {name: requests for x in shares.values() for name, requests in x.ancestors.items()}
+    within = dict(
+        sorted((name, each.requests) for x in shares.values() for name, each in x.ancestors.items())
+    )
     kept = [name for name, share in shares.items() if share.requests > within.get(name, -1)]
     kept.sort(key=lambda name: (-sum(shares[name].slots.values()), name))
     return {name: shares[name] for name in kept[:_MOST_REPLICAS]}
+
+
+def unshared_parts(shares: Mapping[str, Replica], own_name: str) -> dict[str, float]:
+    """Return the part of each share that no other holds too.
+
+    Two replicas that were started from one file have the same ancestor, who may still be alive.
+    """
+    counted, parts = {own_name, *shares}, {}
+    for name in sorted(shares):
+        ancestors = shares[name].ancestors
+        parts[name] = max(1 - sum(ancestors[x].part for x in ancestors if x in counted), 0)
+        counted.update(ancestors)
+    return parts
 
 
 def after_restart(saved: SavedCounts) -> dict[str, Replica]:
@@ -80,6 +103,12 @@ def after_restart(saved: SavedCounts) -> dict[str, Replica]:
         slots = dict(parent.slots)
         for item, count in last.slots.items():
             slots[item] = slots.get(item, 0) + count
-        ancestors = [(last.parent, parent.requests), *parent.ancestors.items()][:_MOST_ANCESTORS]
-        shares[saved.name] = Replica(requests=last.requests, slots=slots, ancestors=dict(ancestors))
+        inherited = sum(parent.slots.values()) / (sum(slots.values()) or 1)
+        own = max(1 - sum(each.part for each in parent.ancestors.values()), 0)
+        line = [(last.parent, Ancestor(parent.requests, own)), *parent.ancestors.items()]
+        ancestors = {
+            name: Ancestor(requests, round(part * inherited, 8))
+            for name, (requests, part) in line[:_MOST_ANCESTORS]
+        }
+        shares[saved.name] = Replica(requests=last.requests, slots=slots, ancestors=ancestors)
     return shares

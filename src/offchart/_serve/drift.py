@@ -3,6 +3,7 @@
 from math import exp, hypot, log, sqrt
 
 import numpy as np
+from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, WithheldError, option
 from offchart._base.notes import warning
@@ -35,8 +36,8 @@ from offchart._serve.summary import changes
 _SURPRISE = 3.5
 _FEW_REQUESTS = 100
 # A month, and a few days for a job that is late.
-_OLDEST_DAYS = 35
-_LEAST_SHARE_OF_USERS = 0.25
+OLDEST_DAYS = 35
+LEAST_SHARE_OF_USERS = 0.25
 # A model that was only trained again may move its signals this many times their tolerance.
 _RETRAINED = 2.0
 _OF_UNITS = "scale", "level", "shape"
@@ -49,7 +50,8 @@ _ADVICE: dict[Cause, str] = {
     "tune on these.",
     "another model": "These are the scores of another model, or in another form, so a refit would "
     "not hold the budget. Run offchart tune again.",
-    "drift": "Fit the policy again with offchart policy refit.",
+    "drift": "If the model was only trained again, run offchart policy refit. If it is another "
+    "model, run offchart tune again.",
 }
 
 
@@ -80,7 +82,7 @@ def profile_of(contents: Contents, ranker: Ranker) -> Profile | None:
 
     def sample(requests: Requests) -> Sample:
         signals = signals_of(requests, contents.manifest.rule, favourites, n)
-        return summarised(signals, np.arange(len(requests.candidates)) % 3 != 1)
+        return summarised(signals, _profiled(len(requests.candidates)))
 
     exported = None
     if ranker.seen_pairs_in_export and not ranker.repeats:
@@ -93,6 +95,11 @@ def profile_of(contents: Contents, ranker: Ranker) -> Profile | None:
         users=_users(served, ranker),
         fingerprint=signals_of_scores(served.candidates, n)["spread"].mean(),
     )
+
+
+def _profiled(requests: int) -> NDArray[np.bool_]:
+    """Return which requests a profile is of. The others choose its favourites."""
+    return np.arange(requests) % 3 != 1
 
 
 def _as_if_unseen(contents: Contents, ranker: Ranker) -> Requests:
@@ -110,17 +117,21 @@ def _users(requests: Requests, ranker: Ranker) -> int:
     return round(users * len(requests.candidates) / min(users, MOST_SAMPLED))
 
 
-def is_rescaled(contents: Contents, requests: Requests) -> bool:
+def is_rescaled(contents: Contents, requests: Requests, check: PolicyCheck) -> bool:
     """Return whether most requests have scores in another unit than the policy was fitted on.
 
-    A few that do are strays, which the guard leaves plain.
+    A few that do are strays, which the guard leaves plain. Other scores that pass the check are
+    served as they are, so that a batch gives the lists of the query and of `rerank`.
     """
     profile = contents.manifest.fitted_on
     if profile is None or len(requests.candidates) < _FEW_REQUESTS / 2:
         return False
     signals = signals_of_scores(requests.candidates, contents.manifest.n)
     if abs(signals["spread"].mean() - (profile.fingerprint or 0)) < 1e-9:
-        return True  # If it is the same unit too, its quantiles are those that the policy has.
+        same = summarised(signals, _profiled(len(requests.candidates))).signals
+        return any(same.get(name) != profile.served.signals.get(name) for name in _OF_UNITS)
+    if not check.drifted:
+        return False
     error = hypot(0.5 / sqrt(profile.served.requests), 0.5 / sqrt(len(requests.candidates)))
     for name in _OF_UNITS:
         then, now = profile.served.signals.get(name), signals[name]
@@ -139,12 +150,14 @@ def check_batch(
     live: bool = True,
     rescaled: bool = False,
     small_batch: bool = False,
+    to_refit: bool = False,
 ) -> PolicyCheck:
     """Compare a batch with the one that a policy was fitted on. Its log may be empty.
 
     Args:
         live: Whether the live rule may be used on it.
         rescaled: Whether the rules have been given this batch's quantiles.
+        to_refit: Hold its users against the log's, where the policy does not know its own.
     """
     manifest = contents.manifest
     if (manifest.surface == "network") != (ranker.views is not None):
@@ -157,12 +170,13 @@ def check_batch(
     if not len(requests.candidates):
         raise InputError("No user has a candidate that they may be shown.")
     signals = []
-    if manifest.fitted_on and not small_batch:
-        then, now = manifest.fitted_on.users, _users(requests, ranker)
-        signals.append(_limited("users", then, now, low=_LEAST_SHARE_OF_USERS * then))
+    if (manifest.fitted_on or to_refit) and not small_batch:
+        then = manifest.fitted_on.users if manifest.fitted_on else len(ranker.train.user_ids)
+        now = _users(requests, ranker)
+        signals.append(_limited("users", then, now, low=LEAST_SHARE_OF_USERS * then))
     if manifest.tuned_until and (today := latest_time(ranker.train)) is not None:
         days = (today - manifest.tuned_until.timestamp()) / 86_400
-        signals.append(_limited("age", 0, max(float(days), 0), high=_OLDEST_DAYS))
+        signals.append(_limited("age", 0, max(float(days), 0), high=OLDEST_DAYS))
     blind = set(_OF_UNITS) if rescaled else _blind_to(manifest, live=live)
     check = _check(contents, requests, blind, signals, may_hold_seen=not ranker.train.matrix.nnz)
     return check.model_copy(update={"provenance": origin}) if origin else check
@@ -173,7 +187,9 @@ def check_stream(contents: Contents, last: Recent, *, live: bool) -> PolicyCheck
     if (recent := last.all()) is None:
         return _result(contents.manifest, 0, [], None, ["No request has come yet."])
     requests = Requests(recent, recent.items == contents.manifest.items)
-    check = _check(contents, requests, _blind_to(contents.manifest, live=live), [])
+    check = _check(
+        contents, requests, _blind_to(contents.manifest, live=live), [], may_hold_seen=True
+    )
     return check.model_copy(update={"fallbacks": last.fallbacks})
 
 
@@ -187,6 +203,12 @@ def withhold(check: PolicyCheck, outcome: str, *, but: Cause | None = None) -> N
             f"{outcome}: the policy does not fit this batch. {changes(check)} {check.advice} "
             f"{why}, give {flag}{'True' * flag.endswith('=')}."
         )
+
+
+def is_another_model(before: Sample, today: Sample) -> bool:
+    """Return whether some scores differ more than those of one model that was trained again."""
+    signals = _compare(before, today, set(), _RETRAINED)
+    return any(each.drifted and SIGNALS[each.name].tells_models_apart for each in signals)
 
 
 def _blind_to(manifest: Manifest, *, live: bool) -> set[str]:
@@ -206,16 +228,13 @@ def _check(
     found = signals_of(requests, manifest.rule, profile.favourites if profile else (), manifest.n)
     if manifest.live and manifest.live.worth.guard and manifest.rule.guard is None:
         found["fallbacks"] = manifest.live.worth.guard.unlike(requests.candidates).astype(float)
-    today, signals, is_another_model = summarised(found), [], False
+    today, signals, is_other = summarised(found), [], False
     if profile:
         references = [each for each in (profile.served, may_hold_seen and profile.exported) if each]
         compared = [_compare(each, today, blind) for each in references]
         signals = min(compared, key=lambda some: sum(each.drifted for each in some))
-        is_another_model = all(
-            any(
-                each.drifted and SIGNALS[each.name].tells_models_apart
-                for each in _compare(tuned, today, set(), _RETRAINED)
-            )
+        is_other = all(
+            is_another_model(tuned, today)
             for tuned in (manifest.tuned_on or profile.served, *references[1:])
         )
     elif isinstance(manifest.rule, PriceRule):
@@ -235,7 +254,7 @@ def _check(
         "few users": "users" in drifted,
         "stale": "age" in drifted,
         "other depth": "depth" in drifted,
-        "another model": is_another_model and bool(drifted),
+        "another model": is_other and bool(drifted),
         "drift": bool(drifted),
     }
     cause = next((each for each in causes if causes[each]), None)

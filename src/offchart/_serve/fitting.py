@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -15,8 +16,8 @@ from offchart._data.inputs.groups import Grouping
 from offchart._data.inputs.items import ItemTable
 from offchart._data.records import Provenance
 from offchart._data.sparse import csr, entry_places, entry_rows, row_pointers
-from offchart._fixes.candidates import GAP_DEPTH, Candidates
-from offchart._fixes.guard import fit_guard
+from offchart._fixes.candidates import GAP_DEPTH
+from offchart._fixes.guard import Guard, fit_guard
 from offchart._fixes.protocol import EvensOut, Evidence, Fix
 from offchart._fixes.rule import LiveRule, PlainRule, Rule
 from offchart._fixes.spec import parse_fix
@@ -41,16 +42,18 @@ class Rules(NamedTuple):
     live: LiveRule | None = None
 
 
-def guarded(rule: SomeRule, fitted_on: Evidence, served: Evidence) -> SomeRule:
+def guarded(
+    rule: SomeRule, fitted_on: Evidence, served: Evidence, *, strays: bool = True
+) -> SomeRule:
     """Return a rule that leaves alone any request unlike those of all items, or of those served."""
     depth, blind_to = min(rule.depth or GAP_DEPTH, GAP_DEPTH), frozenset(rule.blind_to())
 
-    def samples() -> list[Candidates]:
+    def fit() -> Guard:
         sources = [fitted_on] if served is fitted_on else [fitted_on, served]
-        return [each.sample(max(depth, each.n), MOST_SAMPLED) for each in sources]
+        samples = [each.sample(max(depth, each.n), MOST_SAMPLED) for each in sources]
+        return fit_guard(samples, depth, blind_to, strays=strays)
 
-    key = "guard", depth, blind_to
-    return rule.changed(guard=served.remembered(key, lambda: fit_guard(samples(), depth, blind_to)))
+    return rule.changed(guard=served.remembered(("guard", depth, blind_to, strays), fit))
 
 
 def frozen_rule(fix: Fix, fitted_on: Evidence, served: Evidence) -> Rule | None:
@@ -166,11 +169,12 @@ def with_todays_quantiles(contents: Contents, ranker: Ranker, *, live: bool) -> 
     worth = counting.worth.for_scores(sample) if counting else None
     if (worth if counting else frozen) is None:
         return None
-    changed = {"rule": guarded(frozen, whole, ranker)} if frozen else {}
+    # Where no user was a stray, none becomes one by the form of the scores.
+    left = manifest.fitted_on and manifest.fitted_on.served.signals.get("fallbacks")
+    guard = partial(guarded, fitted_on=whole, served=ranker, strays=bool(left and left.mean))
+    changed = {"rule": guard(frozen)} if frozen else {}
     if counting and worth:
-        return contents.changed(
-            **changed, live=counting.changed(worth=guarded(worth, whole, ranker))
-        )
+        return contents.changed(**changed, live=counting.changed(worth=guard(worth)))
     return contents.changed(**changed)
 
 

@@ -14,9 +14,16 @@ from numpy.typing import NDArray
 from offchart._base.files import PathLike, atomic
 from offchart._kernels.live import LOG_SPREADS, REQUESTS, SLOTS, WEIGHT
 from offchart._ranking.lists import union
-from offchart._ranking.live import Server
+from offchart._ranking.live import Offer, Server
 from offchart._ranking.quotas import Quotas
-from offchart._serve.counts import Replica, SavedCounts, after_restart, merged, read_counts
+from offchart._serve.counts import (
+    Replica,
+    SavedCounts,
+    after_restart,
+    merged,
+    read_counts,
+    unshared_parts,
+)
 from offchart._serve.drift import check_stream
 from offchart._serve.manifest import Contents
 from offchart._serve.request import Item, Recent, check_settings, read_request
@@ -52,7 +59,8 @@ class LivePolicy:
         self._merged_at = 1.0
         self._recent, self._lock = Recent(), Lock()
         # Compile now, so that the first request does not wait.
-        self._server.place(np.empty((0, 1), np.int32), np.empty((0, 1)), np.empty(0), 1)
+        nothing = Offer(np.empty((0, 1)), np.empty(0), np.empty(0, bool))
+        self._server.place(np.empty((0, 1), np.int32), nothing, 1)
         _ALIVE.add(self)
 
     def __repr__(self) -> str:
@@ -78,16 +86,16 @@ class LivePolicy:
         if request is None:
             return [], np.empty(0)
         candidates = request.candidates.first(depth and max(depth, n))
-        worth, strengths, plain = self._server.offer(candidates, float(dial))
-        self._recent.add(request.candidates, contents, fell_back=plain[0] and dial > 0)
+        offer = self._server.offer(candidates, float(dial))
+        self._recent.add(request.candidates, contents, fell_back=offer.plain[0] and dial > 0)
         # Known items are at their rows of the table, so only the others need looking up.
-        listed = request.rows[: worth.size]
+        listed = request.rows[: offer.worth.size]
         unknown = (listed == len(contents.ids)).nonzero()[0]
         with self._lock:
             if len(unknown):
                 listed = listed.copy()
                 listed[unknown] = self._find(request.labels[x] for x in request.order[unknown])
-            places, values = self._server.place(listed[None], worth, strengths, min(n, worth.size))
+            places, values = self._server.place(listed[None], offer, min(n, len(listed)))
             self._requests += 1
             if self._server.counts.totals[WEIGHT] > _LARGEST_WEIGHT:
                 self._rescale()
@@ -116,7 +124,7 @@ class LivePolicy:
         saved = read_counts(Path(path))
         with self._lock:
             self._merge(after_restart(saved))
-            self._parent = saved.name
+            self._parent = self._parent if saved.name == self._name else saved.name
             (_, totals, debts), (requests, spreads) = self._server.counts, saved.spread
             if requests and spreads:
                 totals[REQUESTS] = min(requests, _MOST_RESTORED_REQUESTS) * totals[WEIGHT]
@@ -183,7 +191,8 @@ class LivePolicy:
     def _summed(self, shares: Mapping[str, Replica]) -> NDArray[np.float64]:
         """Return the slots of each payer in some shares."""
         items = [at for share in shares.values() for at in self._find(share.slots)]
-        counts = [count for share in shares.values() for count in share.slots.values()]
+        parts = unshared_parts(shares, self._name)
+        counts = [parts[name] * count for name in shares for count in shares[name].slots.values()]
         payers = self._server.payers[np.array(items, np.intp)]
         return np.bincount(payers, counts, len(self._server.counts.slots)).astype(np.float64)
 
@@ -215,7 +224,7 @@ class LivePolicy:
 
     def _become_a_new_replica(self) -> None:
         """After a fork, what was counted so far is the parent's share, and none of ours."""
-        self._lock = Lock()
+        self._lock, self._recent = Lock(), Recent()
         if self._requests:
             self._others = self._faded_others() | {self._name: self._own_share()}
             self._merged_at, self._parent = float(self._server.counts.totals[WEIGHT]), None

@@ -19,8 +19,9 @@ _HEADING = """\
 -- Applies an offchart policy. It reads two tables:
 --   candidates (user, item, rank, score)  each user's candidates, without items they may not get
 --   policy ({columns})  policy.csv, with item read as text
--- The rank may be NULL. A user whose scores are unlike those that the policy was fitted on keeps
--- their order. To count such users, add the column `fallback` to the last SELECT.
+-- Candidates go by rank, which may be NULL, then by score, then by item as text.
+-- A user whose scores are unlike those that the policy was fitted on keeps their order. To count
+-- such users, add the column `fallback` to the last SELECT.
 """
 # PostgreSQL and DuckDB put NaN above every number, so one test finds it and infinity.
 _QUERY = """\
@@ -31,7 +32,7 @@ WITH given AS (
         CASE WHEN CAST(score AS DOUBLE PRECISION) < 1e308 THEN CAST(score AS DOUBLE PRECISION) END
             AS score
     FROM candidates
-    WHERE "user" IS NOT NULL AND CAST(item AS TEXT) <> '{padding_item}'
+    WHERE "user" IS NOT NULL AND CAST(item AS TEXT) NOT IN ('{padding_item}', '{padding_item}.0')
 ), offered AS (
     SELECT "user", item, MIN(given_rank) AS given_rank, MAX(score) AS score
     FROM given

@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Collection, Iterable, Mapping, Set
 from itertools import repeat
 from math import isnan
+from numbers import Real
 from threading import Lock
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -52,7 +53,7 @@ def read_request(
     exclude: Collection[object] | None,
 ) -> Request[Item] | None:
     """Check the arguments of `rerank`. Return None if no candidate may be shown."""
-    given = items.tolist() if isinstance(items, np.ndarray) else list(items)
+    given: list[Item] = items.tolist() if hasattr(items, "tolist") else list(items)
     order, plain = _best_first(scores, len(given))
     labels = _labels(given, contents.positions)
     distinct = set(labels)
@@ -127,7 +128,7 @@ def _labels(items: list[Any], known: Mapping[str, int]) -> list[Any]:
         return list(map(str, items))
     labels = items if kinds == {str} else list(map(id_text, items))
     if labels and labels[0] not in known and str(labels[0]).endswith(".0"):
-        return [label if label in known else label and label.removesuffix(".0") for label in labels]
+        return [label if label in known else label and _whole(label) for label in labels]
     return labels
 
 
@@ -137,25 +138,33 @@ def _held_by(
     """Return which items are among some ids, which are compared as text. A set is not copied."""
     if isinstance(ids, str | bytes) or not isinstance(ids, Collection) or hasattr(ids, "columns"):
         raise InputError(f"In rerank, {name}= takes a set or a list of ids. Read a file only once.")
-    is_small = not isinstance(ids, Set | Mapping) or len(ids) <= 4 * len(labels)
-    if any(isinstance(each, tuple | list) for each in (ids if is_small else [next(iter(ids))])):
+    is_large = isinstance(ids, Set | Mapping) and len(ids) > 4 * len(labels)
+    if is_large and isinstance(next(iter(ids)), str | bytes | Real):
+        spellings = map(_spellings, given, labels)
+        return np.fromiter((any(map(ids.__contains__, x)) for x in spellings), bool, len(labels))
+    if any(isinstance(each, tuple | list) for each in ids):
         raise InputError(f"In rerank, {name}= takes item ids. Give this user's own, and no pairs.")
-    if is_small:
-        texts = {text.removesuffix(".0") for text in map(id_text, ids) if text}
-        found = (label in texts or str(label).removesuffix(".0") in texts for label in labels)
-    else:
-        found = (
-            any(each in ids for each in _spellings(*one)) for one in zip(given, labels, strict=True)
-        )
-    return np.fromiter(found, bool, len(labels))
+    texts = {_whole(text) for text in map(id_text, ids) if text}
+    return np.fromiter((bool(x) and _whole(x) in texts for x in labels), bool, len(labels))
+
+
+def _whole(label: str) -> str:
+    """Return a number without the ".0" that a float gave it. A name such as "v2.0" stays."""
+    return label[:-2] if label.endswith(".0") and _is_number(label[:-2]) else label
+
+
+def _is_number(label: str) -> bool:
+    digits = label.removeprefix("-")
+    return digits.isascii() and digits.isdecimal() and (digits == "0" or digits[0] != "0")
 
 
 def _spellings(item: object, label: str | None) -> tuple[object, ...]:
     """Return the forms in which a set may hold an id. A number there is equal to its float."""
     if label is None:
         return ()
-    is_number = label.isascii() and label.isdecimal() and (label == "0" or label[0] != "0")
-    return (label, item, label.encode(), *((int(label), f"{label}.0") if is_number else ()))
+    whole = _whole(label)
+    numbers = (whole, int(whole), f"{whole}.0") if len(whole) < 40 and _is_number(whole) else ()
+    return label, item, label.encode(errors="replace"), *numbers
 
 
 class Recent:
