@@ -152,3 +152,13 @@ def test_options_that_cannot_work_are_refused(options, message):
 def test_a_fix_on_an_export_with_nothing_to_spare_is_noted():
     lists = oc.recommend(SMALL, export(u1="b c", u4="a b"), fix=oc.Prices(0.5), n=2)
     assert any("too shallow" in note and "top 40" in note for note in lists.notes)
+
+
+def test_a_network_gets_a_list_for_each_item_and_no_option_for_users():
+    edges = [("a", "b", 0.9), ("a", "c", 0.5), ("a", "d", 0.1), ("d", "c", 0.5)]
+    table = pd.DataFrame(edges, columns=["source", "target", "similarity"])
+    lists = oc.recommend(SMALL, network=table, n=2, exclude=["b"])
+    assert list(lists.to_pandas()) == ["source", "target", "rank", "score"]
+    assert listed(lists) == {"a": ["c", "d"], "d": ["c"]}
+    with pytest.raises(oc.InputError, match="fill= is for users' lists"):
+        oc.recommend(SMALL, oc.read_network(table), fill=True)

@@ -30,6 +30,9 @@ def recommend(
     running: options.Running,
     model: options.Model = None,
     recs: options.Recs = None,
+    network: Annotated[
+        str | None, Option(metavar="EDGES", help="Similar items: write each item's list instead.")
+    ] = None,
     fix: Annotated[
         str | None, Option(metavar="SPEC", help="A fix, such as prices:strength=0.3.")
     ] = None,
@@ -75,7 +78,7 @@ def recommend(
     from offchart._launch.result import launch_finding
     from offchart._recommend.sources import WrittenRecommendations
 
-    check_one(model, recs)
+    check_one(model, recs, network)
     if fix is not None and policy is not None:
         raise InputError("Give --fix or --policy, not both.")
     if new_price and not policy:
@@ -87,7 +90,8 @@ def recommend(
     with running.workers():
         lists = oc.recommend(
             log,
-            scorer_of(model, recs, reading),
+            None if network else scorer_of(model, recs, reading),
+            network=network,
             fix=chosen,
             n=n,
             repeats=repeats,
@@ -132,9 +136,10 @@ def deliver(
     show_notes(table.notes)
     table.write(output)
     columns: dict[str, Any] = table_of(table)
-    users, items = (int((np.bincount(columns[key].codes) > 0).sum()) for key in ("user", "item"))
+    sides = ("user", "item") if "user" in columns else ("source", "target")
+    users, items = (int((np.bincount(columns[key].codes) > 0).sum()) for key in sides)
     rows = len(columns["rank"])
-    sizes = counted(rows, "row"), counted(users, "user"), counted(items, "item")
+    sizes = counted(rows, "row"), counted(users, sides[0]), counted(items, sides[1])
     say(f"Wrote {output}: {', '.join(sizes)}")
     return WrittenLists(
         kind=kind,

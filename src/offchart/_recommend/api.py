@@ -1,12 +1,15 @@
 """Top-N lists from any recommender, under any fix."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from offchart._base.errors import InputError, option
 from offchart._base.notes import distinct, warning
-from offchart._base.reading import Reading, for_side_table
+from offchart._base.reading import Reading, for_network, for_side_table
 from offchart._data.arguments import ColumnName, LogLike, TableLike
 from offchart._data.dataset import read_data
+from offchart._data.inputs.api import read_network
+from offchart._data.neighbors import Neighbors
 from offchart._fixes.candidates import Top
 from offchart._fixes.protocol import EvensOut, Fix
 from offchart._fixes.rule import LiveRule, PlainRule, Rule
@@ -22,11 +25,12 @@ from offchart._ranking.allocation import meet_quotas, quota_depth
 from offchart._ranking.allowed import ExcludeLike, IdsLike
 from offchart._ranking.business import BusinessRules, read_rules
 from offchart._ranking.live import serve_in_turn
+from offchart._ranking.pages import page_ranker
 from offchart._ranking.quotas import QuotaLike, Quotas, read_quotas
 from offchart._ranking.ranker import Ranker
 from offchart._recommend.dial import DialLike, Dials, dialed_top, dials_of
 from offchart._recommend.remarks import missed_quotas, shortfalls, too_shallow
-from offchart._recommend.sources import SECOND, Draft, Recommendations, second_scorer
+from offchart._recommend.sources import SECOND, Draft, Recommendations
 from offchart._serve.batch import Overrides, check_needs, ready_for
 from offchart._serve.fitting import replacing, todays_quotas
 from offchart._serve.policy import Policy
@@ -34,8 +38,9 @@ from offchart._serve.policy import Policy
 
 def recommend(
     log: LogLike,
-    model: ModelLike,
+    model: ModelLike | Neighbors | None = None,
     *,
+    network: TableLike | None = None,
     fix: Fix | str | None = None,
     n: int | None = None,
     repeats: bool | None = None,
@@ -68,6 +73,8 @@ def recommend(
     Args:
         log: The log, as `read_interactions` takes or returns it.
         model: A fitted model, your own `Scorer`, a SPEC, or an export as a path or a table.
+        network: In place of `model`, similar items as `read_network` takes or returns them. Each
+            item's page then gets a list, as `source,target,rank,score`.
         fix: A fix, its SPEC, or a `Policy`.
         n: The length of each list: by default the policy's, or 10.
         repeats: Allow items that the user already has: by default as the policy does, or not.
@@ -105,6 +112,13 @@ def recommend(
         >>> list(lists.to_pandas())
         ['user', 'item', 'rank', 'score']
     """
+    for_users: dict[str, object] = {"dial": dial, "second": second, "launch": launch}
+    for_users |= {
+        "cold_slots": cold_slots or None,
+        "fill": fill or None,
+        "explain": explain or None,
+    }
+    graph = _network_in(model, network, reading, for_users)
     data = read_data(log, items=items, reading=reading)
     fix = _checked_fix(fix, data.items, dial, dial_col, live=live)
     rules = read_rules(
@@ -124,8 +138,11 @@ def recommend(
     launcher = read_launcher(launch, launch_slots, other, cold_slots, reading=reading, seed=seed)
     _check_fillers(rules, fill or (other is not None and launcher is None))
 
-    scorer = as_scorer(data.log, model, seed=seed, reading=data.reading)
-    first = (launcher.held_back(rules) if launcher else rules).ranker(data.log, scorer)
+    if graph is None:
+        scorer = as_scorer(data.log, model, seed=seed, reading=data.reading)
+        first = (launcher.held_back(rules) if launcher else rules).ranker(data.log, scorer)
+    else:
+        first = page_ranker(data.log, graph, rules)
     if isinstance(fix, Policy):
         fix = Policy(ready_for(fix.contents, first, Overrides(force, small_batch), live=live))
     slots = launcher.choose(first, rules.quotas) if launcher else None
@@ -133,21 +150,42 @@ def recommend(
     draft = _first_lists(first, fix, dials, rules.quotas_for(first), slots, live=live)
     launches = slots.launches(draft.top) if slots else ()
 
-    continues = launch is None and not rules.quotas
-    scorers = [first.scorer]
-    if other is not None and (continues or explain):
-        scorers.append(second_scorer(other, first, seed, launcher.item_ids if launcher else None))
-        if continues:
-            draft.continue_with(scorers[SECOND], is_for_new_items=bool(cold_slots))
+    if other is not None:
+        draft.use_second(other, launcher, seed, may_continue=not rules.quotas, explain=explain)
     if fill:
         draft.fill()
     if explain:
-        draft.explain(scorers, data.items)
-    notes += draft.notes + shortfalls(first, draft.user_ids, draft.top, rules.quotas, fill=fill)
-    sources = data.sources | rules.sources | input_sources(recs=scorer)
+        draft.explain(data.items)
+    if graph is None:  # A page with few links is ordinary.
+        draft.notes += shortfalls(first, draft.user_ids, draft.top, rules.quotas, fill=fill)
+    sources = input_sources(recs=first.scorer) if graph is None else {"network": graph.source}
     sources |= launcher.sources if launcher else second_sources(other)
-    all_notes = distinct(data.notes, first.notes, notes)
-    return replace(draft.lists(), notes=all_notes, sources=sources, launches=launches)
+    return replace(
+        draft.lists(),
+        notes=distinct(data.notes, first.notes, notes, draft.notes),
+        sources=data.sources | rules.sources | sources,
+        launches=launches,
+    )
+
+
+def _network_in(
+    model: object,
+    network: TableLike | None,
+    reading: Reading | None,
+    for_users: Mapping[str, object],
+) -> Neighbors | None:
+    """Return the network whose pages get the lists, or None if a recommender's users do."""
+    if (model is None) == (network is None):
+        raise InputError(f"Give either a recommender or {option('network')}.")
+    if network is None and not isinstance(model, Neighbors):
+        return None
+    if name := next((name for name, given in for_users.items() if given is not None), None):
+        what = "A second source" if name == "second" else option(name)
+        raise InputError(f"{what} is for users' lists, and not for a network's. Leave it out.")
+    if isinstance(model, Neighbors):
+        return model
+    assert network is not None
+    return read_network(network, reading=for_network(reading))
 
 
 def _with_rules_of(

@@ -18,11 +18,13 @@ from offchart._engine.blocks import map_threads, spans
 from offchart._fixes.candidates import Top
 from offchart._kernels.merge import free_slots
 from offchart._kernels.reasons import item_reasons, user_reasons
+from offchart._launch.launcher import Launcher
 from offchart._launch.reach import Second, fit_second, network_scorer
 from offchart._launch.result import Launch
 from offchart._models.baselines import popular
 from offchart._models.fitted import FittedModel, Neighborhoods
 from offchart._ranking.lists import Lists, union
+from offchart._ranking.pages import PageLists
 from offchart._ranking.ranker import Ranker
 
 _SOURCES = np.array(["first", "second", "popular"], object)
@@ -49,16 +51,15 @@ class Recommendations(Lists):
         return super()._columns() | extra
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class _PageRecommendations(Recommendations, PageLists):
+    pass
+
+
 class WrittenRecommendations(WrittenLists):
     """What `recommend --json` prints."""
 
     launches: tuple[Launch, ...]
-
-
-def second_scorer(second: Second, first: Ranker, seed: int, new: Ids | None) -> FittedModel:
-    """Return a second source of any kind as a recommender."""
-    fitted = fit_second(second, first.train, seed, new)
-    return network_scorer(first.train, fitted) if isinstance(fitted, Neighbors) else fitted
 
 
 class Draft:
@@ -73,6 +74,7 @@ class Draft:
         self.user_ids, self.item_ids = first.user_ids, first.item_ids
         self.origins = np.zeros(top.items.shape, np.int8)
         self.notes: list[str] = []
+        self._scorers = [first.scorer]  # by origin
         self._extra: dict[str, Coded] = {}
 
     def extend(self, user_ids: Ids, item_ids: Ids, top: Top, origin: int) -> int:
@@ -98,15 +100,30 @@ class Draft:
         self._extra["source"] = Coded(_SOURCES, self.origins)
         return len(filled[0])
 
-    def continue_with(self, second: FittedModel, *, is_for_new_items: bool) -> None:
-        """Continue short lists from a second source, and serve the users whom only it knows."""
-        if is_for_new_items and (self._first.train.item_ids.find(second.item_ids) < 0).all():
+    def use_second(
+        self,
+        second: Second,
+        launcher: Launcher | None,
+        seed: int,
+        *,
+        may_continue: bool,
+        explain: bool,
+    ) -> None:
+        """Continue short and missing lists from a second source, unless it is there to launch."""
+        log, launched = self._first.train, launcher.item_ids if launcher else None
+        continues = may_continue and launched is None
+        if not (continues or explain):
             return
-        ranker = self._like_first(second)
-        slots = counted(self.extend(ranker.user_ids, ranker.item_ids, ranker.top(), SECOND), "slot")
-        # That its items are new to the log is then no news.
-        self.notes += map(text_of, ranker.notes) if is_for_new_items else ranker.notes
-        self.notes.append(f"The second source filled {slots} of short or missing lists.")
+        fitted = fit_second(second, log, seed, launched)
+        scorer = network_scorer(log, fitted) if isinstance(fitted, Neighbors) else fitted
+        self._scorers.append(scorer)
+        has_only_new_items = launcher and (log.item_ids.find(scorer.item_ids) < 0).all()
+        if continues and not has_only_new_items:
+            ranker = self._like_first(scorer)
+            slots = self.extend(ranker.user_ids, ranker.item_ids, ranker.top(), SECOND)
+            # With cold slots it is no news that the log lacks some of its items.
+            self.notes += map(text_of, ranker.notes) if launcher else ranker.notes
+            self.notes.append(f"The second source filled {counted(slots, 'slot')} of short lists.")
 
     def fill(self) -> None:
         """Fill the lists that are still short, and those of the log's other users, with hits."""
@@ -119,12 +136,12 @@ class Draft:
             f"Popular items filled {counted(slots, 'slot')} of short or missing lists."
         )
 
-    def explain(self, scorers: list[FittedModel], names: ItemTable | None) -> None:
-        """Add the user's own item behind each slot of a kNN model. `scorers` are by origin."""
-        if not any(each.knn for each in scorers):
+    def explain(self, names: ItemTable | None) -> None:
+        """Add the user's own item behind each slot of a kNN model."""
+        if not any(each.knn for each in self._scorers):
             raise InputError("Only the lists of item-knn, user-knn or a network can be explained.")
         because = np.full(self.origins.shape, -1, np.int32)
-        for origin, scorer in enumerate(scorers):
+        for origin, scorer in enumerate(self._scorers):
             if scorer.knn:
                 self.item_ids = union(self.item_ids, scorer.item_ids)
                 its = (self.origins == origin) & (self.top.items >= 0)
@@ -142,7 +159,8 @@ class Draft:
 
     def lists(self) -> Recommendations:
         """Return the lists as they stand."""
-        return Recommendations(self.user_ids, self.item_ids, self.top, _extra=self._extra)
+        kind = Recommendations if self._first.views is None else _PageRecommendations
+        return kind(self.user_ids, self.item_ids, self.top, _extra=self._extra)
 
     def _like_first(self, scorer: FittedModel) -> Ranker:
         first = self._first
