@@ -210,7 +210,8 @@ def _export(
     if len({batch.users[0].endswith(".0") for batch in batches if len(batch.users)}) > 1:
         users = np.asarray(spelled_alike(pa.array(users, pa.string())))
     user_ids, user_places = Ids.sort(users)
-    item_ids, item_places = Ids.encode(spelled_alike(items).to_pylist())
+    alike = spelled_alike(items)
+    item_ids, item_places = (Ids.sort if alike is items else Ids.encode)(alike.to_pylist())
     user_ids.original_type = roles.table.number_type(roles.taken["user"])
     item_ids.original_type = roles.table.number_type(roles.taken["item"])
     has_scores = counts["unscored"] < counts["entries"]

@@ -127,8 +127,9 @@ def _ids(table: Table, column: int, noun: str) -> Labelled:
     ids = table.labelled(column)
     missing = table.reading.missing if noun == "user" else missing_items(table.reading)
     # The rules go through every id in Python, so Arrow first asks whether any could apply.
-    is_odd = pc.match_substring(ids.labels, "E+").true_count or (
-        table.kind(column) == "number" and pc.match_substring_regex(ids.labels, r"^\D+$").true_count
+    others = ids.labels.filter(pc.invert(pc.ascii_is_decimal(ids.labels)))
+    is_odd = pc.match_substring(others, "E+").true_count or (
+        2 * len(others) < len(ids.labels) and pc.match_substring_regex(others, r"^\D+$").true_count
     )
     if not (is_odd or missing or noun == "user"):
         return ids

@@ -63,6 +63,8 @@ def best_first(
     if not _in_order(owners[order], [key[order] for key in keys]):
         order = _sorted(owners, keys)
     owners, targets = owners[order], targets[order]
+    if not _has_repeats(owners, targets):
+        return order
     by_pair = stable_order(targets, owners)
     repeats = (np.diff(owners[by_pair]) == 0) & (np.diff(targets[by_pair]) == 0)
     return np.delete(order, by_pair[1:][repeats])
@@ -78,11 +80,15 @@ def is_tidy(
     firsts = owners[run_starts(owners)]
     if len(np.unique(firsts)) < len(firsts) or not _in_order(owners, _keys(ranks, scores)):
         return False
+    return not _has_repeats(owners, targets)
+
+
+def _has_repeats(owners: NDArray[np.int32], targets: NDArray[np.int32]) -> bool:
     width = int(targets.max(initial=0)) + 1
-    kind = np.int32 if width * (int(firsts.max(initial=0)) + 1) < 2**31 else np.int64
+    kind = np.int32 if width * (int(owners.max(initial=0)) + 1) < 2**31 else np.int64
     pairs = owners * kind(width) + targets
     pairs.sort()
-    return not (pairs[1:] == pairs[:-1]).any()
+    return bool((pairs[1:] == pairs[:-1]).any())
 
 
 def run_starts(owners: NDArray[Any]) -> NDArray[np.intp]:
@@ -92,14 +98,14 @@ def run_starts(owners: NDArray[Any]) -> NDArray[np.intp]:
 
 def _sorted(owners: NDArray[np.int32], keys: list[Numbers]) -> NDArray[Any]:
     """Return `np.lexsort` by owner and keys, several times faster where few rows of a list tie."""
-    order: NDArray[Any] = np.argsort(keys[0])  # not stable, so the ties are sorted again
+    order = np.argsort(keys[0])  # not stable, so the ties are sorted again
     order = order[stable_order(owners[order])]
     firsts, lists = keys[0][order], owners[order]
     same = (lists[1:] == lists[:-1]) & ((firsts[1:] == firsts[:-1]) | np.isnan(firsts[:-1]))
     tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same])
     rows = np.sort(order[tied])
     order[tied] = rows[np.lexsort([*(key[rows] for key in keys[::-1]), owners[rows]])]
-    return order
+    return np.asarray(order)
 
 
 def _keys(ranks: Numbers | None, scores: Numbers | None) -> list[NDArray[Any]]:

@@ -43,7 +43,7 @@ _SORT = """
         (place & ((1::BIGINT << 50) - 1)::UBIGINT)::BIGINT AS origin,
         (place >> 50)::SMALLINT AS bucket
     FROM (
-        SELECT * EXCLUDE (key, origin), (hash(key) >> 50 << 50) | origin::UBIGINT AS place
+        SELECT {columns}, (hash("{key}") >> 50 << 50) | origin::UBIGINT AS place
         FROM stored ORDER BY place
     )
 """
@@ -125,7 +125,9 @@ class Stretches(Generic[T]):
             )
         if files := [file for some in saved for file in some]:
             pa.default_memory_pool().release_unused()
-            with closing(query_on_disk(_SORT, files, self.folder, ROWS // 8 + 1)) as rows:
+            columns = ", ".join(f'"{at}"' for at in self.columns)
+            query = _SORT.format(columns=columns, key=_KEY if self.key in of_text else self.key)
+            with closing(query_on_disk(query, files, self.folder, ROWS // 8 + 1)) as rows:
                 yield from self._run_all(rows, _BUCKET)
         for file in files:
             file.unlink()
@@ -136,10 +138,9 @@ class Stretches(Generic[T]):
 
         for at in of_text:
             cells = cells.set_column(self.columns.index(at), str(at), self._text(cells, at))
-        key = cells[str(self.key)].combine_chunks()
-        cells = cells.append_column(
-            _KEY, _key_text(key).cast(pa.binary()) if self.key in of_text else key
-        )
+        if self.key in of_text:
+            key = _key_text(cells[str(self.key)].combine_chunks())
+            cells = cells.append_column(_KEY, key.cast(pa.binary()))
         path = self.folder / f"{cells[_ORIGIN][0]}.parquet"
         with scratch_file(path) as file:
             write_table(
@@ -201,7 +202,7 @@ class Stretches(Generic[T]):
                     f"{self.table.heading(self.key)}, which is the limit. Check the column."
                 )
             # Smaller stretches leave room for the memory of the sort.
-            if rows >= (ROWS // 2 if key == _BUCKET else ROWS):
+            if rows >= (3 * ROWS // 4 if key == _BUCKET else ROWS):
                 whole = _joined(held)
                 if cut := rows - _run_length(whole[key], from_end=True):
                     held[:] = [_copied(whole.slice(cut))]
