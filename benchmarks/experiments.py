@@ -26,7 +26,7 @@ from offchart._monitor.users import (
     split_changes,
     without_extremes,
 )
-from offchart._monitor.verdict import Evidence, Margin, verdict_on
+from offchart._monitor.verdict import ArmEvidence, Margin, verdict_on
 
 ITEMS, DAYS = 200, 28
 MARGIN = Margin("click_rate", 0.35)
@@ -134,7 +134,7 @@ def ships(seed: int, users: int, loss: float, *, past: bool = False) -> bool:
 
     def verdict(days: int, *, spread: bool):
         [found] = look(arms, days, rule, past=past, spread=spread)
-        evidence = Evidence("a", "b", found.guards, found.effect.evenness, found.users, days)
+        evidence = ArmEvidence("a", "b", found.guards, found.effect.evenness, found.users, days)
         return verdict_on(evidence, MARGIN, rule)
 
     # Evenness is the costly part, and it matters only once the margin is shown to hold.

@@ -17,7 +17,7 @@ from offchart._base.words import counted, sample
 from offchart._data.interactions import Interactions, has_times
 from offchart._engine.blocks import map_threads
 from offchart._evaluate.intervals.independent import Difference, Mean, compare_means
-from offchart._evaluate.intervals.permutation import FIGURES, Shown, contrast
+from offchart._evaluate.intervals.permutation import FIGURES, SlotsByUser, contrast
 from offchart._evaluate.sizing import CONFIDENCE, StoppingRule
 from offchart._monitor.exposure import Exposure
 from offchart._monitor.periods import Calendar, as_date, busy_days, day_in_words
@@ -40,7 +40,7 @@ from offchart._monitor.users import (
     split_changes,
     without_extremes,
 )
-from offchart._monitor.verdict import Evidence, Guard, Margin, verdict_on
+from offchart._monitor.verdict import ArmEvidence, GuardedOutcome, Margin, verdict_on
 
 _ONE_LOOK = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 _MISMATCH_P = 0.001
@@ -222,7 +222,7 @@ class Measured(NamedTuple):
     """One arm less the control, over the whole test."""
 
     effect: Effect
-    guards: list[Guard]
+    guards: list[GuardedOutcome]
     users: int | None
     critical_value: float
 
@@ -242,7 +242,9 @@ def measure(control: ArmUsers, other: ArmUsers, design: Design) -> Measured:
         if first and second and found and (first.active or second.active):
             active = first.active, second.active
             guards.append(
-                Guard(outcome, f"{outcome} per user", found, active, rates.get(metric or ""))
+                GuardedOutcome(
+                    outcome, f"{outcome} per user", found, active, rates.get(metric or "")
+                )
             )
     effect = _effect(shown_alike(control, other), rates, design, critical_value)
     return Measured(effect, guards, users, critical_value)
@@ -316,8 +318,8 @@ def compare_arms(
             )
             active = (late[0].active, late[1].active) if late[0] and late[1] else (0, 0)
             name = f"{in_a_sentence(metric)} over the later half"
-            guards.append(Guard(RATES[metric], name, later_half, active))
-    evidence = Evidence(
+            guards.append(GuardedOutcome(RATES[metric], name, later_half, active))
+    evidence = ArmEvidence(
         control.name, other.name, guards, whole.effect.evenness, whole.users, len(days)
     )
     return ArmComparison(
@@ -346,7 +348,7 @@ def _effect_in(pair: Sequence[Exposure], start: int | None, design: Design) -> E
 
 
 def _effect(
-    shown: Sequence[Shown],
+    shown: Sequence[SlotsByUser],
     rates: dict[str, Difference | None],
     design: Design,
     critical_value: float,

@@ -14,7 +14,7 @@ from offchart._data.ids import Ids, match
 from offchart._data.interactions import Interactions, PopularityBy, popularity
 from offchart._evaluate.exposure import evenness, share
 from offchart._evaluate.intervals.independent import Mean, mean_of
-from offchart._evaluate.intervals.permutation import Shown, shown_to
+from offchart._evaluate.intervals.permutation import SlotsByUser, shown_to
 from offchart._evaluate.long_tail import HEAD, MID, TAIL, Popularity, rank_items
 from offchart._monitor.periods import NO_DAY, Calendar, busy_days
 from offchart._monitor.result import RATES, ServedFigures
@@ -186,7 +186,7 @@ class Exposure:
             earned[self.left_out % BUCKETS] = slots[self.left_out % BUCKETS] = 0
         return mean_of(earned, slots)
 
-    def shown(self, start: int | None = None) -> Shown:
+    def shown(self, start: int | None = None) -> SlotsByUser:
         """Return the sample's slots in one period, or in all."""
         some = slice(None) if start is None else self._periods == start
         return shown_to(self._sample.users[some], self._sample.items[some])

@@ -12,7 +12,7 @@ from scipy.special import chdtrc
 from offchart._data.ids import Ids
 from offchart._data.interactions import Interactions, has_times, times_of
 from offchart._evaluate.intervals.independent import Mean, explained_by, mean_of
-from offchart._evaluate.intervals.permutation import Shown, shown_to
+from offchart._evaluate.intervals.permutation import SlotsByUser, shown_to
 from offchart._monitor.periods import NO_DAY
 from offchart._monitor.reading import hashed
 from offchart._monitor.tallies import Totals
@@ -260,7 +260,7 @@ def _means(
     return [*map(mean_of, amounts, sizes, explained)]
 
 
-def shown_alike(control: ArmUsers, other: ArmUsers) -> list[Shown]:
+def shown_alike(control: ArmUsers, other: ArmUsers) -> list[SlotsByUser]:
     """Return two arms' slots. Where the split changed, both get equally many from each stretch."""
     samples = [control.sample, other.sample]
     if control.sampled_in is not None and other.sampled_in is not None:

@@ -40,7 +40,7 @@ class Margin(NamedTuple):
         return f"{100 * self.max_loss:g}%"
 
 
-class Guard(NamedTuple):
+class GuardedOutcome(NamedTuple):
     """One outcome of an arm, less the control's.
 
     Attributes:
@@ -72,7 +72,7 @@ class Guard(NamedTuple):
         return is_past and is_clear and max(self.active) >= _FEWEST_ACTIVE_USERS
 
 
-class Evidence(NamedTuple):
+class ArmEvidence(NamedTuple):
     """What a verdict rests on.
 
     Attributes:
@@ -81,14 +81,17 @@ class Evidence(NamedTuple):
 
     control: str
     name: str
-    guards: Sequence[Guard]
+    guards: Sequence[GuardedOutcome]
     evenness: Difference | None
     users: int | None
     days: int
 
 
 def verdict_on(
-    evidence: Evidence, margin: Margin, rule: StoppingRule, checks: Sequence[ExperimentCheck] = ()
+    evidence: ArmEvidence,
+    margin: Margin,
+    rule: StoppingRule,
+    checks: Sequence[ExperimentCheck] = (),
 ) -> ShipVerdict:
     """Decide whether to ship an arm."""
     arm, control, evenness = f'"{evidence.name}"', f'"{evidence.control}"', evidence.evenness
@@ -154,7 +157,7 @@ def best_arm(comparisons: Sequence[ArmComparison], failed: Collection[str]) -> s
 
 
 def _given_no_worse(
-    evidence: Evidence, guards: Sequence[Guard], margin: Margin, rule: StoppingRule
+    evidence: ArmEvidence, guards: Sequence[GuardedOutcome], margin: Margin, rule: StoppingRule
 ) -> ShipVerdict:
     """Decide for an arm whose cost is within the margin: it must also bring something."""
     arm, control, evenness = f'"{evidence.name}"', f'"{evidence.control}"', evidence.evenness
@@ -203,7 +206,9 @@ def _room(found: Difference, margin: Margin) -> float:
     return change + margin.max_loss if change > -margin.max_loss else -change
 
 
-def _growth(found: Difference, room: float, evidence: Evidence, rule: StoppingRule) -> float | None:
+def _growth(
+    found: Difference, room: float, evidence: ArmEvidence, rule: StoppingRule
+) -> float | None:
     """Return how many times its size a test needs to clear a bound four times in five."""
     if not (room and found.before and evidence.users):
         return None
@@ -212,7 +217,7 @@ def _growth(found: Difference, room: float, evidence: Evidence, rule: StoppingRu
 
 
 def _not_yet(
-    reason: str, evidence: Evidence, growth: float | None, *, no_worse: bool | None
+    reason: str, evidence: ArmEvidence, growth: float | None, *, no_worse: bool | None
 ) -> ShipVerdict:
     """Say how much longer, where the test must grow `growth` times."""
     arms = f'"{evidence.name}" and "{evidence.control}"'

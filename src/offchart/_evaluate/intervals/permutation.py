@@ -28,7 +28,7 @@ _PACKS = 8192
 _MOST_TIMES_THE_USERS = 20
 
 
-class Shown(NamedTuple):
+class SlotsByUser(NamedTuple):
     """Slots with known items, those of a user together, and the users in a random order.
 
     Attributes:
@@ -44,15 +44,15 @@ class Shown(NamedTuple):
         """The number of users."""
         return len(self.starts) - 1
 
-    def packed(self, users: int, size: int) -> "Shown":
+    def packed(self, users: int, size: int) -> "SlotsByUser":
         """Return the first users, with each `size` of them made into one."""
         starts = self.starts[: users + 1]
-        return Shown(self.items[: starts[-1]], np.append(starts[:-1:size], starts[-1]))
+        return SlotsByUser(self.items[: starts[-1]], np.append(starts[:-1:size], starts[-1]))
 
 
-def shown_to(units: NDArray[np.int64], items: NDArray[np.int32]) -> Shown:
+def shown_to(units: NDArray[np.int64], items: NDArray[np.int32]) -> SlotsByUser:
     """Return slots that are already in the order of their users' hashes."""
-    return Shown(items, np.append(np.flatnonzero(np.diff(units, prepend=-1)), len(units)))
+    return SlotsByUser(items, np.append(np.flatnonzero(np.diff(units, prepend=-1)), len(units)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,7 @@ class Contrast:
         )
 
 
-def spread_at(shown: Shown, slots: int, in_tail: NDArray[np.bool_]) -> dict[str, float]:
+def spread_at(shown: SlotsByUser, slots: int, in_tail: NDArray[np.bool_]) -> dict[str, float]:
     """Return the figures of so many slots, or nothing if there are fewer."""
     if not 0 < slots <= len(shown.items) or len(in_tail) < 2:
         return {}
@@ -101,7 +101,9 @@ def spread_at(shown: Shown, slots: int, in_tail: NDArray[np.bool_]) -> dict[str,
     return dict(zip(FIGURES, figures.tolist(), strict=True))
 
 
-def contrast(first: Shown, second: Shown, in_tail: NDArray[np.bool_], seed: int) -> Contrast | None:
+def contrast(
+    first: SlotsByUser, second: SlotsByUser, in_tail: NDArray[np.bool_], seed: int
+) -> Contrast | None:
     """Compare two sides, or return None if either has under two users, or the catalogue one item.
 
     Args:
@@ -112,7 +114,7 @@ def contrast(first: Shown, second: Shown, in_tail: NDArray[np.bool_], seed: int)
         return None
     most = min(max(first.users, second.users), _MOST_TIMES_THE_USERS * fewest)
     first, second = (side.packed(most, ceil((fewest + most) / _PACKS)) for side in (first, second))
-    both = Shown(
+    both = SlotsByUser(
         np.concatenate([first.items, second.items]),
         np.concatenate([first.starts[:-1], len(first.items) + second.starts]),
     )
@@ -132,7 +134,10 @@ def _orders(users: int, seed: int) -> NDArray[np.int64]:
 
 
 def _figures(
-    shown: Shown, orders: NDArray[np.int64], slots: NDArray[np.int64], in_tail: NDArray[np.bool_]
+    shown: SlotsByUser,
+    orders: NDArray[np.int64],
+    slots: NDArray[np.int64],
+    in_tail: NDArray[np.bool_],
 ) -> NDArray[np.float64]:
     """Return shape (orders, figures), for users who are lined up in each of some orders."""
     pair_sum, covered, tail_slots = spread_in_blocks(
