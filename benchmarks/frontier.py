@@ -125,7 +125,7 @@ def rule_of(bench: Bench, fix: Fix, confidence: float, *, live: bool) -> Rule | 
     """Return the choice within one family and one way of serving, with no bound on segments."""
     tuner = Tuner(bench, {fix.name: fix}, Budget(max_loss=BUDGET, confidence=confidence), ())
     chosen = tuner.decision(live=live).chosen
-    return chosen and (tuner.live_rule(chosen) if live else tuner.rule(chosen))
+    return chosen and tuner.rule(chosen)
 
 
 def halves_of(case: Case, seed: int) -> list[np.ndarray]:
@@ -178,7 +178,7 @@ def other_users(kinds: tuple[str, ...] = tuple(PAIRS)) -> None:
 def reach(bench: Bench, fix: Fix, *, live: bool) -> float:
     """Return a fix's best evenness within the budget, on the users that it is fitted on."""
     pool = bench.pool
-    plain = bench.outcome(bench.judged(*pool.lists([None], None)))
+    plain = bench.measured(*pool.lists([None], None)).outcome
     best, start = evenness(plain.slots), 0.0
     for step in 0.1, 0.02, 0.004:
         for knob in (start + step * np.arange(1, 11 if step == 0.1 else 5)).round(3).tolist():
@@ -190,7 +190,7 @@ def reach(bench: Bench, fix: Fix, *, live: bool) -> float:
                 if live
                 else pool.lists([turned.fit(pool)], None)[0]
             )
-            after = bench.outcome(bench.judged(lists))
+            after = bench.measured(lists).outcome
             if after.hits.sum() < (1 - BUDGET) * plain.hits.sum():
                 break
             best, start = max(best, evenness(after.slots)), knob

@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 
 
 # These run whole commands, decode sound, or start a server or a cluster.
-SLOW = "cli/", "audio/", "prove/study/web/", "engine/test_cluster.py", "fix/test_tune.py"
+SLOW = "cli/", "audio/", "study/web/", "engine/test_cluster.py", "tune/"
 
 
 def pytest_collection_modifyitems(items):

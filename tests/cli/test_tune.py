@@ -1,3 +1,4 @@
+import errno
 import json
 from pathlib import Path
 
@@ -5,7 +6,6 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._data.holdout import split_log
 from offchart._data.simulate import Shape, simulate
 
 MODEL = "train.csv", "--model", "item-knn:k=20"
@@ -13,7 +13,7 @@ MODEL = "train.csv", "--model", "item-knn:k=20"
 
 @pytest.fixture(autouse=True)
 def files(cli):
-    train, test = split_log(simulate(Shape(300, 200, 6000)))
+    train, test = oc.split(simulate(Shape(300, 200, 6000)), by="random")
     train.write("train.csv")
     test.write("test.csv")
     names = [f"<script>alert({at})</script>" for at in range(len(train.item_ids))]
@@ -44,18 +44,50 @@ def test_json_has_the_fixed_keys_and_writes_nothing(cli):
     result = json.loads(
         cli("tune", *MODEL, "--family", "bayes", "--max-loss", "0.2", "--json").stdout
     )
-    assert {"schema_version", "notes", "provenance", "data", "frontier", "chosen"} <= set(result)
+    assert {"schema_version", "notes", "provenance", "data", "tried", "chosen"} <= set(result)
     assert {"fix", "name", "precision", "evenness", "mean_popularity"} <= set(result["chosen"])
     assert not Path("policy").exists()
 
 
-def test_a_run_with_no_choice_reports_and_leaves_an_older_policy(cli):
-    cli("tune", *MODEL, "--family", "prices", "--max-loss", "20%", "--json", "-o", "policy")
-    before = Path("policy/policy.csv").read_bytes()
-    shown = cli("tune", *MODEL, "--family", "xquad")
+def contents(folder):
+    return {each.name: each.read_bytes() for each in Path(folder).iterdir()}
+
+
+def test_a_tuning_that_fails_leaves_the_folder_as_it_was(cli, monkeypatch):
+    cli("tune", *MODEL, "--family", "prices", "--max-loss", "20%")
+    before = contents("policy")
+    assert {"report.html", "tuning.json", "policy.json"} < set(before)
+    shown = cli("tune", *MODEL, "--family", "xquad", status=1)
     assert "Nothing fits" in shown.stdout
-    assert "earlier run" in shown.stderr
-    assert Path("policy/policy.csv").read_bytes() == before
+    assert "--no-strict" in shown.stderr
+    pd.read_csv("test.csv")[["user", "item"]].assign(score=9).to_csv("leak.csv", index=False)
+    cli("recommend", *MODEL, "-n", 100, "-o", "top.csv")
+    pd.concat(map(pd.read_csv, ("leak.csv", "top.csv"))).drop(columns="rank").to_csv(
+        "leak.csv", index=False
+    )
+    leaky = "tune", "train.csv", "--recs", "leak.csv", "--test", "test.csv", "--family", "bayes"
+    assert "Apply it with" not in cli(*leaky, status=1).stderr
+
+    def full_disk(report, path):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(oc.Report, "write", full_disk)
+        assert (
+            "No space"
+            in cli("tune", *MODEL, "--family", "bayes", "--max-loss", "30%", status=2).stderr
+        )
+    assert contents("policy") == before
+    assert "earlier run" in cli("tune", *MODEL, "--family", "xquad", "--no-strict").stderr
+    assert contents("policy")["policy.csv"] == before["policy.csv"]
+
+
+def test_a_network_given_as_an_export_is_refused(cli):
+    cli("neighbors", "train.csv", "-k", 30, "-o", "links.csv")
+    assert (
+        "--network"
+        in cli("tune", "train.csv", "--recs", "links.csv", "--test", "test.csv", status=2).stderr
+    )
 
 
 def test_recommend_explains_and_summarises(cli):
@@ -108,13 +140,6 @@ def test_audience_keeps_to_its_caps(cli):
 def test_bad_input_is_named_and_leaves_nothing(cli, arguments, message):
     assert message in cli(*arguments, status=2).stderr
     assert len(list(Path().iterdir())) == 3
-
-
-def test_strict_fails_where_nothing_holds_and_writes_no_policy(cli):
-    shown = cli("tune", *MODEL, "--family", "xquad", "--strict", status=1)
-    assert "no policy was written" in shown.stderr
-    assert Path("policy/report.html").exists()
-    assert not Path("policy/policy.json").exists()
 
 
 def test_groups_and_segments_reach_the_files(cli):

@@ -11,6 +11,7 @@ import offchart as oc
 from offchart._base.errors import InputError, WithheldError
 from offchart._cli import options, scoring
 from offchart._cli.console import say
+from offchart._cli.launching import Launching
 from offchart._cli.output import ShowUsers, check_outputs, present
 from offchart._cli.scoring import check_one
 
@@ -19,8 +20,10 @@ def tune(
     log: options.Log,
     reading: options.Reading,
     running: options.Running,
+    launching: Launching,
     model: options.Model = None,
     recs: options.Recs = None,
+    network: scoring.Network = None,
     test: options.Test = None,
     max_loss: scoring.MaxLoss = "2%",
     confidence: scoring.Confidence = "90%",
@@ -66,7 +69,7 @@ def tune(
     from offchart._data.tables.writing import check_folder, check_output
     from offchart._serve.folder import POLICY_FILES
 
-    check_one(model, recs)
+    check_one(model, recs, network)
     folder = output if output or as_json else Path("policy")
     report = folder / "report.html" if folder else None
     if folder:
@@ -79,7 +82,8 @@ def tune(
     with running.workers():
         tuning = oc.tune(
             log,
-            scoring.scorer_of(model, recs, reading),
+            None if network else scoring.scorer_of(model, recs, reading),
+            network=network,
             test=test,
             max_loss=max_loss,
             confidence=confidence,
@@ -102,6 +106,7 @@ def tune(
             popularity_by=popularity_by,
             reading=reading.options(),
             seed=seed,
+            **launching.keywords(reading),
         )
     if strict and tuning.verdict not in ("ship", "batch only"):
         present(tuning, as_json=as_json, users=show_users)
@@ -117,7 +122,14 @@ def tune(
         _write(tuning, folder, users=show_users)
     present(tuning, as_json=as_json, users=show_users)
     if folder and tuning.policy:
-        flags = {**asdict(reading), "model": model, "recs": recs, "policy": folder}
+        flags = {
+            **asdict(reading),
+            **asdict(launching),
+            "model": model,
+            "recs": recs,
+            "network": network,
+            "policy": folder,
+        }
         flags |= {"catalog": catalog, "exclude": exclude, "o": "lists.csv"}
         say(f"Wrote the policy to {folder}. Apply it with:\n{_next_command(log, flags)}")
     elif folder:
@@ -138,6 +150,6 @@ def _next_command(log: str, flags: dict[str, Any]) -> str:
     words = ["offchart", "recommend", log]
     for name, value in flags.items():
         flag = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
-        if value is not None and value is not False:
+        if value is not None and value is not False and (name, value) != ("cold_slots", 0):
             words += [flag] if value is True else [flag, str(value)]
     return shlex.join(words)

@@ -55,7 +55,9 @@ class PageOutcome(Outcome):
         # Against each user's expected hits, the resamples keep all that varies in the ratio.
         expected = self.views[viewing] * self.judge.n * precision
         found = relative_interval(expected, self.hits[viewing], seed=seed)
-        return found and (precision * max(1 + found.low, 0), precision * (1 + found.high))
+        if found is None:
+            return None
+        return precision * max(1 + found.low, 0), precision * (1 + found.high)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +92,14 @@ class PageViews:
         return replace(
             self, judge=self.judge.only(users), of_users=self.of_users[users], by_page=by_page
         )
+
+    def of_these_pages(self, pages: NDArray[Any]) -> "PageViews":
+        """Return the views of some pages alone, given their positions in `item_ids`."""
+        starts, viewers, wanted = self.by_page
+        kept = np.repeat(np.bincount(pages, minlength=len(self.item_ids)) > 0, self.of_pages)
+        by_page = ViewsByPage(row_pointers(kept)[starts], viewers[kept], wanted[kept])
+        of_users = np.bincount(by_page.users, minlength=len(self.of_users))
+        return replace(self, of_users=of_users, by_page=by_page)
 
     def link_hits(self, links: NDArray[Any]) -> NDArray[np.int32]:
         """Return in how many of its page's views each link is a hit, in the shape of `links`."""

@@ -1,17 +1,16 @@
 """A network of similar items as a recommender: each source item's page is a request."""
 
 from dataclasses import dataclass
-from functools import partial
-from operator import getitem
 
 import numpy as np
 
+from offchart._data.inputs.export import Export
 from offchart._data.interactions import Interactions, popularity
 from offchart._data.neighbors import Neighbors, from_top, links_of
-from offchart._data.sparse import csr, entry_places, entry_rows, row_pointers
+from offchart._data.sparse import csr, entry_places, row_pointers
 from offchart._data.tables.output import Columns
 from offchart._fixes.candidates import Top
-from offchart._models.fitted import ExportedLists, FittedModel
+from offchart._models.fitted import exported
 from offchart._ranking.business import BusinessRules
 from offchart._ranking.lists import Lists
 from offchart._ranking.ranker import Ranker
@@ -35,22 +34,21 @@ class PageLists(Lists):
 def page_ranker(log: Interactions, graph: Neighbors, rules: BusinessRules) -> Ranker:
     """Return the ranker of a graph's links. A page's views are taken to be its item's users."""
     starts, targets, similarities = links_of(graph)
-    sizes, scores, assumed = np.diff(starts), similarities.astype(np.float64), None
-    if np.ptp(scores) == 0:
-        scores = 1 / np.log2(entry_places(starts) + 2.0)
-        assumed = f"{graph.source.name} has no similarities, so a fix assumes 1 / log2(rank + 1)."
-    elif (np.diff(scores) > 0)[entry_places(starts)[1:] > 0].any():  # The ranks win.
-        scores = scores[np.lexsort((-scores, entry_rows(starts)))]
-    links = csr(row_pointers(sizes[sizes > 0]), targets, scores, len(graph.ids))
-    export = ExportedLists(
-        graph.source, int(np.median(sizes[sizes > 0])), int(sizes.max()), assumed
-    )
-    pages = graph.ids[sizes > 0]
-    model = FittedModel(
-        graph.source.name, pages, graph.ids, partial(getitem, links), graph.notes, export
+    sizes, scores = np.diff(starts), similarities.astype(np.float64)
+    pages, sizes = graph.ids[sizes > 0], sizes[sizes > 0]
+    export = Export(
+        graph.source.name,
+        pages,
+        graph.ids,
+        csr(row_pointers(sizes), targets, scores, len(graph.ids)),
+        sizes,
+        has_scores=bool(np.ptp(scores) > 0),
+        has_rising_scores=bool((np.diff(scores) > 0)[entry_places(starts)[1:] > 0].any()),
+        notes=graph.notes,
+        source=graph.source,
     )
     views = np.maximum(np.append(popularity(log), 0)[log.item_ids.find(pages)], _FEWEST_VIEWS)
-    ranker = Ranker(log, model, n=rules.n, allowed=rules.allowed, views=views)
+    ranker = Ranker(log, exported(export), n=rules.n, allowed=rules.allowed, views=views)
     ranker.notes += rules.allowed.notes
     return ranker
 

@@ -12,46 +12,45 @@ from offchart._data.arguments import ColumnName, LogLike, TableLike
 from offchart._data.dataset import Data, read_data
 from offchart._data.inputs.groups import group_items
 from offchart._data.interactions import (
-    Interactions,
     PopularityBy,
     has_times,
-    has_values,
     latest_time,
-    popularity,
     times_of,
 )
+from offchart._data.neighbors import Neighbors
 from offchart._data.records import Provenance, provenance
 from offchart._evaluate.budget import BudgetMetric, read_budget
-from offchart._evaluate.held_out import check_test, hold_out, size_of
-from offchart._evaluate.judge import Judge
-from offchart._evaluate.leaks import find_leak
-from offchart._evaluate.long_tail import rank_items
+from offchart._evaluate.held_out import size_of
 from offchart._fixes.protocol import EvensOut
 from offchart._fixes.spec import FIXES
-from offchart._models.api import as_model, as_scorer
-from offchart._models.fitted import ExportedLists, input_sources
+from offchart._launch.launcher import read_launcher
+from offchart._launch.reach import SecondLike
+from offchart._launch.releases import LaunchLike
+from offchart._models.api import as_scorer
 from offchart._models.protocol import ModelLike
+from offchart._network.api import measure_networks
+from offchart._network.result import Network
 from offchart._ranking.allowed import ExcludeLike, IdsLike
 from offchart._ranking.business import BusinessRules, read_rules
 from offchart._ranking.quotas import QuotaLike
-from offchart._ranking.ranker import Ranker
 from offchart._report.outcomes import outcome_details
 from offchart._serve.fitting import contents_of, fit_rules
 from offchart._serve.policy import Policy
+from offchart._tune import subject
 from offchart._tune.bench import Bench
 from offchart._tune.findings import Findings
+from offchart._tune.pages import PageBench, graphs_of
 from offchart._tune.result import Tuning
 from offchart._tune.segments import segments_of
+from offchart._tune.subject import Subject
 from offchart._tune.tuner import Tuner, fixes_for
-
-# An export should be this many times as deep as a list.
-_DEEP = 20
 
 
 def tune(
     log: LogLike,
-    model: ModelLike,
+    model: ModelLike | Neighbors | None = None,
     *,
+    network: TableLike | None = None,
     test: LogLike | None = None,
     max_loss: float | str = 0.02,
     confidence: float | str = 0.9,
@@ -70,6 +69,10 @@ def tune(
     cap_by: ColumnName | None = None,
     quota: QuotaLike | None = None,
     max_per_list: int | None = None,
+    launch: LaunchLike | None = None,
+    launch_slots: int | None = None,
+    cold_slots: int = 0,
+    second: SecondLike | None = None,
     strict: bool = True,
     popularity_by: PopularityBy = "users",
     reading: Reading | None = None,
@@ -80,6 +83,8 @@ def tune(
     Args:
         log: The log, as `read_interactions` takes or returns it.
         model: A fitted model, your own `Scorer`, a SPEC, or an export as a path or a table.
+        network: In place of `model`, a graph of similar items, as `read_network` takes it. Each
+            item's page is then a request, and the budget is in precision for each page view.
         test: Interactions that the model never saw. Only a SPEC can do without: the log is split.
         max_loss: The share of the metric that may be lost, as 0.02 or "2%".
         confidence: How sure it must be that the budget holds. 0.5 chooses at its very edge.
@@ -99,6 +104,10 @@ def tune(
         cap_by: The column of `items` whose groups the next two apply to. By default, `by`.
         quota: Floors and caps on the shares of those groups. Their cost is in the budget.
         max_per_list: The most items of one such group in a list.
+        launch: New items that get slots, as in `recommend`. Their cost is in the budget.
+        launch_slots: The slots of a new item that has no number of its own.
+        cold_slots: The most new items in a list or, with no `launch`, the slots for them.
+        second: The source that finds their users.
         strict: Give no policy where the export shows signs of having seen the test data, or where
             users who had no part in the choice lost more than the budget.
         popularity_by: Whether the long tail counts distinct "users" or the summed "value".
@@ -136,41 +145,46 @@ def tune(
         quota=quota,
         max_per_list=max_per_list,
     )
-    model = as_model(model, data.reading)
-    train, held_out, notes = _train_and_test(data, rules, seed, may_split=isinstance(model, str))
-    if metric == "value" and not has_values(held_out):
+    launcher = read_launcher(launch, launch_slots, second, cold_slots, reading=reading, seed=seed)
+    if isinstance(model, Neighbors) and network is None:
+        model, network = None, model
+    if model is not None and network is None:
+        tuned = subject.recommender(data, model, rules, launcher, budget, popularity_by, seed)
+    elif network is not None and model is None and launcher is None:
+        tuned = subject.network(data, network, rules, budget, popularity_by)
+    else:
         raise InputError(
-            "A budget in value needs a column such as revenue, and none of "
-            f"{held_out.source.name} was taken for it. Name one with {option('value_col')}."
+            f"Give either a recommender, perhaps with a launch, or {option('network')}."
         )
-    # As in `audit`, head, mid and tail are those of the whole log.
-    ranked = rank_items(data.log.item_ids, popularity(data.log, popularity_by))
-    judge = Judge(
-        train, held_out, n=n, popularity=ranked, popularity_by=popularity_by, allowed=rules.allowed
-    )
-    ranker = rules.ranker(train, as_scorer(train, model, seed=seed))
-    notes += check_depth(ranker.scorer.export, n) if ranker.scorer.export else []
-    if len(ranker.user_ids) < 2:
-        raise InputError("tune needs the scores of at least 2 users: one to fit on, one to serve.")
-
-    bench, fixes = Bench(judge, ranker, seed), fixes_for(ranker, wanted)
+    judge, ranker = tuned.judge, tuned.ranker
+    bench = (Bench if network is None else PageBench)(judge, ranker, seed)
+    fixes = fixes_for(ranker, wanted)
     grouping = None if by is None else group_items(data.items, by, judge.popularity.ids)
     if by is not None:
         evening = {name: fix for name, fix in fixes.items() if isinstance(fix, EvensOut)}
         fixes |= {name: replace(fix, by=by, items=data.items) for name, fix in evening.items()}
     segments, quotas = segments_of(bench.judge, data.users, segment), rules.quotas_for(ranker)
+    slots = launcher.choose(ranker, rules.quotas) if launcher else None
     tuner = Tuner(
-        bench, fixes, budget, segments, quotas=quotas, grouping=grouping, batch=batch, seed=seed
+        bench,
+        fixes,
+        budget,
+        segments,
+        quotas=quotas,
+        slots=slots,
+        grouping=grouping,
+        batch=batch,
+        seed=seed,
     )
-    leaks = [] if isinstance(model, str) else _leaks(tuner, ranker)
+    leaks = tuned.leaks(tuner.plain)
     _check_hits(tuner, leaks)
     found = Findings(tuner, wanted)
     verdict = "leak" if leaks else found.verdict
 
     origin = provenance(
-        data.sources | input_sources(recs=model) | rules.sources,
+        data.sources | tuned.sources | rules.sources | (launcher.sources if launcher else {}),
         seed=seed,
-        model=model if isinstance(model, str) else None,
+        model=tuned.spec,
         popularity_by=popularity_by,
         n=n,
         repeats=repeats,
@@ -184,32 +198,39 @@ def tune(
     )
     policy = None
     if found.serving in ("frozen", "live") and (verdict == "ship" or not strict):
-        final = ranker
-        if data.test is None:
-            final = rules.ranker(data.log, as_scorer(data.log, model, seed=seed))
-            notes.append(
-                f"The policy is the chosen fix, fitted again on all of {data.log.source.name}."
-            )
-        policy = _policy(
-            found, tuner, final, rules, origin, latest_time(held_out) or latest_time(train)
-        )
+        policy = _policy(found, tuner, tuned, data, rules, origin)
     names = data.items.names_for(judge.popularity.ids) if data.items else judge.popularity.ids
-    notes += [note for each in (grouping, bench, ranker) if each for note in each.notes]
-    times = times_of(held_out) if has_times(held_out) else None
+    graphs, networks = dict[str, Neighbors](), tuple[Network, ...]()
+    if network is not None:
+        graphs = graphs_of(ranker, found.rules() if found.serving else None, quotas)
+        networks, _ = measure_networks(graphs, judge.popularity, data.items, seed=seed)
+    notes = [
+        note for each in (tuned, grouping, bench, ranker, slots) if each for note in each.notes
+    ]
+    notes += _unbounded(found, tuner) + (tuner.plain.remarks() if network is None else [])
+    times = times_of(tuned.test) if has_times(tuned.test) else None
     return Tuning(
-        notes=distinct(data.notes, notes, _unbounded(found, tuner), tuner.plain.remarks()),
+        notes=distinct(data.notes, notes),
         provenance=origin,
         data=size_of(data.log),
         n=n,
         by=grouping.column if grouping else None,
         verdict=verdict,
         leaks=tuple(leaks),
-        quota_change=tuner.change(tuner.unfixed) if quotas else None,
+        quota_change=tuner.change_from(quotas=quotas) if quotas else None,
+        launch_change=tuner.change_from(slots=slots) if slots else None,
+        launches=slots.launches() if slots else (),
         tested_from=None if times is None else datetime.fromtimestamp(times.min(), UTC).date(),
         tested_to=None if times is None else datetime.fromtimestamp(times.max(), UTC).date(),
+        networks=networks,
         policy=policy,
         details=outcome_details(
-            bench.judge, found.outcomes, names=names, item_table=data.items, grouping=grouping
+            bench.judge,
+            found.outcomes,
+            names=names,
+            item_table=data.items,
+            grouping=grouping,
+            neighbors={f"Links: {x}": graphs[x] for x in graphs},
         ),
         **vars(budget),
         **found.fields(names),
@@ -217,6 +238,7 @@ def tune(
 
 
 def wanted_families(families: Iterable[str] | None) -> list[str]:
+    """Return the names of the fixes to try, in their usual order."""
     listed = [families] if isinstance(families, str) else families or FIXES
     names = [name.strip().lower() for each in listed for name in each.split(",")]
     for name in names:
@@ -224,45 +246,8 @@ def wanted_families(families: Iterable[str] | None) -> list[str]:
     return [name for name in FIXES if name in names]
 
 
-def _train_and_test(
-    data: Data, rules: BusinessRules, seed: int, *, may_split: bool
-) -> tuple[Interactions, Interactions, list[str]]:
-    if data.test is not None:
-        train, test = data.log, data.test
-        notes = check_test(train, test, repeats=rules.repeats)
-    elif may_split:
-        train, test, notes = hold_out(data.log, seed)
-    else:
-        raise InputError(
-            f"tune needs {option('test')}: interactions that this recommender never saw. Any part "
-            "of the log would flatter it. Split the log with offchart split, train on the first "
-            "part, and give the second. Or schedule offchart run, which needs no split."
-        )
-    if len(test.user_ids) < 2:
-        raise InputError("tune needs at least 2 test users: some to choose, and some to check.")
-    return train, test, notes
-
-
-def check_depth(export: ExportedLists, n: int) -> list[str]:
-    """Refuse an export that leaves a fix nothing to choose from, and warn of one with little."""
-    name, advice = export.source.name, f"Export each user's top {_DEEP * n:,} or more, with scores."
-    if export.longest <= n:
-        raise InputError(
-            f"{name} is too shallow to re-rank: it holds each user's top {export.longest:,}, and "
-            f"the lists take {n:,}. {advice}"
-        )
-    text = f"with each user's top {export.depth:,}, no fix can reach far into the catalogue."
-    return [warning(f"{name} is shallow: {text} {advice}")] * (export.depth < _DEEP * n // 2)
-
-
-def _leaks(tuner: Tuner, ranker: Ranker) -> list[str]:
-    export, sign = ranker.scorer.export, find_leak(ranker.scorer, tuner.plain)
-    name = export.source.name if export else "The recommender"
-    return [f"{name} seems to have seen the test data. {sign}"] if sign else []
-
-
 def _check_hits(tuner: Tuner, leaks: list[str]) -> None:
-    if tuner.search.plain.values.sum() <= 0:
+    if tuner.before.sum() <= 0:
         cause = leaks[0] if leaks else "Check that the test data is new to the log, or give more."
         what = "a test item" if not tuner.plain.hits.any() else "a test item with a value above 0"
         raise InputError(
@@ -283,15 +268,18 @@ def _unbounded(found: Findings, tuner: Tuner) -> list[str]:
 def _policy(
     found: Findings,
     tuner: Tuner,
-    ranker: Ranker,
+    tuned: Subject,
+    data: Data,
     rules: BusinessRules,
     origin: Provenance,
-    tuned_until: float | None,
 ) -> Policy:
-    """Return the policy of the very rules that were judged, or of their fixes on a larger log."""
-    if ranker is tuner.bench.pool.ranker:
-        fitted = found.rules()
-    else:
+    """Return the policy of the very rules that were judged, or of their fixes on the whole log."""
+    ranker, until = tuned.ranker, latest_time(tuned.test) or latest_time(data.log)
+    if data.test is None and tuned.spec:
+        ranker = rules.ranker(data.log, as_scorer(data.log, tuned.spec, seed=tuner.seed))
         frozen, live = (each and tuner.learnt(each.trial) for each in (found.frozen, found.live))
-        fitted = fit_rules(frozen, live, ranker)
-    return Policy(contents_of(fitted, ranker, rules, origin, tuned_until))
+        fitted, name = fit_rules(frozen, live, ranker), data.log.source.name
+        tuned.notes.append(f"The policy is the chosen fix, fitted again on all of {name}.")
+    else:
+        fitted = found.rules()
+    return Policy(contents_of(fitted, ranker, rules, origin, until))

@@ -15,11 +15,13 @@ from offchart._data.ids import Ids
 from offchart._data.interactions import has_times, latest_time, times_of
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.outcome import Outcome, evaluate_lists
+from offchart._evaluate.records import Recommender, measure
 from offchart._fixes.candidates import Candidates, Remembering, Top, Values
 from offchart._fixes.chance_model import MOST_USERS
-from offchart._fixes.protocol import Feedback
+from offchart._fixes.protocol import Feedback, Fix
 from offchart._fixes.rule import Fitted, LiveRule, Rule
 from offchart._kernels.rows import rows_of, vector_times
+from offchart._launch.slots import Slots
 from offchart._ranking.allocation import meet_quotas, quota_depth
 from offchart._ranking.blocks import Blocks, survey
 from offchart._ranking.live import Server
@@ -93,10 +95,16 @@ class Pool(Remembering):
         export = self.ranker.scorer.export
         return export is None or export.longest > self.candidates.items.shape[1]
 
-    def lists(self, rules: Sequence[Fitted], quotas: Quotas | None) -> list[Lists]:
-        """Return the lists that a batch gives under each rule."""
+    def lists(
+        self, rules: Sequence[Fitted], quotas: Quotas | None, slots: Slots | None = None
+    ) -> list[Lists]:
+        """Return the lists that a batch gives under each rule, with any slots of new items."""
+        if quotas and slots:
+            return [slots.place(self._in_order(rule), self.rows).items for rule in rules]
         if quotas:
             return [meet_quotas(self._in_order(rule), quotas, self.n).items for rule in rules]
+        if slots:
+            return [slots.into(each, self.rows) for each in self.lists(rules, None)]
         deep = [x for x in rules if isinstance(x, Rule) and x.depth is None and self.scores_again]
         blocks = [tops for _, tops in self.ranker.blocks(deep, self.rows)] if deep else []
         found = {
@@ -109,9 +117,12 @@ class Pool(Remembering):
             for x in rules
         ]
 
-    def live_lists(self, rule: LiveRule, quotas: Quotas | None) -> Lists:
+    def live_lists(
+        self, rule: LiveRule, quotas: Quotas | None, slots: Slots | None = None
+    ) -> Lists:
         """Return the lists that live serving gives, with the users arriving in their order."""
-        return Server(rule, len(self.item_ids), quotas).lists(self.candidates, self.n).items
+        top = Server(rule, len(self.item_ids), quotas).lists(self.candidates, self.n)
+        return slots.place(top, self.rows, live=True).items if slots else top.items
 
     def _in_order(self, rule: Fitted) -> Top:
         if rule is None or rule.depth is None:
@@ -126,12 +137,21 @@ class Split(NamedTuple):
     Attributes:
         fitted_on: The former with every item available, and `restricted` with what may be shown.
         feedback: What they picked of the candidates in `fitted_on`.
+        learnt: Each fix with what it has learnt from that, by the name of its family.
     """
 
     fitted_on: Pool
     restricted: Pool
     feedback: Feedback
     served: Pool
+    learnt: dict[str, Fix]
+
+
+class Measured(NamedTuple):
+    """The outcome of some lists, and each item's slots in each half of the users."""
+
+    outcome: Outcome
+    halves: list[NDArray[np.int64]]
 
 
 class Bench:
@@ -168,7 +188,7 @@ class Bench:
         ranker, pool = self.pool.ranker, self.pool
         if ranker.unrestricted is not ranker:
             pool = pool_of(ranker.unrestricted, pool.rows)
-        return Split(pool, self.pool, self._feedback(pool), self.pool)
+        return Split(pool, self.pool, self._feedback(pool), self.pool, {})
 
     @cached_property
     def halves(self) -> list[Split]:
@@ -181,30 +201,38 @@ class Bench:
             fitted_on = own if whole.fitted_on is self.pool else whole.fitted_on.part(span)
             hits, tries = whole.feedback.hits[span], whole.feedback.tries[span]
             splits.append(
-                Split(fitted_on, own, whole.feedback._replace(hits=hits, tries=tries), other)
+                Split(fitted_on, own, whole.feedback._replace(hits=hits, tries=tries), other, {})
             )
         return splits[::-1]
 
-    def judged(self, *lists: Lists) -> Lists:
-        """Return the judged users' rows of the lists of the pool, or of its halves."""
-        return np.where(self.places[:, None] < 0, np.int32(-1), np.concatenate(lists)[self.places])
+    def expect(self, item_ids: Ids) -> None:
+        """Take lists that are in these ids: the ranker's, followed by new items."""
+        self._positions = self.judge.positions_of(item_ids)
 
-    def outcome(self, judged: Lists, *, keep_lists: bool = False) -> Outcome:
-        """Return the outcome of the judged users' lists."""
-        return evaluate_lists(self.judge, self._positions, judged, keep_lists=keep_lists)
-
-    def by_half(self, outcome: Outcome, judged: Lists) -> list[Outcome]:
-        """Return an outcome with only the slots of each half of the pool, where that has any."""
+    def measured(self, *lists: Lists, keep_lists: bool = False) -> Measured:
+        """Return the outcome of the pool's lists, which may come as those of its two halves."""
+        judged = self._judged(*lists)
+        outcome = evaluate_lists(self.judge, self._positions, judged, keep_lists=keep_lists)
         listed = judged[self.places < len(self.pool.rows) // 2]
         places = self._positions[listed[listed >= 0], 0]
         slots = np.bincount(places[places >= 0], minlength=len(outcome.slots))
-        halves = [each for each in (slots, outcome.slots - slots) if each.any()]
-        return [replace(outcome, slots=each) for each in halves] or [outcome]
+        return Measured(outcome, [slots, outcome.slots - slots])
+
+    def record(self, name: str, outcome: Outcome) -> Recommender:
+        """Return every metric of an outcome."""
+        return measure(name, outcome)
+
+    def level(self, values: Values, users: slice | NDArray[np.bool_]) -> float:
+        """Return a metric of accuracy over some judged users, from each one's value."""
+        return float(values[users].mean())
+
+    def _judged(self, *lists: Lists) -> Lists:
+        return np.where(self.places[:, None] < 0, np.int32(-1), np.concatenate(lists)[self.places])
 
     def _feedback(self, pool: Pool) -> Feedback:
         items, deep = pool.candidates.items, copy(self.judge)
         deep.n = items.shape[1]
-        found = evaluate_lists(deep, self._positions, self.judged(items))
+        found = evaluate_lists(deep, self._positions, self._judged(items))
         # An item that could not be shown was neither picked nor passed over.
         hits = np.where(self.pool.ranker.allowed_items, 0, -1).astype(np.int8)[items]
         hits[self.places[found.hit_users], found.hit_ranks] = 1
@@ -213,7 +241,7 @@ class Bench:
 
 
 def pool_of(ranker: Ranker, rows: NDArray[np.intp]) -> Pool:
-    return Pool(ranker, rows, Candidates(*ranker.candidates(max(DEPTH, ranker.n), rows)))
+    return Pool(ranker, rows, ranker.requests(max(DEPTH, ranker.n), rows))
 
 
 def days_ahead(judge: Judge) -> float:

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from offchart._base.progress import track
-from offchart._data.interactions import has_values
 from offchart._evaluate.budget import FEWEST_TO_SHOW_A_LOSS, FEWEST_USERS_WITH_HITS, BudgetMetric
 from offchart._evaluate.intervals.bootstrap import relative_interval
 from offchart._evaluate.outcome import Outcome
-from offchart._evaluate.records import measure
 from offchart._evaluate.sizing import users_needed
+from offchart._fixes.rule import LiveRule, Rule
 from offchart._serve.fitting import Rules
 from offchart._serve.manifest import NO_FIX
 from offchart._tune.result import (
@@ -29,7 +28,7 @@ from offchart._tune.result import (
 )
 from offchart._tune.search import Family, Trial
 from offchart._tune.segments import SegmentUsers
-from offchart._tune.tuner import BUDGETS, Tuner
+from offchart._tune.tuner import BUDGETS, Decision, Tuner
 
 _NAMED = 10
 
@@ -85,12 +84,10 @@ class Findings:
 
     def rules(self) -> Rules:
         """Return the rules whose lists are in `outcomes`."""
-        frozen, live, tuner = self.frozen, self.live, self._tuner
-        return Rules(
-            str(frozen.trial.fix) if frozen else NO_FIX,
-            tuner.rule(frozen.trial) if frozen else None,
-            tuner.live_rule(live.trial) if live else None,
-        )
+        fitted = [self._tuner.rule(each.trial) for each in (self.frozen, self.live) if each]
+        frozen = next((each for each in fitted if isinstance(each, Rule)), None)
+        live = next((each for each in fitted if isinstance(each, LiveRule)), None)
+        return Rules(str(self.frozen.trial.fix) if self.frozen else NO_FIX, frozen, live)
 
     def fields(self, names: Sequence[str]) -> dict[str, Any]:
         """Return all that `Tuning` holds of the choices.
@@ -147,7 +144,7 @@ class Findings:
                 evenness=trial.aim,
                 change=tuner.change(trial),
                 best=trial is bests[family],
-                metrics=measure(str(trial.fix), tuner.bench.outcome(trial.lists)),
+                metrics=trial.record,
             )
             for (family, knob), trial in sorted(
                 tuner.search.trials.items(), key=lambda x: (tuner.families.index(x[0][0]), x[0][1])
@@ -160,10 +157,7 @@ def found_by(tuner: Tuner, *, live: bool) -> Found | None:
     decision = tuner.decision(live=live)
     if decision.chosen is None:
         return None
-    held_out, budget, test = tuner.held_out(decision), tuner.budget, tuner.bench.judge.test
-    metrics: list[BudgetMetric] = [budget.metric, "precision", "recall", "ndcg"]
-    metrics += ["value"] if test and has_values(test) else []
-    costs = [_cost(tuner, held_out, metric) for metric in dict.fromkeys(metrics)]
+    budget, costs = tuner.budget, [_cost(tuner, decision, metric) for metric in tuner.metrics]
     change = costs[0].change
     # A gain offline may not show online, so the A/B test is sized for none.
     expected = min(change.difference, 0) if change else 0
@@ -171,17 +165,17 @@ def found_by(tuner: Tuner, *, live: bool) -> Found | None:
         **dict(spread_of(tuner, decision.chosen)),
         costs=tuple(costs),
         standing=budget.standing(change),
-        segments=tuple(_segment(tuner, held_out, each) for each in tuner.segments),
-        ab_test_users=users_needed(tuner.search.plain.values, budget.max_loss, expected),
+        segments=tuple(_segment(tuner, decision, each) for each in tuner.segments),
+        ab_test_users=users_needed(tuner.before, budget.max_loss, expected),
     )
     return Found(decision.chosen, unseen)
 
 
 def point_of(tuner: Tuner, trial: Trial) -> Point:
     """Return a setting's record, from the lists that it gives when it is fitted on all users."""
-    outcome, family = tuner.fitted_on_all(trial), trial.family
+    outcome, family = tuner.fitted_on_all(trial) if trial.family else tuner.plain, trial.family
     return Point(
-        **dict(measure(str(trial.fix) if family else "plain", outcome)),
+        **dict(tuner.bench.record(trial.record.name, outcome)),
         fix=str(trial.fix) if family else NO_FIX,
         family=family.name if family else NO_FIX,
         knob=trial.knob,
@@ -201,23 +195,23 @@ def spread_of(tuner: Tuner, trial: Trial) -> Spread:
 
 
 def _cost(
-    tuner: Tuner, held_out: Outcome, metric: BudgetMetric, segment: SegmentUsers | None = None
+    tuner: Tuner, decision: Decision, metric: BudgetMetric, segment: SegmentUsers | None = None
 ) -> Cost:
     users = segment.users if segment else slice(None)
-    old, new = (tuner.per_user(each, metric)[users] for each in (tuner.plain, held_out))
+    old, new = tuner.search.plain.values[metric], tuner.held_out(decision, metric)
     return Cost(
         group=segment.name if segment else "all",
-        users=len(old),
-        before=old.mean(),
-        after=new.mean(),
-        change=relative_interval(old, new, seed=tuner.seed),
+        users=len(old[users]),
+        before=tuner.bench.level(old, users),
+        after=tuner.bench.level(new, users),
+        change=relative_interval(old[users], new[users], seed=tuner.seed),
         metric=metric,
     )
 
 
-def _segment(tuner: Tuner, held_out: Outcome, segment: SegmentUsers) -> Segment:
-    cost = _cost(tuner, held_out, tuner.budget.metric, segment)
-    with_hits = np.count_nonzero(tuner.search.plain.values[segment.users])
+def _segment(tuner: Tuner, decision: Decision, segment: SegmentUsers) -> Segment:
+    cost = _cost(tuner, decision, tuner.budget.metric, segment)
+    with_hits = np.count_nonzero(tuner.before[segment.users])
     if with_hits < FEWEST_TO_SHOW_A_LOSS:  # The figures of so few would be those of single people.
         cost = cost.model_copy(update={"before": None, "after": None, "change": None})
     over = tuner.budget.standing(cost.change, of_segment=True) == "over"
@@ -227,14 +221,12 @@ def _segment(tuner: Tuner, held_out: Outcome, segment: SegmentUsers) -> Segment:
 
 def _offer(tuner: Tuner, max_loss: float, *, live: bool) -> Offer:
     decision = tuner.decision(live=live, max_loss=max_loss)
-    trial, values = decision.chosen or tuner.unfixed, tuner.per_user(tuner.held_out(decision))
-    change = relative_interval(tuner.search.plain.values, values, seed=tuner.seed)
+    trial, values = decision.chosen or tuner.unfixed, tuner.held_out(decision, tuner.budget.metric)
+    change = relative_interval(tuner.before, values, seed=tuner.seed)
     return Offer(
         max_loss=max_loss,
         fix=str(trial.fix) if decision.chosen else None,
-        evenness=tuner.aim(
-            tuner.fitted_on_all(trial) if decision.chosen else tuner.bench.outcome(trial.lists)
-        ),
+        evenness=tuner.aim(tuner.fitted_on_all(trial)),
         unseen=spread_of(tuner, trial),
         change=change.difference if change else None,
         low=change.low if change else None,

@@ -7,6 +7,8 @@ from offchart._data.records import InMemory, Record, columns_of
 from offchart._data.tables.output import Columns
 from offchart._evaluate.budget import Budget, BudgetMetric, Standing
 from offchart._evaluate.records import DataSize, Interval, Recommender
+from offchart._launch.result import Launch
+from offchart._network.result import Network
 from offchart._report.document import Section, Summary
 from offchart._report.result import Result
 from offchart._serve.policy import Policy
@@ -158,8 +160,10 @@ class Tuning(Result):
         value_cap: The most that one user counts for, where the budget is in value.
         tested_from: With `tested_to`, the period that the cost was measured on, if it is known.
         quota_change: The relative change in the budget's metric from the quotas alone.
+        launch_change: The same from the slots of `launches` alone.
         users_needed: With too few test users to show anything, about how many would do.
         better_in_batch: A fix with no policy that holds the budget and beats the choice, if any.
+        networks: Where a network was tuned, the figures of its graph "before" and "after".
         policy: The choice as a `Policy`; None if there is none, or this was read from JSON.
     """
 
@@ -190,8 +194,11 @@ class Tuning(Result):
     budgets: tuple[Offers, ...] = ()
     tried: tuple[Tried, ...]
     quota_change: float | None = None
+    launch_change: float | None = None
+    launches: tuple[Launch, ...] = ()
     users_needed: int | None = None
     better_in_batch: str | None = None
+    networks: tuple[Network, ...] = ()
     policy: InMemory[Policy | None] = None
 
     def summary(self) -> Summary:

@@ -1,13 +1,11 @@
 """Walk up each family's knob, and choose the most even setting that keeps to a budget."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from offchart._evaluate.budget import Budget
+from offchart._evaluate.budget import Budget, BudgetMetric
+from offchart._evaluate.records import Recommender
 from offchart._fixes.candidates import Values
 from offchart._fixes.protocol import Fix
 
@@ -22,12 +20,15 @@ class Family:
 
     Attributes:
         fix: The fix at no strength.
+        live: Whether it is served live, and so competes with the other families that are.
+        counts: Whether its rule counts what it shows. A network is fixed so in a batch.
         together: Whether each trial scores the users again, so that many knobs at once are cheaper.
     """
 
     name: str
     fix: Fix
     live: bool = False
+    counts: bool = False
     together: bool = False
 
 
@@ -35,8 +36,8 @@ class Trial(NamedTuple):
     """One setting, served to users that it was not fitted on. With no family, it is no fix.
 
     Attributes:
-        lists: Those of the judged users.
-        values: Shape (judged users,). Each user's value of the metric that the budget is in.
+        record: Every metric of the lists, taken together.
+        values: Each judged user's value of each metric of accuracy.
         sums: Shape (folds, 1 + segments, moments). What `Budget.holds` takes, for each fold.
         aim: The evenness that the tuning tries to raise. Like `covered_items`, it is the mean of
             the two halves of the users. Taken together they would flatter a frozen fix, since
@@ -45,8 +46,8 @@ class Trial(NamedTuple):
 
     family: Family | None
     knob: float
-    lists: NDArray[np.int32]
-    values: Values
+    record: Recommender
+    values: Mapping[BudgetMetric, Values]
     sums: Values
     aim: float
     covered_items: int

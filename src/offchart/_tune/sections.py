@@ -5,6 +5,8 @@ from typing import Any
 import altair as alt
 
 from offchart._base.numerals import number
+from offchart._launch.result import launch_sections
+from offchart._network.sections import before_and_after_section
 from offchart._report.charts import chart_of, part_bars, series_color
 from offchart._report.document import Figure, Section
 from offchart._report.intervals import Estimate, interval_chart
@@ -36,6 +38,9 @@ def sections(tuning: Tuning) -> list[Section]:
                 ],
             )
         )
+    found += launch_sections(tuning.launches, tables.launch_cost(tuning))
+    if len(tuning.networks) == 2:
+        found.append(before_and_after_section(*tuning.networks))
     method: list[Any] = [_method(tuning), _frontier(tuning), *tables.families(tuning)]
     found.append(
         Section("How it was chosen", [*method, tables.before_and_after(tuning)], folded=True)
@@ -72,7 +77,7 @@ def _who_pays(tuning: Tuning) -> list[Figure]:
         figures.append(
             Figure(
                 "tuned-cost-live" if serving == "Live" else "tuned-cost",
-                f"{serving} serving",
+                serving if tuning.networks else f"{serving} serving",
                 f"With 95% intervals. The dashed line is the budget of {share(tuning.max_loss)}.",
                 interval_chart(rows, axis, "+.1%", limit=-tuning.max_loss),
             )

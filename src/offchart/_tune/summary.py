@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from offchart._base.numerals import change, count, number, percent
 from offchart._base.words import counted
 from offchart._evaluate.sizing import sizing_advice
+from offchart._network.summary import before_and_after_findings
 from offchart._report.document import Brief, Highlight, Summary
 from offchart._tune import tables
 from offchart._tune.result import Point, Tuning, Unseen
@@ -21,11 +22,19 @@ _STANDINGS = {
     "over": "That is clearly over the budget.",
     None: "",
 }
-_WAYS = {"frozen": "frozen serving", "live": "live serving", "batch": "a batch job"}
+# With fewer times as many items shown, the headline gives the rise in evenness.
+_WORTH_NAMING = 1.15
+_WAYS = {
+    "frozen": "frozen serving",
+    "live": "live serving",
+    "batch": "a batch job",
+    "graph": "the fixed graph",
+}
 _REMEDIES = {
     "frozen": "Put the policy after the model, with frozen serving. It needs no retraining.",
     "live": "Put the policy after the model, with live serving: only that holds the budget.",
     "batch": "Re-rank the lists in a batch job. This fix has no policy to serve.",
+    "graph": "Write the fixed graph with offchart recommend --network, and serve it as it is.",
 }
 
 
@@ -34,6 +43,10 @@ def summary(tuning: Tuning) -> Summary:
     shown = [*tables.budgets(tuning), *tables.costs(tuning), *tables.segments(tuning)]
     findings, brief = list(_findings(tuning)), _brief(tuning)
     return Summary(findings, shown, _highlights(tuning), brief, _TERMS, title="Tuning")
+
+
+def _way(tuning: Tuning) -> str:
+    return "graph" if tuning.networks else tuning.serving or "frozen"
 
 
 def _advised(tuning: Tuning) -> tuple[Point, Unseen] | None:
@@ -47,7 +60,8 @@ def _brief(tuning: Tuning) -> Brief:
     plain, advised = tuning.plain, _advised(tuning)
     budget = f"{share(tuning.max_loss)} of {metric_name(tuning.metric)}"
     problem = (
-        f"Today's lists for {counted(plain.users, 'test user')} show "
+        f"Today's {'pages, as seen by' if tuning.networks else 'lists for'} "
+        f"{counted(plain.users, 'test user')}{',' * bool(tuning.networks)} show "
         f"{counted(plain.covered_items, 'item')}, {percent(plain.catalog_coverage)} of the "
         "catalogue."
     )
@@ -79,15 +93,16 @@ def _brief(tuning: Tuning) -> Brief:
         )
     opening = "Run it as a batch job" if tuning.serving == "batch" else "Ship it to an A/B test"
     times = found.covered_items / max(tuning.plain_unseen.covered_items, 1)
-    gain = (
-        f"{times:.1f} times as many items get shown" if times >= 1.15 else "the lists are more even"
-    )
+    gain = f"{times:.1f} times as many items get shown"
+    if times < _WORTH_NAMING:
+        evener = found.evenness / (tuning.plain_unseen.evenness or 1) - 1
+        gain = f"{aim_name(tuning).lower()} rises by {percent(evener, 0)}"
     extent = (
         f"With the fix they show {count(point.covered_items)}. For "
         f"{counted(found.users, 'user')} that it was not fitted on, it shows "
         f"{count(found.covered_items)} in place of {count(tuning.plain_unseen.covered_items)}."
     )
-    remedy = _REMEDIES[tuning.serving]
+    remedy = _REMEDIES[_way(tuning)]
     if found.ab_test_users:
         remedy += f" {sizing_advice(found.ab_test_users, tuning.max_loss, tuning.data.users)}"
     return Brief(f"{opening}: {gain}.", "good", problem, extent, remedy, _cost(tuning, found))
@@ -118,9 +133,7 @@ def _period(tuning: Tuning) -> str:
 
 def _findings(tuning: Tuning) -> Iterator[str]:
     if tuning.chosen and tuning.unseen:
-        yield _choice(
-            tuning, "batch" if tuning.chosen.batch_only else "frozen", tuning.chosen, tuning.unseen
-        )
+        yield _choice(tuning, _way(tuning), tuning.chosen, tuning.unseen)
     if tuning.live and tuning.live_unseen and tuning.live != tuning.chosen:
         yield _choice(tuning, "live", tuning.live, tuning.live_unseen)
     if not (tuning.chosen or tuning.live):
@@ -128,11 +141,15 @@ def _findings(tuning: Tuning) -> Iterator[str]:
             f"No fix was shown, with {share(tuning.confidence)} confidence, to be more even for at "
             f"most {share(tuning.max_loss)} of {metric_name(tuning.metric)}. So there is no policy."
         )
+    if len(tuning.networks) == 2:
+        yield from before_and_after_findings(*tuning.networks)
     if tuning.quota_change is not None:
         yield (
             f"The quotas alone change {metric_name(tuning.metric)} by "
             f"{change(tuning.quota_change)}. That counts toward the budget."
         )
+    if tuning.launch_change is not None:
+        yield tables.launch_cost(tuning)
     if tuning.better_in_batch:
         yield (
             f"{tuning.better_in_batch} is more even within the budget, but it is batch only. "
@@ -159,7 +176,7 @@ def _highlights(tuning: Tuning) -> list[Highlight]:
     advised = _advised(tuning)
     if advised is None or tuning.serving is None or tuning.verdict == "leak":
         return []
-    (point, found), subject = advised, _WAYS[tuning.serving].capitalize()
+    (point, found), subject = advised, _WAYS[_way(tuning)].capitalize()
     cost, today = found.costs[0], count(tuning.plain.covered_items)
     highlights = [
         Highlight(count(point.covered_items), f"items are shown, against {today} today", subject),

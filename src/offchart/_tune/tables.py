@@ -48,9 +48,18 @@ def span(low: float | None, high: float | None) -> str:
     return UNDEFINED if low is None else f"{change(low)} to {change(high)}"
 
 
+def launch_cost(tuning: Tuning) -> str:
+    """Return the sentence on what the slots of new items cost."""
+    return (
+        f"The slots of new items alone change {metric_name(tuning.metric)} by "
+        f"{change(tuning.launch_change)}. That counts toward the budget."
+    )
+
+
 def servings(tuning: Tuning) -> dict[str, Unseen]:
     """Return what each way of serving does for unseen users, by its name."""
     frozen = "Batch" if tuning.chosen and tuning.chosen.batch_only else "Frozen"
+    frozen = "Fixed graph" if tuning.networks else frozen
     live = tuning.live_unseen if tuning.live != tuning.chosen else None
     return {name: each for name, each in ((frozen, tuning.unseen), ("Live", live)) if each}
 
@@ -80,7 +89,12 @@ def budgets(tuning: Tuning) -> list[Table]:
         [],
     )
     for offers in tuning.budgets:
-        for serving, offer in ("frozen", offers), ("live", offers.live):
+        ways = (
+            {"a fixed graph": offers}
+            if tuning.networks
+            else {"frozen": offers, "live": offers.live}
+        )
+        for serving, offer in ways.items():
             marked += [len(rows)] * (offer.max_loss == tuning.max_loss)
             rows.append([share(offer.max_loss), serving, *_offer(offer)])
     return (

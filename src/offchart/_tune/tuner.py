@@ -11,10 +11,12 @@ from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError
 from offchart._data.inputs.groups import Grouping
+from offchart._data.interactions import has_values
 from offchart._evaluate.budget import Budget, BudgetMetric, folds_of, moments
 from offchart._evaluate.exposure import evenness
 from offchart._evaluate.groups import group_exposure
@@ -22,12 +24,13 @@ from offchart._evaluate.metrics import METRICS
 from offchart._evaluate.outcome import Outcome
 from offchart._fixes.candidates import Values
 from offchart._fixes.prices import Prices
-from offchart._fixes.protocol import EvensOut, Evidence, Fix
+from offchart._fixes.protocol import Evidence, Fix
 from offchart._fixes.rule import LiveRule, Rule
 from offchart._fixes.spec import FIXES
+from offchart._launch.slots import Slots
 from offchart._ranking.quotas import Quotas
 from offchart._serve.fitting import frozen_rule, live_rule
-from offchart._tune.bench import Bench, Lists, Split
+from offchart._tune.bench import Bench, Lists, Measured, Split
 from offchart._tune.search import TENTHS, Family, Search, Trial
 from offchart._tune.segments import SegmentUsers
 
@@ -61,7 +64,8 @@ class Tuner:
 
     Attributes:
         plain: The outcome with no fix and no quota.
-        unfixed: The trial with no fix, under the quotas if there are any.
+        before: Each judged user's value of the budget's metric in it.
+        unfixed: The trial with no fix, under any quotas and with any slots of new items.
         value_cap: The most that one user counts for, where the budget is in value.
     """
 
@@ -73,26 +77,29 @@ class Tuner:
         segments: Sequence[SegmentUsers],
         *,
         quotas: Quotas | None = None,
+        slots: Slots | None = None,
         grouping: Grouping | None = None,
         batch: bool = False,
         seed: int = 0,
     ) -> None:
         self.bench, self.budget, self.segments, self.seed = bench, budget, segments, seed
-        self._quotas, self._grouping = quotas, grouping
-        self.families = _line_up(fixes, rescoring=bench.pool.scores_again and not quotas)
+        self._shaping, self._grouping = (quotas, slots), grouping
+        if slots:
+            bench.expect(slots.item_ids)
+        self.families = _line_up(fixes, bench, rescoring=bench.pool.scores_again and not quotas)
         self.rivals = [each for each in self.families if batch or each.fix.ships]
         self.folds = folds_of(bench.judge.user_ids.tie_rank, _FOLDS, seed)
         self._cells = _cells_of(self.folds, segments)
-        lists = bench.judged(*bench.pool.lists([None], None))
-        self.plain, self.value_cap = bench.outcome(lists, keep_lists=True), None
-        self.value_cap = budget.cap_on(self.per_user(self.plain))
-        self._before = self.per_user(self.plain)
-        self.search = Search(self._run, self._trial(None, 0.0, lists), self.rivals)
-        self.unfixed = self.search.plain
-        if quotas:
-            self.unfixed = self._trial(None, 0.0, bench.judged(*bench.pool.lists([None], quotas)))
+        plain = bench.measured(*bench.pool.lists([None], None), keep_lists=True)
+        self.plain, self.metrics = plain.outcome, _metrics_of(bench, budget)
+        self.value_cap = budget.cap_on(_per_user(self.plain, budget.metric, None))
+        self.before = _per_user(self.plain, budget.metric, self.value_cap)
+        self.search = Search(self._run, self._trial(None, 0.0, plain), self.rivals)
         self._decisions: dict[tuple[bool, float], Decision] = {}
         self._fitted_on_all: dict[tuple[Family | None, float], Outcome] = {}
+        unfixed = bench.measured(*bench.pool.lists([None], quotas, slots))
+        self.unfixed = self._trial(None, 0.0, unfixed) if quotas or slots else self.search.plain
+        self._fitted_on_all[None, 0.0] = unfixed.outcome
 
     def decision(self, *, live: bool, max_loss: float | None = None) -> Decision:
         """Return the choice for frozen or live serving, by default within the budget asked for."""
@@ -101,25 +108,26 @@ class Tuner:
             rivals = [each for each in self.rivals if each.live == live]
             chosen = self.search.choose(rivals, budget)
             others = [self.search.choose(rivals, budget, x) for x in range(_FOLDS if chosen else 0)]
+            # A smaller budget takes its fine steps elsewhere, and may find a higher peak.
+            if chosen and (smaller := [each for each in BUDGETS if each < budget.max_loss]):
+                below = self.decision(live=live, max_loss=smaller[-1])
+                if below.chosen and below.chosen.aim > chosen.aim:
+                    chosen, others = below
             self._decisions[live, budget.max_loss] = Decision(chosen, others)
         return self._decisions[live, budget.max_loss]
 
-    def held_out(self, decision: Decision) -> Outcome:
-        """Return the outcome where each fold is served what was chosen without it."""
-        lists = self.unfixed.lists.copy()
+    def held_out(self, decision: Decision, metric: BudgetMetric) -> Values:
+        """Return each user's value where each fold is served what was chosen without it."""
+        values = self.unfixed.values[metric].copy()
         for fold, trial in enumerate(decision.without_fold):
-            lists[self.folds == fold] = (trial or self.unfixed).lists[self.folds == fold]
-        return self.bench.outcome(lists)
+            values[self.folds == fold] = (trial or self.unfixed).values[metric][self.folds == fold]
+        return values
 
-    def rule(self, trial: Trial) -> Rule | None:
-        """Return a trial's frozen rule, fitted on all users, as its policy holds it."""
-        whole = self.bench.whole
-        return frozen_rule(self.learnt(trial), whole.fitted_on, whole.restricted)
-
-    def live_rule(self, trial: Trial) -> LiveRule | None:
-        """Return the same for live serving."""
-        whole = self.bench.whole
-        return live_rule(self.learnt(trial), whole.fitted_on, whole.restricted)
+    def rule(self, trial: Trial) -> Rule | LiveRule | None:
+        """Return a trial's rule, fitted on all users, as its policy holds it."""
+        assert trial.family
+        fit, whole = live_rule if trial.family.counts else frozen_rule, self.bench.whole
+        return fit(self.learnt(trial), whole.fitted_on, whole.restricted)
 
     def learnt(self, trial: Trial) -> Fix:
         """Return a trial's setting, with what it learns from all test users."""
@@ -129,13 +137,9 @@ class Tuner:
     def fitted_on_all(self, trial: Trial) -> Outcome:
         """Return the outcome of a trial's policy for the users whom it is fitted on."""
         key = trial.family, trial.knob
-        if key not in self._fitted_on_all:
-            lists = trial.lists
-            if trial.family and trial.family.fix.ships:
-                lists = self.bench.judged(
-                    *self._lists(trial.family, [trial.knob], self.bench.whole)
-                )
-            self._fitted_on_all[key] = self.bench.outcome(lists, keep_lists=True)
+        if trial.family and key not in self._fitted_on_all:
+            (lists,) = self._lists(trial.family, [trial.knob], self.bench.whole)
+            self._fitted_on_all[key] = self.bench.measured(lists, keep_lists=True).outcome
         return self._fitted_on_all[key]
 
     def users_needed(self) -> int | None:
@@ -149,16 +153,14 @@ class Tuner:
         ]
         return min((each for each in needs if each and each > users), default=None)
 
-    def per_user(self, outcome: Outcome, metric: BudgetMetric | None = None) -> Values:
-        """Return each judged user's value of a metric of accuracy, by default the budget's."""
-        metric = metric or self.budget.metric
-        formula, cap = METRICS[metric].per_user, self.value_cap
-        assert formula
-        return formula(outcome).clip(-cap, cap) if cap and metric == "value" else formula(outcome)
-
     def change(self, trial: Trial) -> float:
         """Return a trial's relative change in the budget's metric, over all users."""
-        return float(trial.values.sum() / self._before.sum() - 1)
+        return float(trial.values[self.budget.metric].sum() / self.before.sum() - 1)
+
+    def change_from(self, quotas: Quotas | None = None, slots: Slots | None = None) -> float:
+        """Return the relative change that quotas, or slots of new items, make by themselves."""
+        lists = self.bench.pool.lists([None], quotas, slots and replace(slots, quotas=quotas))
+        return self.change(self._trial(None, 0.0, self.bench.measured(*lists)))
 
     def group_evenness(self, outcome: Outcome) -> float | None:
         """Return the evenness of the artists or sellers, where that is the aim."""
@@ -169,34 +171,34 @@ class Tuner:
         return (self.group_evenness(outcome) if self._grouping else evenness(outcome.slots)) or 0.0
 
     def _run(self, family: Family, knobs: Sequence[float]) -> list[Trial]:
-        if family.fix.ships:
-            parts = [self._lists(family, knobs, split) for split in self.bench.halves]
-        else:  # A batch job fits it on the very users whom it serves.
-            pool = self.bench.pool
-            parts = [pool.lists([family.fix.with_knob(x).fit(pool) for x in knobs], self._quotas)]
-        served = zip(knobs, *parts, strict=True)
-        return [self._trial(family, knob, self.bench.judged(*lists)) for knob, *lists in served]
+        # A batch job fits a fix that has no policy on the very users whom it serves.
+        splits = self.bench.halves if family.fix.ships else [self.bench.whole]
+        served = zip(knobs, *(self._lists(family, knobs, split) for split in splits), strict=True)
+        return [self._trial(family, knob, self.bench.measured(*lists)) for knob, *lists in served]
 
     def _lists(self, family: Family, knobs: Sequence[float], split: Split) -> list[Lists]:
         """Return the lists that a policy of each strength, fitted on some users, gives others."""
-        fitted_on, restricted, _, served = split
+        fitted_on, restricted, _, served, _ = split
         fixes = map(_learnt(family, split).with_knob, knobs)
+        if not family.fix.ships:
+            return served.lists([fix.fit(served) for fix in fixes], *self._shaping)
         # To a policy, an item that its export did not list is unknown.
         rows = np.where(fitted_on.known, np.arange(len(fitted_on.known)), -1)
-        if family.live:
+        if family.counts:
             counting = (live_rule(fix, fitted_on, restricted) for fix in fixes)
-            return [served.live_lists(x.for_items(rows), self._quotas) for x in counting if x]
+            return [served.live_lists(x.for_items(rows), *self._shaping) for x in counting if x]
         rules = (frozen_rule(fix, fitted_on, restricted) for fix in fixes)
-        return served.lists([rule and rule.for_items(rows) for rule in rules], self._quotas)
+        return served.lists([rule and rule.for_items(rows) for rule in rules], *self._shaping)
 
-    def _trial(self, family: Family | None, knob: float, lists: Lists) -> Trial:
-        outcome = self.bench.outcome(lists)
-        halves, values = self.bench.by_half(outcome, lists), self.per_user(outcome)
-        sums = self._cells @ moments(self._before, values)
+    def _trial(self, family: Family | None, knob: float, measured: Measured) -> Trial:
+        outcome = measured.outcome
+        halves = [replace(outcome, slots=x) for x in measured.halves if x.any()] or [outcome]
+        values = {metric: _per_user(outcome, metric, self.value_cap) for metric in self.metrics}
+        sums = self._cells @ moments(self.before, values[self.budget.metric])
         return Trial(
             family,
             knob,
-            lists,
+            self.bench.record(str(family.fix.with_knob(knob)) if family else "plain", outcome),
             values,
             sums.reshape(_FOLDS, 1 + len(self.segments), -1),
             aim=fmean(map(self.aim, halves)),
@@ -204,30 +206,49 @@ class Tuner:
         )
 
 
+def _metrics_of(bench: Bench, budget: Budget) -> list[BudgetMetric]:
+    """Return the metrics of accuracy whose cost is shown, the budget's first."""
+    metrics: list[BudgetMetric] = [budget.metric, "precision"]
+    if bench.pool.ranker.views is None:
+        test = bench.judge.test
+        metrics += ["recall", "ndcg", "value"] if test and has_values(test) else ["recall", "ndcg"]
+    return list(dict.fromkeys(metrics))
+
+
+def _per_user(outcome: Outcome, metric: BudgetMetric, value_cap: float | None) -> Values:
+    formula = METRICS[metric].per_user
+    assert formula
+    values = formula(outcome)
+    return values.clip(-value_cap, value_cap) if value_cap and metric == "value" else values
+
+
 def _learnt(family: Family, split: Split) -> Fix:
-    fix, pool = family.fix, split.fitted_on
-    return pool.remembered(("learnt", family.name), lambda: fix.learn(pool, split.feedback))
+    if family.name not in split.learnt:
+        split.learnt[family.name] = family.fix.learn(split.fitted_on, split.feedback)
+    return split.learnt[family.name]
 
 
-def _line_up(fixes: dict[str, Fix], *, rescoring: bool) -> list[Family]:
+def _line_up(fixes: dict[str, Fix], bench: Bench, *, rescoring: bool) -> list[Family]:
     """Return how each fix is served frozen or in a batch, and how it is served live.
 
-    Where no fix has a live form, prices stand in, so that every policy can be served live.
+    Where no fix has a live form, prices stand in, so that every policy can be served live. A
+    network is fixed once for everyone, by counting wherever a fix can.
     """
-    families = []
+    families, is_network = [], bench.pool.ranker.views is not None
     for name, fix in fixes.items():
-        has_live_form = type(fix).fit_live is not Fix.fit_live
-        together = rescoring and fix.ships and not isinstance(fix, EvensOut)
-        families += [
-            Family(name, fix, together=together),
-            *[Family(name, fix, True)] * has_live_form,
-        ]
-    if any(fix.ships for fix in fixes.values()) and not any(each.live for each in families):
-        families.append(Family("prices", Prices(0.0), live=True))
+        counts = type(fix).fit_live is not Fix.fit_live
+        together = rescoring and fix.ships and not counts
+        if is_network:
+            families += [Family(name, fix, counts=counts, together=together)] * fix.ships
+        else:
+            families.append(Family(name, fix, together=together))
+            families += [Family(name, fix, live=True, counts=True)] * counts
+    if not is_network and any(x.fix.ships for x in families) and not any(x.live for x in families):
+        families.append(Family("prices", Prices(0.0), live=True, counts=True))
     return families
 
 
-def _cells_of(folds: np.ndarray, segments: Sequence[SegmentUsers]) -> csr_array:
+def _cells_of(folds: NDArray[np.intp], segments: Sequence[SegmentUsers]) -> csr_array:
     """Return which users are in each fold, in all and in each segment: shape (cells, users)."""
     members = [np.arange(len(folds)), *(np.flatnonzero(each.users) for each in segments)]
     cells = np.concatenate([folds[users] * len(members) + at for at, users in enumerate(members)])
