@@ -8,10 +8,7 @@ from typer import Option
 import offchart as oc
 from offchart._base.errors import InputError
 from offchart._base.files import will_read
-from offchart._base.words import counted
-from offchart._cli.console import say, show_notes
 from offchart._cli.options import Reading
-from offchart._cli.output import print_json
 
 
 def rule(metavar: str, text: str) -> Any:
@@ -81,34 +78,3 @@ def check_one(model: str | None, recs: str | None, network: str | None = None) -
 def scorer_of(model: str | None, recs: str | None, reading: Reading) -> "oc.Scorer | str":
     """Return a model's SPEC, or the export that `[NAME=]FILE` names."""
     return model or "" if recs is None else reading.scorer(recs)
-
-
-def deliver(
-    kind: str, table: "oc.Lists | oc.Audience", output: Path, *, as_json: bool, **settings: Any
-) -> None:
-    """Write lists or an audience, and say what was written."""
-    import numpy as np
-
-    from offchart._data.records import provenance
-    from offchart._data.tables.output import table_of
-    from offchart._data.written import WrittenLists
-
-    show_notes(table.notes)
-    table.write(output)
-    columns: dict[str, Any] = table_of(table)
-    sides = ("user", "item") if "user" in columns else ("source", "target")
-    users, items = (int((np.bincount(columns[key].codes) > 0).sum()) for key in sides)
-    rows = len(columns["rank"])
-    sizes = counted(rows, "row"), counted(users, sides[0]), counted(items, sides[1])
-    say(f"Wrote {output}: {', '.join(sizes)}")
-    if as_json:
-        written = WrittenLists(
-            kind=kind,
-            notes=table.notes,
-            provenance=provenance(table.sources, **settings),
-            output=str(output),
-            rows=rows,
-            users=users,
-            items=items,
-        )
-        print_json(written)

@@ -51,8 +51,8 @@ class ByPart(BatchRule):
         before = (np.cumsum(listeners[order]) - listeners[order]) / listeners.sum()
         log_parts = np.empty(len(order), np.int8)
         log_parts[order] = np.searchsorted(cuts, before, side="right")
-        parts = np.append(log_parts, np.int8(len(cuts)))[log.item_ids.find(evidence.item_ids)]
-        rows = log.user_ids.find(evidence.user_ids)
+        parts = np.append(log_parts, np.int8(len(cuts)))[evidence.train_items]
+        rows = evidence.remembered("rows in the log", lambda: log.user_ids.find(evidence.user_ids))
         return cls(depth, float(weight), bonus, parts, log.matrix, log_parts, rows)
 
     def rerank(self, rows: NDArray[np.intp], candidates: Top, n: int) -> Top:

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
 
 from offchart._base.errors import InputError, check_choice, check_count, option
 from offchart._base.notes import distinct, warning
@@ -44,6 +47,9 @@ from offchart._tune.result import Tuning
 from offchart._tune.segments import segments_of
 from offchart._tune.subject import Subject
 from offchart._tune.tuner import Tuner, fixes_for
+
+# With many more requests than this, the families first race on so many, if enough users have a hit.
+_RACE_SIZE, _FEWEST_HITS_TO_RACE = 3000, 300
 
 
 def tune(
@@ -163,21 +169,21 @@ def tune(
     if by is not None:
         evening = {name: fix for name, fix in fixes.items() if isinstance(fix, EvensOut)}
         fixes |= {name: replace(fix, by=by, items=data.items) for name, fix in evening.items()}
-    segments, quotas = segments_of(bench.judge, data.users, segment), rules.quotas_for(ranker)
+    quotas = rules.quotas_for(ranker)
     slots = launcher.choose(ranker, rules.quotas) if launcher else None
-    tuner = Tuner(
-        bench,
-        fixes,
-        budget,
-        segments,
-        quotas=quotas,
-        slots=slots,
-        grouping=grouping,
-        batch=batch,
-        seed=seed,
-    )
+
+    def tuner_on(bench: Bench) -> Tuner:
+        segments = segments_of(bench.judge, data.users, segment)
+        shaping: dict[str, Any] = {"quotas": quotas, "slots": slots, "grouping": grouping}
+        return Tuner(bench, fixes, budget, segments, batch=batch, seed=seed, **shaping)
+
+    tuner = tuner_on(bench)
     leaks = tuned.leaks(tuner.plain)
     _check_hits(tuner, leaks)
+    if len(bench.pool.rows) > 2 * _RACE_SIZE and len(fixes) > 1:
+        few = tuner_on(type(bench)(judge, ranker, seed, _RACE_SIZE))
+        if np.count_nonzero(few.before) >= _FEWEST_HITS_TO_RACE and (behind := tuner.race(few)):
+            tuned.notes.append(f"Left behind on a sample of {_RACE_SIZE:,}: {'; '.join(behind)}.")
     found = Findings(tuner, wanted)
     verdict = "leak" if leaks else found.verdict
 

@@ -36,6 +36,8 @@ from offchart._tune.segments import SegmentUsers
 
 BUDGETS = 0.01, 0.02, 0.05, 0.1
 _FOLDS = 10
+# On a few thousand users, chance alone can put a family this far behind the best.
+_STILL_IN_THE_RACE = 0.8
 # A setting is worth asking more test users for if it is at least this many times as even.
 _WORTH_SHOWING = 1.1
 
@@ -100,6 +102,35 @@ class Tuner:
         unfixed = bench.measured(*bench.pool.lists([None], quotas, slots))
         self.unfixed = self._trial(None, 0.0, unfixed) if quotas or slots else self.search.plain
         self._fitted_on_all[None, 0.0] = unfixed.outcome
+
+    def race(self, sample: "Tuner") -> list[str]:
+        """Go on with only the families that can still win on a sample, and name the others."""
+        hopeful = set[tuple[str, bool]]()
+        for max_loss in self.budget.max_loss, max(BUDGETS):
+            budget = replace(self.budget, max_loss=max_loss, confidence=0.5)
+            # A fix that cannot be chosen is only mentioned, if it is the best at the budget.
+            racing = sample.families if max_loss == self.budget.max_loss else sample.rivals
+            reach = {family: sample.reach(family, budget) for family in racing}
+            for family in racing:
+                best = max((reach[x] for x in sample.rivals if x.live == family.live), default=0)
+                if reach[family] >= best * (_STILL_IN_THE_RACE if family in sample.rivals else 1):
+                    hopeful.add((family.name, family.live))
+        behind = [
+            x.name + ", live" * x.live for x in self.families if (x.name, x.live) not in hopeful
+        ]
+        self.families = [each for each in self.families if (each.name, each.live) in hopeful]
+        self.rivals = [each for each in self.rivals if each in self.families]
+        return behind
+
+    def reach(self, family: Family, budget: Budget) -> float:
+        """Return about how even a family gets at the edge of a budget, from its tenths."""
+        best, failed, _ = self.search.walk(family, budget)
+        if failed is None or failed.aim <= best.aim:
+            return best.aim
+        inside, outside = self.change(best), self.change(failed)
+        # Where it failed for a segment, the edge could be anywhere up to there.
+        share = (inside + budget.max_loss) / (inside - outside) if outside < -budget.max_loss else 1
+        return best.aim + share * (failed.aim - best.aim)
 
     def decision(self, *, live: bool, max_loss: float | None = None) -> Decision:
         """Return the choice for frozen or live serving, by default within the budget asked for."""
