@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -83,19 +84,46 @@ def test_named_items_repeats_and_shortfalls():
         oc.audience(log, "item-knn", items=["zzz"], per_item=5)
 
 
-def test_an_offset_for_each_user_is_named_and_can_be_removed():
+def test_scores_with_an_offset_for_each_user_are_standardised():
     log = skewed_log(100, 30, 0.1)
     fair = dense_for(log, absent=0)
     fair.table = np.random.default_rng(0).normal(10, 1, fair.table.shape)
     offsets = np.random.default_rng(1).normal(0, 2, (len(fair.table), 1))
     biased = Dense(fair.user_ids, fair.item_ids, fair.table + offsets)
     assert oc.audience(log, fair, per_item=5).notes == ()
-    assert "within_user=" in oc.audience(log, biased, per_item=5).notes[0]
-    plain, mended = (
-        oc.audience(log, each, per_item=5, within_user=True) for each in (fair, biased)
-    )
-    assert [row[:3] for row in rows(mended)] == [row[:3] for row in rows(plain)]
-    assert mended.notes == ()
+    asked = oc.audience(log, fair, per_item=5, within_user=True)
+    unasked = oc.audience(log, biased, per_item=5)
+    assert [row[:3] for row in rows(unasked)] == [row[:3] for row in rows(asked)]
+    assert asked.notes == ()
+    assert is_standardised(unasked)
+
+
+def is_standardised(found):
+    return any(note.startswith("Warning") and "standardised" in note for note in found.notes)
+
+
+def with_offsets(export, size):
+    users, ids = pd.factorize(export["user"])
+    offsets = np.random.default_rng(0).normal(0, size * export["score"].std(), len(ids))
+    return export.assign(score=export["score"] + offsets[users])
+
+
+def test_offsets_in_the_demos_export_cost_no_hits(demo_files):
+    log = oc.read_interactions(demo_files / "train.csv")
+    export, test = (pd.read_csv(demo_files / name) for name in ("top200.csv", "test.csv"))
+    plain, moved = (oc.audience(log, x, per_item=10) for x in (export, with_offsets(export, 3)))
+    assert (is_standardised(plain), is_standardised(moved)) == (False, True)
+    before, after = (len(x.to_pandas().merge(test, on=["user", "item"])) for x in (plain, moved))
+    assert after > 0.95 * before
+
+
+@pytest.mark.parametrize("model", ["item-knn:k=20", "user-knn:k=30"])
+@pytest.mark.parametrize("per_item", [3, 100])
+def test_a_knn_export_is_left_alone_until_it_has_offsets(model, per_item):
+    log = skewed_log(300, 200, 0.06)
+    export = oc.recommend(log, model, n=50).to_pandas()
+    assert not is_standardised(oc.audience(log, export, per_item=per_item))
+    assert is_standardised(oc.audience(log, with_offsets(export, 3), per_item=per_item))
 
 
 def test_what_may_not_be_shown_is_offered_to_nobody():

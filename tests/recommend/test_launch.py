@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -273,3 +275,25 @@ def test_artists_taken_out_of_lastfm_find_their_real_listeners(data):
     assert found["kept"] == found["linked"]
     assert found["most in a list"] == 1
     assert found["against any user"] > 3
+
+
+def test_the_manuals_example_launches_a_track_from_its_sound_alone(data, cli, tmp_path):
+    tracks = pd.read_csv(data / "music-clips/tracks.csv")
+    tracks = tracks[tracks["artist"].isin(tracks["artist"].value_counts().index[:4])]
+    tracks = tracks.groupby("artist").head(6)
+    tracks.assign(path=f"{data}/music-clips/" + tracks["path"]).to_csv("tracks.csv", index=False)
+    new, played = tracks.iloc[0], tracks.iloc[1:]
+    # Simulated: ten fans of each artist, who have each played three of that artist's tracks.
+    plays = [
+        played.groupby("artist").sample(3, random_state=fan).assign(fan=fan) for fan in range(10)
+    ]
+    plays = pd.concat(plays).assign(user=lambda x: x["artist"] + x["fan"].astype(str))
+    plays[["user", "track"]].to_csv("plays.csv", index=False)
+    (tmp_path / "new.csv").write_text(f"item,slots\n{new['track']},5\n")
+    manual = (Path(__file__).parents[2] / "docs/launch.md").read_text(encoding="utf-8")
+    similar, recommend = re.findall(r"^offchart (.*sound\.csv.*)", manual, re.M)
+    cli(*similar.split(), "--cache", "cache")
+    cli(*recommend.split())
+    users = pd.read_csv("lists.csv").query("item == @new.track")["user"]
+    assert len(users) == 5
+    assert users.str.startswith(new["artist"]).mean() > 0.5

@@ -44,8 +44,8 @@ def audience(
         items: The items to find users for: ids, or a file or table of them. By default, all.
         max_per_user: The most items that a user gets.
         repeats: Allow users who already have the item.
-        within_user: Standardise each user's scores first. Use it where scores compare only within
-            a user, as those of a model with a bias term for each user do.
+        within_user: Standardise each user's scores first. It is done unasked where the scores
+            plainly have an offset for each user, as those of a model with user biases do.
         catalog: The only items that may be offered, in the same forms as `items`.
         exclude: Items, or (user, item) pairs, that may not be offered.
         seed: The seed of a SPEC's model.

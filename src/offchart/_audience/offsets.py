@@ -10,6 +10,9 @@ Rows = NDArray[np.intp]
 
 _LEAST_VARIANCE_BETWEEN_USERS = 0.2
 _LEAST_SHARE_OF_PLACES = 0.3
+# Where most items take every user who has a score, places say little. Ordinary kNN exports have
+# had up to 0.43 of their variance in offsets.
+_CONCLUSIVE_VARIANCE = 0.6
 
 
 def _moments(scores: csr_array) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -49,6 +52,7 @@ class Offsets:
             return False
         spreads = np.column_stack([np.ones(len(means)), np.sqrt(variances)])
         offsets = means - spreads @ np.linalg.lstsq(spreads, means)[0]
-        differ = offsets.var() > _LEAST_VARIANCE_BETWEEN_USERS * (means.var() + variances.mean())
+        between = offsets.var() / ((means.var() + variances.mean()) or 1)
         share = (self._means[chosen] > np.quantile(means, 0.9)).mean()
-        return bool(differ and share > _LEAST_SHARE_OF_PLACES)
+        is_likely = between > _LEAST_VARIANCE_BETWEEN_USERS and share > _LEAST_SHARE_OF_PLACES
+        return bool(is_likely or between > _CONCLUSIVE_VARIANCE)

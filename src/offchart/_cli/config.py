@@ -29,7 +29,7 @@ _ARGUMENT_KEYS = {"tail": "log", "network": "network", "policy": "policy"}
 _ALTERNATIVES = (
     {"model", "recs", "network"},
     {"fix", "policy"},
-    {"second-model", "second-recs", "second-network"},
+    {"second-model", "second-recs", "second-network", "second-embeddings"},
     {"at", "test-share"},
     {"service", "url"},
     {"service", "path"},
