@@ -297,3 +297,17 @@ def test_the_manuals_example_launches_a_track_from_its_sound_alone(data, cli, tm
     users = pd.read_csv("lists.csv").query("item == @new.track")["user"]
     assert len(users) == 5
     assert users.str.startswith(new["artist"]).mean() > 0.5
+
+
+def test_a_policys_own_rules_hold_around_a_launch():
+    picks = oc.recommend(LOG, MODEL, n=20).to_pandas()[["user", "item"]][::4]
+    rules = {"items": SELLERS, "cap_by": "seller", "max_per_list": 2, "quota": {"s0": (0.25, None)}}
+    budget = {"max_loss": 0.5, "confidence": 0.5, "strict": False}
+    policy = oc.tune(LOG, MODEL, test=picks, families=["prices"], n=6, **rules, **budget).policy
+    lists = launched(fix=policy, launch_slots=12)
+    rows = lists.to_pandas().merge(SELLERS)
+    assert {each.slots for each in lists.launches} == {12}
+    assert rows["item"].isin(NEW).sum() == 96
+    assert len(rows) == 6 * USERS
+    assert rows.groupby(["user", "seller"]).size().max() == 2
+    assert (rows["seller"] == "s0").mean() >= 0.25
