@@ -125,12 +125,12 @@ def test_items_that_cannot_be_launched_are_named_and_the_others_are_served():
     table = pd.DataFrame({"item": [*NEW[:4], "far", "isle", "nowhere"], "release_date": dates})
     lists = launched(second, table, launch_slots=5, exclude=["n3"])
     assert {x.item: (x.slots, x.status) for x in lists.launches} == {
-        "n0": (5, "graduated"),
-        "n1": (5, "graduated"),
+        "n0": (5, "placed"),
+        "n1": (5, "placed"),
         "n2": (0, "not released"),
         "n3": (0, "held up"),
-        "far": (5, "graduated"),
-        "isle": (5, "graduated"),
+        "far": (5, "placed"),
+        "isle": (5, "placed"),
         "nowhere": (0, "held up"),
     }
     assert 'cannot place: "nowhere"' in warnings(lists)

@@ -8,7 +8,7 @@ from offchart._base.words import counted
 from offchart._data.records import Record
 from offchart._report.document import Column, Section, Table
 
-LaunchStatus: TypeAlias = Literal["not released", "launching", "graduated", "held up"]
+LaunchStatus: TypeAlias = Literal["placed", "not released", "launching", "graduated", "held up"]
 
 _MOST_ROWS = 500
 
@@ -19,7 +19,8 @@ class Launch(Record):
     Attributes:
         promised: The slots that it is to get. None where `monitor` was not told.
         slots: The slots that it has had.
-        status: "not released", "launching", "graduated" once it has had its slots, or "held up".
+        status: "placed", "not released" or "held up". In a series of runs, a placed item is
+            "launching", and "graduated" once it has had its slots.
         reason: Why it is held up.
         started: The date of its first slots, under `run`.
         doing_well: Whether `monitor` finds its clicks to be good.

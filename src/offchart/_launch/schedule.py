@@ -55,6 +55,7 @@ class Schedule:
             promised, had = int(self.releases.promised[at]), int(self.had[at]) + today[at]
             reason = (reasons[at] or "the lists have no room") if today[at] < self.due[at] else None
             status: LaunchStatus = "graduated" if had >= promised else "launching"
+            status = status if self._days else "placed"
             started = (before and before.started) or (self._today if today[at] else None)
             released = self.releases.dates[at]
             record = Launch(
