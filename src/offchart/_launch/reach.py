@@ -36,7 +36,7 @@ from offchart._ranking.blocks import blocks_of, on_entries
 from offchart._ranking.ranker import Ranker
 
 # A recommender, an item network, or items' vectors: their ids with a matrix, or an .npz file.
-SecondLike: TypeAlias = ModelLike | Neighbors | Embeddings | tuple[Sequence[Any], ArrayLike]
+SecondLike: TypeAlias = ModelLike | Neighbors | Embeddings | tuple[Sequence[str | int], ArrayLike]
 # The same once it is read. Text is the SPEC of a model that is still to be fitted.
 Second: TypeAlias = FittedModel | str | Neighbors | Embeddings
 Mask = NDArray[np.bool_]
