@@ -30,6 +30,7 @@ from ._fixes.threshold import Threshold as Threshold
 from ._fixes.xquad import XQuad as XQuad
 from ._gather.api import gather as gather
 from ._gather.result import Gathered as Gathered
+from ._launch.result import Launch as Launch
 from ._models.api import als as als
 from ._models.api import ease as ease
 from ._models.api import factors as factors
@@ -50,9 +51,12 @@ from ._network.api import network as network
 from ._network.result import NetworkAudit as NetworkAudit
 from ._ranking.lists import Lists as Lists
 from ._recommend.api import recommend as recommend
+from ._recommend.sources import Recommendations as Recommendations
 from ._report.api import Report as Report
 from ._report.api import report as report
 from ._report.result import Result as Result
+from ._run.api import run as run
+from ._run.result import Run as Run
 from ._serve.live import LivePolicy as LivePolicy
 from ._serve.policy import Policy as Policy
 from ._serve.policy import read_policy as read_policy

@@ -8,6 +8,7 @@ from offchart._monitor.result import Monitoring
 from offchart._neighbors.result import NeighborsAudit
 from offchart._network.result import NetworkAudit
 from offchart._report.result import Result
+from offchart._run.result import Run
 from offchart._serve.result import PolicyCheck
 from offchart._simulate.result import Simulation
 from offchart._study.result import StudyResults
@@ -23,6 +24,7 @@ KINDS: dict[str, type[Result]] = {
     "neighbors": NeighborsAudit,
     "network": NetworkAudit,
     "policy check": PolicyCheck,
+    "run": Run,
     "simulate": Simulation,
     "study": StudyResults,
     "sweep": Sweep,

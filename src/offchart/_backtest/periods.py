@@ -41,7 +41,7 @@ def calendar_periods(log: DatedLog, every: Every, count: int) -> list[Period]:
         advice = f" Try {option('every')} week." if every == "month" else ""
         raise InputError(
             f"{log.read.source.name} runs from {spell_date(first)} to {spell_date(last)}. A "
-            f"backtest needs three {every}s: to learn from, to tune on and to serve.{advice}"
+            f"backtest needs three {every}s: to train on, to learn from and to serve.{advice}"
         )
     return periods
 
@@ -50,8 +50,8 @@ def export_periods(log: DatedLog, every: Every, dates: Sequence[float]) -> list[
     """Return the week or month after each date. It ends early if the next date comes sooner."""
     if len(dates) < 2:
         raise InputError(
-            "A backtest needs exports of at least two dates. The first is only tuned on, since "
-            "tuning needs rows that came after an export and before the date of serving."
+            "A backtest needs exports of at least two dates. The first is only learnt from, since "
+            "a fix is chosen by the rows that came after an earlier export."
         )
     for date in dates:
         log.check_cut(date)
@@ -61,9 +61,9 @@ def export_periods(log: DatedLog, every: Every, dates: Sequence[float]) -> list[
     ]
 
 
-def age_of(tuned: Period, served: Period, every: Every) -> int:
-    """Return how many weeks or months old a policy is: 0 only in the period it was tuned for."""
-    periods = (served.start - tuned.start) / (_DAYS[every] * _DAY)
+def age_of(chosen: Period, served: Period, every: Every) -> int:
+    """Return how many weeks or months old a policy is: 0 only in the period it was chosen for."""
+    periods = (served.start - chosen.start) / (_DAYS[every] * _DAY)
     return max(round(periods), 1) if periods else 0
 
 

@@ -1,39 +1,38 @@
-"""The result of `backtest`: what each date's policy did in the periods after it."""
+"""The result of `backtest`: what `run` would have served at each date, and what came of it."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from offchart._data.records import Record, columns_of
-from offchart._data.tables.columns import Columns
+from offchart._data.records import Record
+from offchart._data.tables.output import Columns
 from offchart._evaluate.records import DataSize
+from offchart._launch.result import Launch
+from offchart._report.document import Section, Summary
 from offchart._report.result import Result
+from offchart._run.result import BeforeAfter, Pooled, Status, with_sides
 
-# "probably" means that the interval reaches across the budget. "no policy" means that tuning never
-# found a fix that it could show to be within the budget.
+# "probably" means that the interval reaches across the budget. "no policy" means that no fix was
+# ever shown to be within the budget.
 Verdict = Literal["held", "probably held", "probably broken", "broken", "no policy"]
 
 
-class BeforeAfter(Record):
-    """A figure of the same users' lists, with no fix and under a policy."""
-
-    before: float | None
-    after: float | None
-
-
 class Fold(Record):
-    """One date: the policy that was tuned on its past, and what that did in the next period.
+    """One date: what was served from then on, and what that did.
 
     Attributes:
         at: The date. The period runs from then up to `until`.
-        fix: The SPEC that was chosen. With None, the plain lists were served.
+        fix: The SPEC that was served. It is None unless the `status` is "serving".
         users: The users of the period who got a list.
+        evenness: That of the plain lists, and of those that were served.
         accuracy: The metric that the budget is in.
         change: The relative change in that metric, with its 95% interval from `low` to `high`.
             It is None if the plain lists had no hit.
         held: Whether that change is within the budget.
+        launch_change: The change from the launches alone.
     """
 
     at: str
     until: str
+    status: Status
     fix: str | None
     users: int
     evenness: BeforeAfter
@@ -43,31 +42,26 @@ class Fold(Record):
     low: float | None
     high: float | None
     held: bool | None
+    launch_change: float | None = None
 
 
-class Age(Record):
-    """All policies together, when they were served at one age.
+class Age(Pooled):
+    """All policies together, when they were left in place until they had one age.
 
     Attributes:
-        age: The weeks or months since a policy was tuned. At 0 it is fresh.
+        age: The weeks or months since a policy was chosen. At 0 it is fresh, as under `run`.
         policies: How many were served at this age.
-        change: The relative change in the metric, with its 95% interval from `low` to `high`.
-        evenness_ratio: The geometric mean of evenness under a policy over that with no fix.
         gain_kept: The share of their gain in evenness when fresh, on a log scale, that the same
             policies still have.
     """
 
     age: int
     policies: int
-    change: float | None
-    low: float | None
-    high: float | None
-    evenness_ratio: float
     gain_kept: float | None
 
 
 class Backtest(Result):
-    """Policies that were tuned on the past and served on what followed. Its table is the folds.
+    """What `run` would have done on past dates. Its table is the folds.
 
     Attributes:
         ages: The first is that of fresh policies, which the verdict is about.
@@ -84,6 +78,7 @@ class Backtest(Result):
     metric: str
     max_loss: float
     confidence: float
+    holdout: float
     live: bool
     verdict: Verdict
     leak: bool
@@ -91,10 +86,26 @@ class Backtest(Result):
     ages: tuple[Age, ...]
     refit_every: int | None
     goes_stale: bool
+    launches: tuple[Launch, ...] = ()
+
+    def summary(self) -> Summary:
+        """Return the verdict and the main tables."""
+        from offchart._backtest.summary import summary
+
+        return summary(self)
+
+    def sections(self) -> list[Section]:
+        """Return the dates and the ages as charts and tables."""
+        from offchart._backtest.sections import sections
+
+        return sections(self)
+
+    @classmethod
+    def _upgrade(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Version 1 tuned at each date, and gave every user the fix."""
+        for fold in stored["folds"]:
+            fold["status"] = "serving" if fold["fix"] else "learning"
+        return stored | {"holdout": 0.0}
 
     def _columns(self) -> Columns:
-        columns = columns_of(self.folds)
-        for key in "evenness", "covered_items", "accuracy":
-            sides = columns_of([getattr(fold, key) for fold in self.folds])
-            columns |= {f"{key}_{side}": values for side, values in sides.items()}
-        return columns
+        return with_sides(self.folds, "evenness", "covered_items", "accuracy")

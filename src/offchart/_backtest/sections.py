@@ -5,34 +5,36 @@ from typing import Any
 
 import altair as alt
 
-from offchart._backtest.findings import LEAST_GAIN_KEPT
+from offchart._backtest.replay import LEAST_GAIN_KEPT
 from offchart._backtest.result import Age, Backtest, Fold
-from offchart._backtest.summary import age_name, age_table, fold_table, metric_name
+from offchart._backtest.summary import age_name, age_table, fold_table
 from offchart._base.numerals import percent
-from offchart._report.charts import chart_of, series_color
+from offchart._launch.result import launch_sections
+from offchart._report.charts import chart_of
 from offchart._report.document import Figure, Section
 from offchart._report.intervals import Estimate, interval_chart
-from offchart._report.style import ACCENT, MUTED
-
-_BUDGET_LINE = "Lines are 95% intervals. Left of the dashed line is over the budget."
+from offchart._run.sections import BUDGET_LINE, cost_apart, evenness_chart
+from offchart._run.summary import metric_name
 
 
 def sections(result: Backtest) -> list[Section]:
+    """Return the dates, the ages of a policy, any launches and the method."""
+    launches = launch_sections(result.launches, *cost_apart(result.folds, "launch_change"))
     figures = [
         Figure(
             "evenness-by-date",
             "Evenness at each date",
-            "Of the lists of the users who came back. Higher is more even.",
-            _evenness(result.folds),
+            "Higher is more even.",
+            evenness_chart([(each.at, each.evenness) for each in result.folds]),
         )
     ]
     if not result.ages:
-        return [Section("Date by date", [*figures, fold_table(result)]), _method(result)]
+        return [Section("Date by date", [*figures, fold_table(result)]), *launches, _method(result)]
     by_date = _changes(result, [(fold.at, fold) for fold in result.folds if fold.fix])
     by_age = _changes(result, [(age_name(each, result), each) for each in result.ages])
-    figures.insert(0, Figure("cost-by-date", "The cost at each date", _BUDGET_LINE, by_date))
+    figures.insert(0, Figure("cost-by-date", "The cost at each date", BUDGET_LINE, by_date))
     aging = [
-        Figure("cost-by-age", "The cost as a policy ages", _BUDGET_LINE, by_age),
+        Figure("cost-by-age", "The cost as a policy ages", BUDGET_LINE, by_age),
         Figure(
             "evenness-by-age",
             "The gain as a policy ages",
@@ -43,17 +45,17 @@ def sections(result: Backtest) -> list[Section]:
     return [
         Section("Date by date", [*figures, fold_table(result)]),
         Section("How fast a policy goes stale", [*aging, age_table(result)]),
+        *launches,
         _method(result),
     ]
 
 
 def _method(result: Backtest) -> Section:
     steps = [
-        f"At each date, tuning tested the previous date's recommender on the {result.every} that "
-        "followed it. The chosen policy was refitted to this date's recommender. Neither step saw "
-        "a row from the date on.",
-        f"The policy was then served to the users who came in the next {result.every}, and left in "
-        f"place for later {result.every}s, while the recommender was retrained.",
+        f"At each date, a fix was chosen from the {result.every}s before it. No row from that date "
+        f"on had a part. Its lists were judged by what users picked in the next {result.every}.",
+        f"Each policy was also left in place for later {result.every}s, while the recommender was "
+        "retrained.",
         "A policy counts as stale from the first age at which the policies together are over the "
         f"budget, or keep less than {percent(LEAST_GAIN_KEPT, 0)} of their first gain in evenness.",
         "The log records what people did under the recommender of that time, not under these "
@@ -68,7 +70,7 @@ def _changes(result: Backtest, named: Sequence[tuple[str, Fold | Age]]) -> Any:
         for name, each in named
         if each.change is not None
     ]
-    title = f"Change in {metric_name(result)}"
+    title = f"Change in {metric_name(result.metric)}"
     return interval_chart(estimates, title, "+.1%", limit=-result.max_loss)
 
 
@@ -83,20 +85,3 @@ def _gains(result: Backtest) -> Any:
         tooltip=["age:N", alt.Tooltip("ratio:Q", format=".2f")],
     )
     return (dots + no_gain).properties(height=alt.Step(34))
-
-
-def _evenness(folds: Sequence[Fold]) -> Any:
-    names = "no fix", "policy"
-    rows = [
-        {"date": fold.at, "lists": name, "evenness": value}
-        for fold in folds
-        for name, value in zip(names, (fold.evenness.before, fold.evenness.after), strict=True)
-        if fold.fix or name == names[0]
-    ]
-    points = chart_of(rows).mark_point(size=90)
-    return points.encode(
-        x=alt.X("evenness:Q", title="Evenness"),
-        y=alt.Y("date:N", sort=None, title=None),
-        color=series_color("lists", names, (MUTED, ACCENT)),
-        tooltip=["date:N", "lists:N", alt.Tooltip("evenness:Q", format=".4f")],
-    ).properties(height=alt.Step(34))

@@ -20,6 +20,7 @@ from offchart._cli.neighbors import neighbors
 from offchart._cli.network import network
 from offchart._cli.policy import policy
 from offchart._cli.recommend import recommend
+from offchart._cli.run import run
 from offchart._cli.simulate import simulate
 from offchart._cli.split import split
 from offchart._cli.study import study
@@ -53,7 +54,7 @@ def main(
 
 
 _PANELS: dict[str, list[Command]] = {
-    "The main loop": [audit, tune, recommend, monitor],
+    "The main loop": [audit, run, tune, recommend, monitor],
     "Get started": [demo, split],
     "Prove it": [backtest, simulate],
     "Similar items": [network, neighbors, gather],

@@ -5,13 +5,17 @@ from typing import Annotated, Literal
 from typer import Option
 
 import offchart as oc
-from offchart._base.errors import InputError, share_of
+from offchart._base.errors import InputError
 from offchart._cli import options
+from offchart._cli.launching import Launching
 from offchart._cli.output import check_outputs, present, report_path
+from offchart._cli.run import JobFlags
 
 
 def backtest(
     log: options.Log,
+    job: JobFlags,
+    launching: Launching,
     reading: options.Reading,
     running: options.Running,
     model: options.Model = None,
@@ -21,25 +25,11 @@ def backtest(
     ] = None,
     every: Annotated[Literal["week", "month"], Option(help="The length of a period.")] = "month",
     folds: Annotated[int, Option(metavar="N", help="The most dates to serve at.")] = 12,
-    max_loss: Annotated[str, Option(metavar="SHARE", help="The budget, as in tune.")] = "2%",
-    confidence: Annotated[str, Option(metavar="SHARE", help="How sure tune must be.")] = "90%",
-    metric: Annotated[
-        Literal["precision", "recall", "ndcg", "value"], Option(help="What the budget is in.")
-    ] = "precision",
-    family: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A fix to try. Default: all. Repeatable.")
-    ] = None,
-    live: Annotated[bool, Option("--live", help="Serve live, counting exposure.")] = False,
-    n: options.Length = 10,
-    repeats: options.Repeats = False,
-    seed: options.Seed = 0,
     output: options.DefaultReportPath = None,
     charts: options.Charts = None,
     as_json: options.Json = False,
 ) -> None:
-    """Tune on the past at each of several dates, and see whether the budget held afterwards."""
-    budget = share_of("--max-loss", max_loss)
-    certainty = share_of("--confidence", confidence)
+    """Replay run on past weeks or months, and see whether the budget would have held."""
     report = report_path(output, as_json=as_json)
     check_outputs(report, charts)
     with running.workers():
@@ -49,15 +39,9 @@ def backtest(
             recs=[_dated_export(text, reading) for text in recs] if recs else None,
             every=every,
             folds=folds,
-            max_loss=budget,
-            confidence=certainty,
-            metric=metric,
-            families=family,
-            live=live,
-            n=n,
-            repeats=repeats,
-            seed=seed,
             reading=reading.options(),
+            **job.keywords(),
+            **launching.keywords(reading),
         )
     present(result, as_json=as_json, report=report, charts=charts)
 

@@ -34,7 +34,10 @@ Command = Callable[..., None]
 
 _OUTPUT_FLAGS = "output", "report", "charts", "groups", "state"
 # What `tune` and `run` write into the folder that they are given.
-_FILES_OF_FOLDERS = "policy.csv", "policy.json", "policy.sql", "tuning.json", "report.html"
+_FILES_OF_FOLDERS = (
+    *("policy.csv", "policy.json", "policy.sql", "tuning.json", "report.html"),
+    *("state.json", "run.json"),
+)
 _NO_ROOM = errno.ENOSPC, errno.EFBIG, errno.EDQUOT
 
 

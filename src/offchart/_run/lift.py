@@ -1,0 +1,47 @@
+"""How much likelier a user is to pick an item that is shown.
+
+People pick what they see, so a log flatters whichever lists were served. An item that is on only
+one of a user's two lists, the plain and the fixed, is shown or not by the user's lot alone. The hit
+rates of such items, shown and unshown, give the lift.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from offchart._run.result import Lift
+
+# The hits and the slots among items that were shown, and then among the others.
+Exposure = tuple[float, float, float, float]
+
+_LIFTS = np.geomspace(1, 60, 120)
+# Lists that few people look at, or that are replayed on an old log, have no lift at all. Without
+# this much prior belief in that, the noise of a few hits would pass for one.
+_PRIOR_OF_NONE = 0.6
+
+
+def exposure_of(slots: NDArray[np.bool_], hits: NDArray[np.bool_], shown: NDArray[Any]) -> Exposure:
+    """Count some slots of lists. Each array has shape (users, n)."""
+    kinds = slots & shown, slots & ~shown
+    seen, unseen = ((hits & each).sum(axis=1) for each in kinds)
+    # The hits of one user are not independent, so they count for fewer.
+    spread = max((seen @ seen + unseen @ unseen) / max(seen.sum() + unseen.sum(), 1), 1)
+    counts = seen.sum() / spread, kinds[0].sum(), unseen.sum() / spread, kinds[1].sum()
+    return float(counts[0]), float(counts[1]), float(counts[2]), float(counts[3])
+
+
+def lift_of(exposures: Sequence[Exposure], confidence: float) -> Lift:
+    """Return the median of the lift's posterior, and a bound on each side at some confidence.
+
+    Each exposure has its own hit rate. Given all its hits, those that were shown are binomial.
+    """
+    seen, shown, unseen, unshown = np.array(exposures).reshape(-1, 4).T
+    odds = _LIFTS[:, None] * np.maximum(shown, 1e-9) / np.maximum(unshown, 1e-9)
+    likelihood = np.log(odds) @ seen - np.log1p(odds) @ (seen + unseen)
+    prior = np.full(len(_LIFTS), (1 - _PRIOR_OF_NONE) / (len(_LIFTS) - 1))
+    prior[0] = _PRIOR_OF_NONE
+    below = np.cumsum(prior * np.exp(likelihood - likelihood.max()))
+    found = _LIFTS[below.searchsorted(below[-1] * np.array([0.5, 1 - confidence, confidence]))]
+    return Lift(**dict(zip(Lift.model_fields, found.round(2).tolist(), strict=True)))
