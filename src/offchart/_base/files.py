@@ -205,6 +205,12 @@ def clear_abandoned_scratch() -> None:
         _clear_abandoned(Path(tempfile.gettempdir()), _SCRATCH)
 
 
+def clear_drafts(parent: Path) -> None:
+    """Remove every draft, even one with no lock left, from a folder that is the caller's alone."""
+    for outer in parent.glob(f"{_DRAFTS}{'[0-9a-f]' * 12}"):
+        shutil.rmtree(outer, ignore_errors=True)
+
+
 @lru_cache(maxsize=64)  # A job may write thousands of files to one folder.
 def _clear_abandoned_drafts(parent: Path) -> None:
     _clear_abandoned(parent, _DRAFTS)
@@ -226,6 +232,8 @@ def _held_folder(parent: Path, prefix: str, mode: int) -> Iterator[Path]:
             folder.mkdir()
             yield folder
     finally:
+        # The files go before the lock, without which nobody would clear them after a kill.
+        shutil.rmtree(outer / f"{prefix}files", ignore_errors=True)
         shutil.rmtree(outer, ignore_errors=True)
 
 

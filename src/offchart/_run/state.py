@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from pydantic import JsonValue
 
 from offchart._base.errors import InputError, option
-from offchart._base.files import atomic, draft_folder, write_errors
+from offchart._base.files import atomic, clear_drafts, draft_folder, write_errors
 from offchart._data.ids import Ids
 from offchart._data.records import InMemory, Record
 from offchart._data.stored_json import naming_damage
@@ -218,6 +218,8 @@ def locked(folder: Path) -> Iterator[None]:
                 fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError) as error:
             raise InputError(f"Another run is using {folder}. Wait until it has ended.") from error
+        clear_drafts(folder)
+        clear_drafts(folder / POLICY)
         yield
 
 
