@@ -95,10 +95,6 @@ def leaves(value, path=""):
         yield path, value.removeprefix("Warning: ") if isinstance(value, str) else value
 
 
-# What an upgrade changes or drops on purpose, by the kind of result. The changelog says why.
-NOT_KEPT = {}
-
-
 @pytest.mark.parametrize("path", RESULTS, ids=lambda path: path.name)
 def test_a_result_opens_whole(path, tmp_path):
     sample, result = stored(path), oc.read_results(path)
@@ -121,7 +117,6 @@ def test_a_result_opens_whole(path, tmp_path):
             (place not in now or place.startswith("notes."))
             and (type(value) is bool, value) in anywhere
         )
-        and not re.fullmatch(NOT_KEPT.get(sample["kind"], ""), place)
     ]
     assert lost == []
 

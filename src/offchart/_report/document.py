@@ -72,7 +72,7 @@ class Highlight:
 
     value: str
     label: str
-    subject: str = ""
+    subject: str
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The whole answer of a command."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
@@ -12,7 +13,6 @@ from offchart._base.files import PathLike, atomic
 from offchart._base.notes import is_warning, text_of
 from offchart._data.records import SCHEMA_VERSION, InMemory, Provenance, Record, stored_fields
 from offchart._data.tables.output import Columns, Tabular
-from offchart._report import kinds
 from offchart._report.details import Details
 from offchart._report.document import Section, Summary
 from offchart._report.tables import TYPESET_SUFFIXES, record_tables, write_typeset
@@ -34,13 +34,14 @@ class Result(Record, Tabular):
     provenance: Provenance
     details: InMemory[Details] = Details()
 
+    # A subclass imports these two when they are called, so the terminal loads no chart library.
+    @abstractmethod
     def summary(self) -> Summary:
         """Return the verdict, the findings and the main tables, as plain data."""
-        return kinds.summary_beside(self)
 
+    @abstractmethod
     def sections(self) -> Sequence[Section]:
         """Return the body of the report, as plain data."""
-        return kinds.sections_beside(self)
 
     def without_users(self) -> Self:
         """Return the result with no user's id in it, as pages and JSON show it by default."""
