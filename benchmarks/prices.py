@@ -7,12 +7,10 @@ import pandas as pd
 
 import offchart as oc
 from benchmarks.harness import print_heading, print_row, timed
-from benchmarks.quotas import GROUPS, QUOTA
-from offchart._data.records import provenance
+from benchmarks.quotas import GROUPS, QUOTA, policy_of
 from offchart._data.simulate import Shape, simulate
 from offchart._fixes.chance import Chance
 from offchart._ranking.ranker import Ranker
-from offchart._serve.api import as_policy
 
 ALPHAS = [oc.Bayes(alpha=at / 10) for at in range(11)]
 STRENGTHS = [oc.Prices(strength=at / 10) for at in range(1, 11)]
@@ -30,8 +28,7 @@ def requests(log: oc.Interactions) -> tuple[float, dict[str, float]]:
     """Return the CPU seconds that one request takes to sort, and to re-rank in several ways."""
     ranker = Ranker(log, oc.item_knn(log, k=100))
     prices, chance = (
-        as_policy(fix, ranker, provenance({}, seed=None), live=fix)
-        for fix in (oc.Prices(strength=0.3), Chance(strength=0.3))
+        policy_of(fix, ranker) for fix in (oc.Prices(strength=0.3), Chance(strength=0.3))
     )
     sellers = pd.DataFrame({"item": list(log.item_ids)}).eval(f"seller = index % {GROUPS}")
     policies = {

@@ -20,8 +20,10 @@ from offchart._data.inputs.export import Export
 from offchart._data.records import provenance
 from offchart._engine.blocks import spans
 from offchart._models.fitted import exported
+from offchart._fixes.protocol import Fix
+from offchart._ranking.business import BusinessRules
 from offchart._ranking.ranker import Ranker
-from offchart._serve.api import as_policy
+from offchart._serve.fitting import contents_of, fit_rules
 
 ITEMS, CANDIDATES, GROUPS = 20_000, 200, 1000
 # Each group is held to within a tenth of an even share.
@@ -59,10 +61,16 @@ def simulated(users: int) -> tuple[oc.Interactions, oc.Scorer]:
     return log, exported(export)
 
 
+def policy_of(fix: Fix, ranker: Ranker) -> oc.Policy:
+    """Return the policy of a fix at a set strength, frozen and live."""
+    rules, origin = fit_rules(fix, fix, ranker), provenance({}, seed=None)
+    return oc.Policy(contents_of(rules, ranker, BusinessRules(), origin))
+
+
 def compare(users: int) -> list[str]:
     """Time both from an export in memory to a written file, and count the groups that move."""
     log, export = simulated(users)
-    policy = as_policy(oc.Prices(strength=0.3), Ranker(log, export), provenance({}, seed=None))
+    policy = policy_of(oc.Prices(strength=0.3), Ranker(log, export))
     sellers = np.random.default_rng(1).permutation(ITEMS) % GROUPS
     rules = {"items": pd.DataFrame({"item": range(ITEMS), "seller": sellers}), "by": "seller"}
     times, outside = [], []

@@ -5,6 +5,7 @@ import signal
 import stat
 import subprocess
 import sys
+import tempfile
 import threading
 from pathlib import Path
 
@@ -12,7 +13,6 @@ import pytest
 
 import offchart as oc
 from offchart._base.files import atomic, scratch_folder
-from offchart._cli.command import command
 
 LOG = "user,item\nu1,a\nu2,a\nu3,b\nu3,c\nu4,b\n"
 TEST = "user,item\nu1,b\nu1,c\nu2,b\nu2,c\n"
@@ -59,7 +59,8 @@ def contents():
 def test_an_output_that_is_an_input_is_refused_and_nothing_is_written(cli, files, line):
     Path("link.csv").symlink_to("l.csv")
     before = contents()
-    assert "is an input too" in cli(*line.split(), status=2).stderr
+    said = cli(*line.split(), status=2).stderr
+    assert "is an input too" in said or "would be a part of the input" in said
     assert contents() == before
 
 
@@ -131,7 +132,7 @@ def test_a_full_disk_is_one_line_that_names_the_file(files):
     with Path("printed.txt").open("w") as printed:
         arguments = [sys.executable, "-c", WITH_NO_ROOM, *lines]
         run = subprocess.run(arguments, stdout=printed, stderr=subprocess.PIPE, text=True)
-    said = [line for line in run.stderr.splitlines() if not line.startswith(("Note", "Compiling"))]
+    said = [line for line in run.stderr.splitlines() if not line.startswith(("Warn", "Compiling"))]
     assert said == [
         line
         for name in (*names, "parts/train.csv", "the output")
@@ -143,20 +144,20 @@ def test_a_full_disk_is_one_line_that_names_the_file(files):
 def test_a_failed_temporary_file_names_the_temporary_folder():
     with pytest.raises(oc.InputError, match="TMPDIR") as caught, scratch_folder() as folder:
         (folder / "no" / "file").write_text("")
-    assert str(folder.parent) in str(caught.value)
+    assert tempfile.gettempdir() in str(caught.value)
 
 
-def test_sigterm_removes_drafts_and_temporary_files(tmp_path):
+def test_sigterm_removes_drafts_and_temporary_files(cli, files, monkeypatch):
     folders = []
 
-    def job():
-        with scratch_folder() as scratch, atomic(tmp_path / "o.csv") as draft:
+    def job(*inputs, **options):
+        with scratch_folder() as scratch, atomic("o.csv") as draft:
             folders.append(scratch)
             draft.write_text("half")
             signal.raise_signal(signal.SIGTERM)
 
-    usual = signal.getsignal(signal.SIGTERM)
-    with pytest.raises(SystemExit, match="143"):
-        command(job)()
-    assert (list(tmp_path.iterdir()), folders[0].exists()) == ([], False)
+    usual, before = signal.getsignal(signal.SIGTERM), contents()
+    monkeypatch.setattr(oc, "recommend", job)
+    cli(*WRITE, "o.csv", status=143)
+    assert (contents(), folders[0].exists()) == (before, False)
     assert signal.getsignal(signal.SIGTERM) == usual

@@ -5,9 +5,7 @@ import pytest
 import offchart as oc
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.long_tail import TAIL
-from offchart._fixes.spec import parse_fix
 from offchart._ranking.allowed import read_allowed
-from offchart._ranking.ranker import Ranker
 from tests.logs import listed, log_from, skewed_log
 from tests.scores import dense_for
 
@@ -32,16 +30,16 @@ def may_show(user, item):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_lists_fill_up_from_the_next_candidates(model):
-    scorer, allowed = MODELS[model](), read_allowed(LOG, CATALOG, EXCLUDE)
-    whole = listed(Ranker(LOG, scorer, n=90).lists())
+    scorer = MODELS[model]()
+    whole = listed(oc.recommend(LOG, scorer, n=90))
     expected = {user: [x for x in row if may_show(user, x)][:10] for user, row in whole.items()}
-    assert listed(Ranker(LOG, scorer, allowed=allowed).lists()) == expected
+    assert listed(oc.recommend(LOG, scorer, catalog=CATALOG, exclude=EXCLUDE)) == expected
 
 
 @pytest.mark.parametrize("spec", ["prices:strength=0.6", "bayes:alpha=1", "novelty:weight=0.9"])
 def test_no_fix_brings_an_item_back(spec):
-    ranker = Ranker(LOG, dense_for(LOG), allowed=read_allowed(LOG, CATALOG, EXCLUDE), repeats=True)
-    lists = listed(ranker.lists(parse_fix(spec)))
+    rules = {"catalog": CATALOG, "exclude": EXCLUDE, "repeats": True}
+    lists = listed(oc.recommend(LOG, dense_for(LOG), fix=spec, **rules))
     assert all(may_show(user, item) for user, row in lists.items() for item in row)
     assert {len(row) for row in lists.values()} == {10}
 
@@ -54,30 +52,32 @@ SHOP = log_from(u1="a b", u2="a c", u3="a d")
     [
         ("item\nb\nc\n", "ad", []),
         ("b\nc\n", "ad", []),
+        ("", "abcd", []),
+        ("\n", "abcd", []),
         ("item\n", "abcd", []),
         ("user,item\n", "abcd", []),
         ("SKU;Reason\nb;sold out\n", "acd", []),
         ("b,Boots\nc,Cap\n", "ad", []),
-        ("user,item\nu1,c\n,d\n", "abc", [(0, 2)]),
-        ("Product ID\tCustomer ID\nc\tu1\n", "abcd", [(0, 2)]),
-        ("u1,c\nu2,b\n", "abcd", [(0, 2), (1, 1)]),
+        ("user,item\nu1,c\n,d\n", "abc", [("u1", "c")]),
+        ("Product ID\tCustomer ID\nc\tu1\n", "abcd", [("u1", "c")]),
+        ("u1,c\nu2,b\n", "abcd", [("u1", "c"), ("u2", "b")]),
     ],
 )
 def test_exclusions_as_users_save_them(text, items, pairs, tmp_path):
     (tmp_path / "out.csv").write_text(text)
-    allowed = read_allowed(SHOP, None, tmp_path / "out.csv")
-    assert "".join(SHOP.item_ids[allowed.items(SHOP.item_ids)]) == items
-    barred = allowed.barred_pairs(SHOP.user_ids, SHOP.item_ids)
-    assert list(zip(*barred.nonzero(), strict=True)) == pairs
-    assert allowed.sources["exclude"].sha256
+    lists = oc.recommend(SHOP, "popular", repeats=True, exclude=tmp_path / "out.csv")
+    assert {user: set(row) for user, row in listed(lists).items()} == {
+        user: {item for item in items if (user, item) not in pairs} for user in SHOP.user_ids
+    }
 
 
 def test_lists_that_match_nothing_or_leave_nothing_are_named():
     with pytest.raises(oc.InputError, match="share no item"):
-        read_allowed(SHOP, ["x"], None)
+        oc.recommend(SHOP, "popular", catalog=["x"])
     with pytest.raises(oc.InputError, match="leaves no item"):
-        read_allowed(SHOP, pd.DataFrame({"item": ["a"]}), {"a"})
-    assert 'such as "A"' in read_allowed(SHOP, None, ["A"]).notes[-1]
+        oc.recommend(SHOP, "popular", catalog=pd.DataFrame({"item": ["a"]}), exclude={"a"})
+    notes = oc.recommend(SHOP, "popular", exclude=["A"]).notes
+    assert any(note.startswith("Warning") and 'such as "A"' in note for note in notes)
 
 
 def test_the_judge_knows_only_what_may_be_shown():

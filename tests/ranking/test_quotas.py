@@ -6,11 +6,14 @@ from scipy.sparse import csr_array, vstack
 
 import offchart as oc
 from offchart._data.ids import Ids
-from offchart._fixes.protocol import Top
+from offchart._data.inputs.items import read_items
+from offchart._fixes.candidates import Candidates, Top
+from offchart._fixes.rule import LiveRule, PlainRule
 from offchart._ranking import allocation
 from offchart._ranking.allocation import meet_quotas
-from offchart._ranking.live import serve_live
+from offchart._ranking.live import Server
 from offchart._ranking.quotas import read_quotas
+from tests.logs import listed, log_from
 
 ITEMS, N = Ids(range(120)), 5
 
@@ -32,6 +35,15 @@ def market(seed, users, *, genres=False, ties=False):
             for own, more in zip(groups, extra, strict=True)
         ]
     return Top(items, values), pd.DataFrame({"item": list(ITEMS), "seller": groups})
+
+
+def quotas_of(items, quota, max_per_list):
+    return read_quotas(read_items(items), "seller", quota, max_per_list).for_items(ITEMS)
+
+
+def serve_live(candidates, n, *, strength, quotas=None):
+    rule = LiveRule(fix="", worth=PlainRule(), strength=strength, catalogue=120)
+    return Server(rule, 120, quotas).lists(Candidates(*candidates), n)
 
 
 def slots_of(top, quotas):
@@ -68,7 +80,7 @@ def test_quotas_are_met_at_the_cost_of_the_linear_programme(users, bounds, kind,
     if kind == "sampled":
         monkeypatch.setattr(allocation, "_SAMPLED_USERS", 20)
     candidates, items = market(users, users, genres=kind == "genres", ties=kind == "ties")
-    quotas = read_quotas(ITEMS, items, "seller", BOUNDS[bounds], 2 if "two" in kind else None)
+    quotas = quotas_of(items, BOUNDS[bounds], 2 if "two" in kind else None)
     top = meet_quotas(candidates, quotas, N)
     lengths, slots = (top.items >= 0).sum(axis=1), slots_of(top, quotas)
     assert (lengths[3:] == N).all()
@@ -83,15 +95,15 @@ def test_quotas_are_met_at_the_cost_of_the_linear_programme(users, bounds, kind,
 
 def test_quotas_that_hold_already_change_nothing():
     candidates, items = market(0, 50)
-    quotas = read_quotas(ITEMS, items, "seller", {"s0": (0.01, 0.99)}, None)
+    quotas = quotas_of(items, {"s0": (0.01, 0.99)}, None)
     assert np.array_equal(meet_quotas(candidates, quotas, N).items, candidates.items[:, :N])
 
 
 def test_a_limit_for_each_list_fills_up_from_the_next_candidates():
     candidates = Top(np.array([[1, 0, 2, 21, 40]], np.int32), np.array([[4.0, 5, 3, 2, 1]]))
-    quotas = read_quotas(ITEMS, market(0, 5)[1], "seller", None, 1)
+    quotas = quotas_of(market(0, 5)[1], None, 1)
     assert meet_quotas(candidates, quotas, 4).items.tolist() == [[0, 21, 40, -1]]
-    live = serve_live(candidates, 4, strength=0, catalogue=120, quotas=quotas)
+    live = serve_live(candidates, 4, strength=0, quotas=quotas)
     assert live.items.tolist() == [[0, 21, 40, -1]]
 
 
@@ -100,7 +112,7 @@ def test_an_impossible_quota_names_the_group_and_what_is_possible(users):
     candidates, items = market(0, users)
 
     def meet(**bounds):
-        return meet_quotas(candidates, read_quotas(ITEMS, items, "seller", bounds, None), N)
+        return meet_quotas(candidates, quotas_of(items, bounds, None), N)
 
     total = np.minimum((candidates.items >= 0).sum(axis=1), N).sum()
     most = np.minimum((candidates.items >= 100).sum(axis=1), N).sum()
@@ -124,7 +136,7 @@ def test_an_impossible_quota_names_the_group_and_what_is_possible(users):
 )
 def test_quota_files_as_users_save_them(text, tmp_path):
     (tmp_path / "quota.csv").write_text(text)
-    quotas = read_quotas(ITEMS, market(0, 5)[1], "seller", tmp_path / "quota.csv", None)
+    quotas = quotas_of(market(0, 5)[1], tmp_path / "quota.csv", None)
     assert (quotas.floors.tolist(), quotas.caps.tolist()) == ([0] * 5 + [0.125], [0.2] + [1] * 5)
 
 
@@ -135,7 +147,7 @@ def test_quota_files_as_users_save_them(text, tmp_path):
 def test_bad_quota_files_are_refused(rows, message, tmp_path):
     (tmp_path / "quota.csv").write_text(f"seller,min_share,max_share\n{rows}\n")
     with pytest.raises(oc.InputError, match=message):
-        read_quotas(ITEMS, market(0, 5)[1], "seller", tmp_path / "quota.csv", None)
+        quotas_of(market(0, 5)[1], tmp_path / "quota.csv", None)
 
 
 def test_live_serving_follows_its_formula():
@@ -147,16 +159,49 @@ def test_live_serving_follows_its_formula():
         best = sorted(items[items >= 0], key=lambda item: -value[item])[:N]
         slots[best] += 1
         expected.append(best + [-1] * (N - len(best)))
-    assert serve_live(candidates, N, strength=9, catalogue=120).items.tolist() == expected
+    assert serve_live(candidates, N, strength=9).items.tolist() == expected
 
 
 @pytest.mark.parametrize("genres", [False, True])
 @pytest.mark.parametrize("bounds", BOUNDS)
 def test_live_serving_tracks_quotas_at_little_more_than_the_least_cost(bounds, genres):
     candidates, items = market(1, 2000, genres=genres)
-    quotas = read_quotas(ITEMS, items, "seller", BOUNDS[bounds], None)
-    top = serve_live(candidates, N, strength=0, catalogue=120, quotas=quotas)
+    quotas = quotas_of(items, BOUNDS[bounds], None)
+    top = serve_live(candidates, N, strength=0, quotas=quotas)
     shares = slots_of(top, quotas) / (top.items >= 0).sum()
     assert np.abs(np.clip(shares, quotas.floors, quotas.caps) - shares).max() < 0.003
     served = (candidates.items[:, :, None] == top.items[:, None]).any(2) & (candidates.items >= 0)
     assert candidates.scores[served].sum() > 0.98 * meet_quotas(candidates, quotas, N).scores.sum()
+
+
+LOG = log_from(u1="x", u2="a b c x")
+EXPORT = pd.DataFrame({"user": "u1", "item": ["a", "b", "c"], "score": [3.0, 2.0, 1.0]})
+
+
+def shown(rows, **rules):
+    items = pd.DataFrame(
+        [*rows, ("b", "Rap"), ("c", "Pop"), ("x", "Explicit")], columns=["item", "genre"]
+    )
+    return listed(oc.recommend(LOG, EXPORT, n=2, items=items, cap_by="genre", **rules))["u1"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["Rap", "Explicit"],
+        ["explicit"],
+        [" EXPLICIT "],
+        ["Explicit|Rap"],
+        ["Explicit;Rap"],
+        ["Explicit, Rap"],
+        ["['Explicit', 'Rap']"],
+    ],
+)
+def test_a_cap_of_0_holds_however_the_table_lists_groups(cells):
+    assert shown([("a", cell) for cell in cells], quota={"Explicit": (None, 0)}) == ["b", "c"]
+
+
+def test_a_name_with_a_comma_stays_whole():
+    rows = [("a", "Earth, Wind & Fire")]
+    assert shown(rows, quota={"Earth, Wind & Fire": (None, 0)}) == ["b", "c"]
+    assert shown(rows, quota={"Explicit": (None, 0)}) == ["a", "b"]

@@ -1,3 +1,4 @@
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import offchart as oc
-from offchart._models.models import Models
+from offchart._models.api import as_scorer
 from offchart._ranking import pickers
 from offchart._ranking.ranker import Ranker
 from tests.logs import listed, log_from, logs, skewed_log, tie
@@ -40,7 +41,7 @@ def ranking(ranker, fixes):
 
 
 def check_bayes(log, spec, alphas, n, repeats=False):
-    model = Models(log).build(spec)
+    model = as_scorer(log, spec)
     scores = model.scores(np.arange(len(log.user_ids))).toarray()
     ranker = Ranker(log, model, n=n, repeats=repeats)
     mass = ranker.mass()
@@ -114,7 +115,7 @@ def test_threads_block_size_and_row_order_change_nothing(monkeypatch, spec):
     def run(rows, threads):
         with oc.workers(threads=threads):
             log = oc.read_interactions(rows)
-            return ranking(Ranker(log, Models(log).build(spec)), fixes)
+            return ranking(Ranker(log, as_scorer(log, spec)), fixes)
 
     expected = run(rows, 1)
     monkeypatch.setattr(pickers, "_SLOTS_PER_BLOCK", 500)
@@ -123,7 +124,7 @@ def test_threads_block_size_and_row_order_change_nothing(monkeypatch, spec):
 
 def test_a_neighbours_item_is_recommended():
     log = log_from(u1="a", u2="a b")
-    assert listed(Ranker(log, oc.user_knn(log, k=1)).lists()) == {"u1": ["b"], "u2": []}
+    assert listed(oc.recommend(log, oc.user_knn(log, k=1))) == {"u1": ["b"], "u2": []}
 
 
 def export(*rows, columns=("user", "item", "score")):
@@ -135,45 +136,49 @@ LOG = log_from(u1="x", u2="x", u3="a b c")
 
 @pytest.mark.parametrize("transform", ["softmax", "sigmoid"])
 def test_negative_scores_need_a_transform(transform):
-    ranker = Ranker(LOG, export(("u1", "a", -1.0), ("u1", "b", -2.0), ("u2", "a", -1.0)))
+    lists = partial(
+        oc.recommend, LOG, export(("u1", "a", -1.0), ("u1", "b", -2.0), ("u2", "a", -1.0))
+    )
     with pytest.raises(oc.InputError, match=f"transform={transform}"):
-        ranker.lists(oc.Bayes(0.5))
-    assert listed(ranker.lists(oc.Bayes(0)))["u1"] == ["a", "b"]
-    fixed = ranker.lists(oc.Bayes(1, transform=transform))
+        lists(fix=oc.Bayes(0.5))
+    assert listed(lists(fix=oc.Bayes(0)))["u1"] == ["a", "b"]
+    fixed = lists(fix=oc.Bayes(1, transform=transform))
     share = {"softmax": np.e / (2 * np.e + 1), "sigmoid": 0.5}[transform]
     assert listed(fixed)["u1"] == ["b", "a"]
-    assert fixed._top.scores[0, :2] == pytest.approx([1, share])
+    assert list(fixed.to_pandas()["score"][:2]) == pytest.approx([1, share])
 
 
 def test_a_few_negative_scores_count_as_zero_and_keep_their_order():
     rows = [("u1", f"i{at}", 20.0 - at) for at in range(20)] + [("u1", "a", -1), ("u1", "b", -2)]
-    lists = Ranker(LOG, export(*rows), n=30).lists(oc.Bayes(0.5))
+    lists = oc.recommend(LOG, export(*rows), n=30, fix=oc.Bayes(0.5))
     assert listed(lists)["u1"][-2:] == ["a", "b"]
-    assert lists._top.scores[0, 20:22].tolist() == [0, 0]
+    assert lists.to_pandas()["score"][20:22].tolist() == [0, 0]
 
 
 def test_an_exports_rank_wins_a_tie_and_a_conflict():
     rows = [("u1", "c", 1, 0.5), ("u1", "b", 2, 0.5), ("u1", "a", 3, 0.9)]
-    ranker = Ranker(LOG, export(*rows, columns=("user", "item", "rank", "score")))
-    assert listed(ranker.lists()) == {"u1": ["c", "b", "a"]}
-    fixed = ranker.lists(oc.Bayes(0.5))
+    lists = partial(oc.recommend, LOG, export(*rows, columns=("user", "item", "rank", "score")))
+    assert listed(lists()) == {"u1": ["c", "b", "a"]}
+    fixed = lists(fix=oc.Bayes(0.5))
     assert listed(fixed) == {"u1": ["c", "b", "a"]}
     assert any("The ranks win" in note for note in fixed.notes)
 
 
 def test_a_fix_says_what_it_assumes_of_ranks_alone():
-    ranker = Ranker(LOG, export(("u1", "a", 1), ("u1", "b", 2), columns=("user", "item", "rank")))
-    assert not any("log2" in note for note in ranker.lists().notes)
-    assert any("1 / log2(rank + 1)" in note for note in ranker.lists(oc.Novelty(0.5)).notes)
+    lists = partial(
+        oc.recommend, LOG, export(("u1", "a", 1), ("u1", "b", 2), columns=("user", "item", "rank"))
+    )
+    assert not any("log2" in note for note in lists().notes)
+    assert any("1 / log2(rank + 1)" in note for note in lists(fix=oc.Novelty(0.5)).notes)
 
 
 def test_seen_and_unknown_items_in_an_export_are_counted():
     scorer = export(("u1", "x", 3.0), ("u1", "new", 2.0), ("u1", "a", 1.0), ("guest", "x", 1.0))
-    lists = Ranker(LOG, scorer).lists()
+    lists = oc.recommend(LOG, scorer)
     assert listed(lists) == {"guest": ["x"], "u1": ["new", "a"]}
     assert any("1 item that the user has seen" in note for note in lists.notes)
     assert any("1 item outside the catalogue" in note for note in lists.notes)
-    assert listed(Ranker(LOG, scorer, repeats=True).lists())["u1"] == ["x", "new", "a"]
+    assert listed(oc.recommend(LOG, scorer, repeats=True))["u1"] == ["x", "new", "a"]
 
 
 @pytest.mark.parametrize(
@@ -181,7 +186,7 @@ def test_seen_and_unknown_items_in_an_export_are_counted():
 )
 def test_lists_that_share_no_id_with_the_log_are_refused(row, message):
     with pytest.raises(oc.InputError, match=f"share no {message}"):
-        Ranker(LOG, export(row))
+        oc.recommend(LOG, export(row))
 
 
 @pytest.mark.parametrize(
@@ -194,6 +199,6 @@ def test_lists_that_share_no_id_with_the_log_are_refused(row, message):
 )
 def test_a_faulty_scorer_gets_a_message(change, message):
     parts = {"user_ids": ["u1"], "item_ids": ["a", "b"], "scores": lambda rows: [[1, 2]]}
-    assert listed(Ranker(LOG, SimpleNamespace(**parts)).lists()) == {"u1": ["b", "a"]}
+    assert listed(oc.recommend(LOG, SimpleNamespace(**parts))) == {"u1": ["b", "a"]}
     with pytest.raises(oc.InputError, match=message):
-        Ranker(LOG, SimpleNamespace(**parts | change)).lists()
+        oc.recommend(LOG, SimpleNamespace(**parts | change))

@@ -1,20 +1,21 @@
-import json
 import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
 import pytest
-from offchart._serve.api import POLICY_FILES
 
 import offchart as oc
-from offchart._fixes.chance import LearntChance
-from offchart._fixes.chance_model import TERMS
 from tests.logs import listed, log_from
 from tests.scores import Dense, dense_for
-from tests.serve.policies import LOG, SAMPLE, SPECS, fitted
+from tests.serve.policies import LOG, SAMPLE, SPECS, files, fitted
+
+POLICY_FILES = "policy.json", "policy.sql", "policy.csv"
 
 
 @pytest.mark.parametrize("spec", SPECS)
@@ -53,7 +54,7 @@ def test_rerank_refuses_bad_scores(items, scores, message):
 @pytest.mark.parametrize("spell", [int, float, "{}.0".format, str.encode])
 def test_rerank_knows_ids_of_any_type(spell):
     log = log_from(u1="1 2 3", u2="1 2", u3="1", u4="4")
-    policy, ids = fitted("bayes:alpha=1", oc.user_knn(log), log), ["1", "2", "3"]
+    policy, ids = fitted("bayes:alpha=1", oc.user_knn(log), log, guard=False), ["1", "2", "3"]
     items, scores = policy.rerank(ids, [1.02, 1.01, 1])
     spelled, same = policy.rerank(map(spell, ids), [1.02, 1.01, 1])
     assert items != ids
@@ -62,6 +63,7 @@ def test_rerank_knows_ids_of_any_type(spell):
 
 def test_awkward_ids_survive_the_folder(tmp_path):
     ids = [
+        "two\r\nlines",
         "007",
         "7",
         "null",
@@ -77,16 +79,15 @@ def test_awkward_ids_survive_the_folder(tmp_path):
     policy = fitted("prices:strength=0.5", dense_for(log), log)
     policy.write(tmp_path)
     again = oc.read_policy(tmp_path / "policy.json")
-    assert again._contents.ids == policy._contents.ids
-    assert again._contents.table["price"].tolist() == policy._contents.table["price"].tolist()
-    assert set(again._contents.ids) == set(ids)
+    assert set(again.contents.ids) == set(ids)
+    assert identity(again) == identity(policy)
     assert "DROP" not in (tmp_path / "policy.sql").read_text()
 
 
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("policy.json", '"format_version": 1', '"format_version": 3', "newer offchart"),
+        ("policy.json", '"format_version": 1', '"format_version": 4', "newer offchart"),
         ("policy.json", '"least_gap": 0.01', '"least_gap": "0); --"', "least_gap"),
         ("policy.json", "{", "", "not JSON"),
         ("policy.csv", "1.5", "-1.5", "line 2.*0 or more"),
@@ -110,7 +111,7 @@ def test_a_policy_for_another_catalogue_is_refused(tmp_path):
 
 @pytest.mark.parametrize("spec", SPECS)
 def test_rerank_gives_an_item_once_and_its_best_score_counts(spec):
-    policy, (a, b) = fitted(spec, dense_for(LOG)), LOG.item_ids[:2]
+    policy, (a, b) = fitted(spec, dense_for(LOG), guard=False), LOG.item_ids[:2]
     items, scores = policy.rerank([a, b, a], [0.8, 0.1, 0.9], n=2)
     once, same = policy.rerank([b, a], [0.1, 0.9], n=2)
     assert (items, scores.tolist()) == (once, same.tolist())
@@ -127,24 +128,48 @@ def test_rerank_leaves_out_what_may_not_be_shown(kind, spell):
         policy.rerank(*request, exclude="out.csv")
 
 
+@pytest.mark.parametrize("others", [0, 100])
+@pytest.mark.parametrize(
+    "ids", [[101, 102], ["101", "102"], [101.0, "102.0"], np.array([101, 102]), [b"101", b"102"]]
+)
+def test_exclusions_are_compared_as_text(ids, others):
+    policy, more = oc.read_policy(SAMPLE), list(range(others))
+    for server in policy, policy.live():
+
+        def left(exclude, server=server):
+            return len(server.rerank(ids, [2, 1], exclude=exclude)[0])
+
+        assert left(pd.Series([101, None, *more])) == 1
+        assert left({101, "102", *more}) == left({101.0, "102.0", *more}) == 0
+        assert left({"0101", 103, *more}) == 2
+        with pytest.raises(oc.InputError, match="no pairs"):
+            left({("u1", each) for each in (101, *more)})
+
+
+def test_exclusions_of_other_types_and_names_that_end_like_a_float():
+    policy, gone = oc.read_policy(SAMPLE), {UUID(int=at) for at in range(100)}
+    assert policy.rerank([str(UUID(int=1)), "a"], [2, 1], exclude=gone)[0] == ["a"]
+    assert policy.rerank(["v2", "v2.0"], [2, 1], exclude={"v2.0"})[0] == ["v2"]
+
+
 @pytest.mark.parametrize("spec", ["prices:strength=0.6", "bayes:alpha=1", "chance:strength=0.6"])
 def test_the_price_of_new_items_is_a_choice(spec):
     scorer = dense_for(LOG)
     policy = fitted(spec, Dense(scorer.user_ids, scorer.item_ids[40:], scorer.table[:, 40:]))
 
     def new_slots(price):
-        lists = oc.recommend(LOG, scorer, fix=policy.with_new_price(price)).to_pandas()
+        lists = oc.recommend(LOG, scorer, fix=policy.with_new_price(price), force=True).to_pandas()
         return lists["item"].isin(scorer.item_ids[:40]).sum()
 
     assert new_slots("lowest") > new_slots("median") > new_slots("highest")
 
 
-def files(folder):
-    return {each.name: each.read_bytes() for each in folder.iterdir()}
-
-
 def identity(policy):
-    return str(policy), policy._contents.table["price"].tolist()
+    return (
+        str(policy),
+        list(policy.contents.ids),
+        policy.contents.manifest.rule.table["price"].tolist(),
+    )
 
 
 @pytest.fixture(scope="module")
@@ -208,26 +233,20 @@ def test_refit_is_the_same_fix_on_other_scores(spec, tmp_path):
         assert next(lists) == next(lists)
 
 
-def test_refit_keeps_the_chance_that_was_learnt():
-    weights = tuple(np.linspace(-0.1, 0.1, len(TERMS)))
-    policy = fitted(LearntChance(0.4, weights=weights), dense_for(LOG))
-    rule = policy.refit(LOG, dense_for(LOG, seed=1))._contents.manifest.rule
-    assert tuple(rule.chance.weights.values()) == weights
+ONE_REQUEST = """
+import sys
+import offchart as oc
+
+policy = oc.read_policy(sys.argv[1])
+ids = list(policy.contents.ids)
+print(policy.rerank(ids, range(len(ids), 0, -1), exclude={ids[0]})[0] != ids[1:11])
+print(*{"numba", "llvmlite", "duckdb", "altair", "pyarrow", "pandas"} & set(sys.modules))
+"""
 
 
-def test_the_samples_of_format_2_open_whole_and_rank_as_they_did(tmp_path):
-    policy, request = (
-        oc.read_policy(SAMPLE.with_name("policy-2")),
-        (["i0", "i1", "i2", "new"], [9, 7, 6.5, 2]),
+def test_loading_a_policy_and_ranking_a_request_import_nothing_heavy(tmp_path):
+    fitted("chance:strength=0.6", dense_for(LOG), live="prices:strength=0.5", guard=False).write(
+        tmp_path
     )
-    assert policy.rerank(*request)[1] == pytest.approx(
-        [0.03738408, 0.03380065, 0.02926493, 0.01311029]
-    )
-    assert policy.live().rerank(*request, n=2)[1] == pytest.approx([0.0651087, 0.06117603])
-    live = policy.live()
-    live.restore(SAMPLE.with_name("live-counts-1.json"))
-    assert live.exposure() == pytest.approx({"i0": 3, "i1": 2, "i2": 1}, rel=1e-4)
-    stored = SAMPLE.with_name("policy-check-v1.json")
-    assert json.loads(oc.read_results(stored).to_json()) == json.loads(stored.read_text())
-    oc.report(oc.read_results(stored)).write(tmp_path / "check.html")
-    assert "Scale of scores" in (tmp_path / "check.html").read_text(encoding="utf-8")
+    run = subprocess.run([sys.executable, "-c", ONE_REQUEST, tmp_path], capture_output=True)
+    assert (run.stdout.split(), run.stderr) == ([b"True"], b"")

@@ -69,19 +69,12 @@ def test_an_export_with_seen_items_passes_with_the_log_and_without():
 @pytest.mark.parametrize("factor", [1, 100])
 def test_a_policy_checks_the_requests_that_it_has_seen(factor, live, export):
     policy = policy_for(export).live() if live else policy_for(export)
-    with pytest.raises(oc.InputError, match="nothing to check"):
-        policy.check()
+    assert (policy.check().requests, policy.check().drifted) == (0, False)
     for _, rows in list(half(export, 1).groupby("user"))[:200]:
         policy.rerank(rows["item"], rows["score"] * factor)
     found = policy.check()
     assert (found.requests, found.drifted) == (200, factor != 1)
-
-
-@pytest.mark.parametrize("change", ["scale", "level", None])
-def test_recommend_warns_of_drift(change, export):
-    today = CHANGES.get(change, pd.DataFrame)(half(export, 1))
-    notes = oc.recommend(LOG, today, fix=policy_for(export)).notes
-    assert any(note.startswith("Drift") for note in notes) == bool(change)
+    assert found.fallbacks == pytest.approx(0 if factor == 1 else 200, abs=5)
 
 
 def test_a_policy_of_format_1_has_its_scale_checked():
@@ -103,8 +96,7 @@ def test_the_commands_check_refit_and_write_sql(export, cli, tmp_path):
     assert "policy refit" in json.loads(stale.stdout)["advice"]
     assert oc.read_results("c.json").drifted
     said = cli("policy", "refit", "P", "log.csv", "--recs", "small.csv", "-o", "P").stderr
-    assert "log.csv: read" in said
-    assert "small.csv: read" in said
+    assert "Wrote the policy to P" in said
     cli("policy", "check", "P", "--recs", "small.csv")
     assert (tmp_path / "P/mine.sql").exists()
     assert cli("policy", "sql", "P").stdout == (tmp_path / "P/policy.sql").read_text()

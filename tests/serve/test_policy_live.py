@@ -1,3 +1,6 @@
+import itertools
+import os
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -5,7 +8,6 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._serve import live as module
 from tests.logs import listed, tie
 from tests.scores import Dense, candidates, dense_for
 from tests.serve.policies import LOG, SAMPLE, fitted
@@ -49,7 +51,7 @@ def serve(live, users=REQUESTS):
 def test_a_live_object_gives_the_lists_of_recommend_live(frozen, live, rules, tmp_path):
     fitted(frozen, EARLIER, live=live).write(tmp_path)
     policy = oc.read_policy(tmp_path)
-    batch = listed(oc.recommend(LOG, SCORER, fix=policy, live=True, **rules))
+    batch = listed(oc.recommend(LOG, SCORER, fix=policy, live=True, force=True, **rules))
     assert serve(policy.live(half_life=NEVER, **rules)) == {user: batch[user] for user in REQUESTS}
     assert batch != listed(oc.recommend(LOG, SCORER))
 
@@ -68,13 +70,11 @@ def test_the_same_request_gets_other_items_in_time_unless_its_dial_is_0(policy):
     assert live.rerank(*request, dial=0)[0] == list(request[0][:10])
 
 
-def test_a_slot_counts_half_after_each_half_life(policy, monkeypatch):
-    monkeypatch.setattr(module, "_LARGEST_WEIGHT", 1.5)
-    live = policy.live(half_life=20)
-    live.rerank(["a"], [1])
-    for _ in range(39):
-        live.rerank(["b"], [1])
-    assert live.exposure()["a"] == pytest.approx(0.25)
+def test_a_slot_counts_half_after_each_half_life_however_many_have_passed(policy):
+    live = policy.live(half_life=1)
+    for item in ["b"] * 1100 + ["a", "b"]:
+        live.rerank([item], [1])
+    assert live.exposure() == pytest.approx({"a": 0.25, "b": 0.75})
 
 
 def test_threads_lose_no_count(policy):
@@ -108,7 +108,7 @@ def test_replicas_count_each_slot_once_however_they_merge(policy, tmp_path):
 
 
 def test_unknown_ids_cannot_use_up_the_memory(policy, monkeypatch):
-    monkeypatch.setattr(module, "_MOST_NEW_ITEMS", 5)
+    monkeypatch.setattr("offchart._serve.live._MOST_NEW_ITEMS", 5)  # A million would be slow.
     live = policy.live()
     for start in range(0, 100, 10):
         assert len(set(live.rerank(range(start, start + 10), range(10))[0])) == 10
@@ -118,3 +118,89 @@ def test_unknown_ids_cannot_use_up_the_memory(policy, monkeypatch):
 def test_a_file_that_holds_no_counts_is_refused(policy):
     with pytest.raises(oc.InputError, match="damaged at replicas"):
         policy.live().restore(SAMPLE / "policy.json")
+
+
+def restarted(policy, path, item, half_life=NEVER):
+    """Go on from a file, show one item, and save to the same file."""
+    live = policy.live(half_life=half_life)
+    if path.exists():
+        live.restore(path)
+    live.rerank([item], [1])
+    live.save(path)
+    return live
+
+
+def merged(policy, *paths):
+    live = policy.live(half_life=NEVER)
+    for path in paths:
+        live.merge(path)
+    return live.exposure()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("before", [0, 3])
+def test_each_forked_worker_counts_for_itself(before, policy, tmp_path):
+    live = policy.live(half_life=NEVER)
+    for _ in range(before):
+        live.rerank(["parent"], [1])
+    for name in "ab":
+        with warnings.catch_warnings(action="ignore"):  # Other tests leave threads behind.
+            child = os.fork()
+        if child == 0:
+            try:
+                live.rerank([name], [1])
+                live.save(tmp_path / name)
+            finally:
+                os._exit(0)
+        os.waitpid(child, 0)
+    expected = pytest.approx({"a": 1, "b": 1} | ({"parent": before} if before else {}))
+    assert merged(policy, tmp_path / "a", tmp_path / "b") == expected
+    for name in "ab":
+        live.merge(tmp_path / name)
+    assert live.exposure() == expected
+
+
+def test_the_files_of_live_and_dead_replicas_merge_alike_in_any_order(policy, tmp_path):
+    paths = dead, alive, heir = [tmp_path / name for name in ("dead", "alive", "heir")]
+    restarted(policy, dead, "d", half_life=10)
+    heir.write_bytes(dead.read_bytes())
+    for _ in range(3):
+        restarted(policy, heir, "h", half_life=10)
+    live = policy.live(half_life=10)
+    live.merge(dead)
+    serve(live, list(REQUESTS)[:20])
+    live.save(alive)
+    first, *others = (merged(policy, *order) for order in itertools.permutations(paths))
+    assert others == [pytest.approx(first)] * 5
+    assert 0 < first["d"] < 1
+
+
+def test_300_restarts_lose_no_count_and_the_file_stays_small(policy, tmp_path):
+    path, live = tmp_path / "counts.json", policy.live(half_life=NEVER)
+    serve(live)
+    live.save(path)
+    before, sizes = live.exposure(), [path.stat().st_size]
+    for _ in range(300):
+        live = restarted(policy, path, "x")
+        sizes.append(path.stat().st_size)
+    assert live.exposure() == pytest.approx(before | {"x": 300})
+    assert max(sizes) < min(sizes[0] + 5000, 1.1 * sizes[150])
+
+
+def test_replicas_that_start_from_one_file_count_it_once(policy, tmp_path):
+    paths = seed, *replicas = [tmp_path / name for name in ("seed", "a", "b")]
+    for _ in range(10):
+        restarted(policy, seed, "s")
+    for path in replicas:
+        path.write_bytes(seed.read_bytes())
+        for _ in range(3):
+            restarted(policy, path, path.name)
+    assert sum(merged(policy, *paths).values()) == pytest.approx(16, rel=1e-4)
+
+
+def test_a_replica_may_restore_its_own_file(policy, tmp_path):
+    live = restarted(policy, tmp_path / "counts.json", "a")
+    live.restore(tmp_path / "counts.json")
+    live.save(tmp_path / "counts.json")
+    again = restarted(policy, tmp_path / "counts.json", "b")
+    assert again.exposure() == pytest.approx({"a": 1, "b": 1})

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from offchart._data.records import Record
 from offchart._fixes.candidates import GAP_DEPTH, Candidates
@@ -18,6 +18,7 @@ from offchart._fixes.sql import BY_USER, Steps, literal, lowest_of
 
 Trait = Literal["count", "best", "gap", "full_gap", "level", "shape"]
 
+_FOLLOWED: tuple[Trait, ...] = "best", "gap", "level", "shape"
 _TENTH = 10
 _NEARLY_ZERO = 1e-300
 # A few users, such as those with one rare item, have scores like no one else's. Ranges that held
@@ -39,10 +40,14 @@ class Guard(Record):
     The traits are `count`; the `best` score; the `gap` from it to the last; the `level` of the last
     score, as a share of both their sizes; `shape`, the first ten's share of the gap; and
     `full_gap`, the gap of a request with `depth` candidates, unless their scores are all equal.
+
+    Attributes:
+        quartiles: Those of the traits, by which a server tells that all its traffic has moved.
     """
 
     depth: PositiveInt = GAP_DEPTH
     ranges: dict[Trait, tuple[float | None, float | None]]
+    quartiles: dict[Trait, tuple[float, float, float]] = Field(default_factory=dict)
 
     def unlike(self, candidates: Candidates) -> NDArray[np.bool_]:
         """Return whether each request is outside any range."""
@@ -53,6 +58,15 @@ class Guard(Record):
             if high is not None:
                 outside = outside | (traits[name] > high)
         return np.full(len(candidates), outside)
+
+    def sides(self, request: Candidates) -> dict[str, int]:
+        """Return each trait's place for one request: from -2, the lowest quarter, to 2."""
+        traits = _traits(request, self.depth)
+        return {
+            name: (x > middle) + (x > high) - (x < middle) - (x < low)
+            for name, (low, middle, high) in self.quartiles.items()
+            for x in [traits[name]]
+        }
 
     def sql(self) -> Steps:
         """Return the same as SQL, ending in the column `fallback`, which is 1 or 0."""
@@ -102,11 +116,13 @@ def fit_guard(
         ranges["count"] = min(float(fewest), depth) / 2, None
     if found and strays and "scale" not in blind_to:
         name = "best" if "best" in ranges else "full_gap"
-        wide, (low, high) = Guard(depth=depth, ranges=ranges), ranges.get(name, (0.0, None))
+        wide, (low, high) = Guard(depth=depth, ranges=ranges), ranges.get(name, ranges["gap"])
         least = min(_least(wide, each, name) for each in filled)
         if least > max(low or 0, 0):
             ranges[name] = least, high
-    return Guard(depth=depth, ranges=ranges)
+    traits = _traits(filled[-1], depth) if filled else {}
+    quartiles = {x: np.quantile(traits[x], [0.25, 0.5, 0.75]).tolist() for x in _FOLLOWED if traits}
+    return Guard(depth=depth, ranges=ranges, quartiles=quartiles)
 
 
 def _least(guard: Guard, sample: Candidates, name: str) -> float:

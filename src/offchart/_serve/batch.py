@@ -21,7 +21,7 @@ from offchart._models.fitted import input_sources
 from offchart._models.protocol import ModelLike
 from offchart._ranking.business import BusinessRules
 from offchart._ranking.ranker import Ranker
-from offchart._serve.drift import check_batch, is_rescaled, requests_of, withhold
+from offchart._serve.drift import check_batch, is_rescaled, requests_of, switch, withhold
 from offchart._serve.fitting import contents_of, refitted, todays_quotas, with_todays_quantiles
 from offchart._serve.manifest import Contents
 from offchart._serve.profile import MOST_SAMPLED
@@ -58,7 +58,7 @@ def check_needs(contents: Contents, rules: BusinessRules) -> None:
         if not given[name]:
             raise InputError(
                 f"The policy was tuned with {_TODAYS[name]} with {option(name)}. To do without, "
-                f"give {option('force=True', '--force')}."
+                f"give {switch('force')}."
             )
 
 

@@ -1,5 +1,6 @@
 """Compare today's scores with those that a policy was fitted on, and say what to do."""
 
+from collections.abc import Mapping
 from math import exp, hypot, log, sqrt
 
 import numpy as np
@@ -9,7 +10,7 @@ from offchart._base.errors import InputError, WithheldError, option
 from offchart._base.notes import warning
 from offchart._base.words import counted
 from offchart._data.ids import match
-from offchart._data.interactions import latest_time, popularity
+from offchart._data.interactions import has_times, latest_time, popularity, times_of
 from offchart._data.records import Provenance, provenance
 from offchart._fixes.candidates import Candidates
 from offchart._fixes.prices import PriceRule
@@ -19,6 +20,7 @@ from offchart._serve.manifest import Contents, Manifest
 from offchart._serve.profile import (
     MOST_SAMPLED,
     SIGNALS,
+    LogExtent,
     Moments,
     Profile,
     Requests,
@@ -28,7 +30,7 @@ from offchart._serve.profile import (
     signals_of_scores,
     summarised,
 )
-from offchart._serve.request import Recent
+from offchart._serve.recent import Recent
 from offchart._serve.result import Cause, PolicyCheck, Signal
 from offchart._serve.summary import changes
 
@@ -38,8 +40,8 @@ _FEW_REQUESTS = 100
 # A month, and a few days for a job that is late.
 OLDEST_DAYS = 35
 LEAST_SHARE_OF_USERS = 0.25
-# A model that was only trained again may move its signals this many times their tolerance.
-_RETRAINED = 2.0
+# How much of the log is taken to have changed, where that is not known.
+_USUAL_CHANGE = 0.1
 _OF_UNITS = "scale", "level", "shape"
 
 _ADVICE: dict[Cause, str] = {
@@ -62,13 +64,16 @@ def requests_of(contents: Contents, ranker: Ranker) -> Requests:
     sample = ranker.sample(contents.checked_depth, MOST_SAMPLED)
     items, scores = sample.only(sample.counts > 0).top
     rows = np.append(contents.rule_rows(found), np.int32(-1))[items]
-    places = None
+    places = extent = None
     if ranker.train.matrix.nnz:
         ordered = np.sort(popularity(ranker.train))
         below = np.r_[0, np.cumsum(ordered)] / ordered.sum()
         ends = (below[ordered.searchsorted(ranker.listeners, side)] for side in ("left", "right"))
         places = (next(ends) + next(ends))[items[:, : contents.manifest.n]] / 2
-    return Requests(Candidates(rows, scores), rows == contents.manifest.items, places)
+        times = times_of(ranker.train) if has_times(ranker.train) else None
+        span = None if times is None else (float(times.min()), float(times.max()))
+        extent = LogExtent(pairs=ranker.train.matrix.nnz, times=span)
+    return Requests(Candidates(rows, scores), rows == contents.manifest.items, places, extent)
 
 
 def profile_of(contents: Contents, ranker: Ranker) -> Profile | None:
@@ -82,7 +87,7 @@ def profile_of(contents: Contents, ranker: Ranker) -> Profile | None:
 
     def sample(requests: Requests) -> Sample:
         signals = signals_of(requests, contents.manifest.rule, favourites, n)
-        return summarised(signals, _profiled(len(requests.candidates)))
+        return summarised(signals, _profiled(len(requests.candidates)), requests.log)
 
     exported = None
     if ranker.seen_pairs_in_export and not ranker.repeats:
@@ -198,17 +203,24 @@ def withhold(check: PolicyCheck, outcome: str, *, but: Cause | None = None) -> N
     if check.cause not in (None, but):
         is_small = check.cause == "few users"
         why = "If the batch is meant to be small" if is_small else "To go on anyway"
-        flag = option("small_batch" if is_small else "force")
+        flag = switch("small_batch" if is_small else "force")
         raise WithheldError(
             f"{outcome}: the policy does not fit this batch. {changes(check)} {check.advice} "
-            f"{why}, give {flag}{'True' * flag.endswith('=')}."
+            f"{why}, give {flag}."
         )
+
+
+def switch(keyword: str) -> str:
+    """Return how this user turns an option on: `force=True` in Python, `--force` in a command."""
+    return option(keyword).replace("=", "=True")
 
 
 def is_another_model(before: Sample, today: Sample) -> bool:
     """Return whether some scores differ more than those of one model that was trained again."""
-    signals = _compare(before, today, set(), _RETRAINED)
-    return any(each.drifted and SIGNALS[each.name].tells_models_apart for each in signals)
+    limits = {name: kind.retrained for name, kind in SIGNALS.items() if kind.retrained}
+    if "popularity" in before.signals and "popularity" in today.signals:
+        del limits["favourites"]  # Hits come and go, so they are only a stand-in for that.
+    return any(each.drifted for each in _compare(before, today, set(SIGNALS) - {*limits}, limits))
 
 
 def _blind_to(manifest: Manifest, *, live: bool) -> set[str]:
@@ -228,7 +240,7 @@ def _check(
     found = signals_of(requests, manifest.rule, profile.favourites if profile else (), manifest.n)
     if manifest.live and manifest.live.worth.guard and manifest.rule.guard is None:
         found["fallbacks"] = manifest.live.worth.guard.unlike(requests.candidates).astype(float)
-    today, signals, is_other = summarised(found), [], False
+    today, signals, is_other = summarised(found, log=requests.log), [], False
     if profile:
         references = [each for each in (profile.served, may_hold_seen and profile.exported) if each]
         compared = [_compare(each, today, blind) for each in references]
@@ -240,7 +252,9 @@ def _check(
     elif isinstance(manifest.rule, PriceRule):
         # A hundredth of the mean gap, which is within a factor of 2 of the usual one.
         scale = Moments(mean=log(100 * manifest.rule.least_gap), deviation=0)
-        signals = _compare(Sample(requests=1, signals={"scale": scale}), today, set(), 6)
+        signals = _compare(
+            Sample(requests=1, signals={"scale": scale}), today, set(), {"scale": log(2.3)}
+        )
     if profile is None:
         notes.append(
             warning("The policy says little of what it was fitted on. Refit it for a full check.")
@@ -284,8 +298,11 @@ def _limited(
     return Signal(name=name, fitted=then, today=now, low=low, high=high, drifted=drifted)
 
 
-def _compare(before: Sample, today: Sample, blind: set[str], leeway: float = 1.0) -> list[Signal]:
+def _compare(
+    before: Sample, today: Sample, blind: set[str], tolerances: Mapping[str, float] | None = None
+) -> list[Signal]:
     signals = []
+    change = today.log.changed_since(before.log) if today.log and before.log else _USUAL_CHANGE
     for name, kind in SIGNALS.items():
         then, now = before.signals.get(name), today.signals.get(name)
         if then is None or (now is None and name not in _OF_UNITS):
@@ -293,7 +310,11 @@ def _compare(before: Sample, today: Sample, blind: set[str], leeway: float = 1.0
         # A few requests may look alike by chance, so today's spread is never taken to be smaller.
         spread = max(then.deviation, now.deviation if now else 0)
         error = hypot(then.deviation / sqrt(before.requests), spread / sqrt(today.requests))
-        room = leeway * kind.tolerance + _SURPRISE * error
+        room = (
+            (tolerances or {}).get(name, kind.tolerance)
+            + kind.with_log * change
+            + _SURPRISE * error
+        )
         low, high = None if kind.may_fall else then.mean - room, then.mean + room
         if name in blind:
             limits: tuple[float | None, ...] = None, None

@@ -26,7 +26,8 @@ from offchart._serve.counts import (
 )
 from offchart._serve.drift import check_stream
 from offchart._serve.manifest import Contents
-from offchart._serve.request import Item, Recent, check_settings, read_request
+from offchart._serve.recent import Recent
+from offchart._serve.request import Item, check_settings, read_request
 from offchart._serve.result import PolicyCheck
 
 # Further unknown ids share one count, so that requests cannot use up the memory.
@@ -87,7 +88,9 @@ class LivePolicy:
             return [], np.empty(0)
         candidates = request.candidates.first(depth and max(depth, n))
         offer = self._server.offer(candidates, float(dial))
-        self._recent.add(request.candidates, contents, fell_back=offer.plain[0] and dial > 0)
+        guard, outside = self._rule.worth.guard if dial else None, bool(offer.plain[0])
+        if self._recent.add(request, contents.checked_depth, guard, outside=outside):
+            offer = self._server.offer(candidates, 0.0)
         # Known items are at their rows of the table, so only the others need looking up.
         listed = request.rows[: offer.worth.size]
         unknown = (listed == len(contents.ids)).nonzero()[0]

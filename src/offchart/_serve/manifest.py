@@ -182,7 +182,12 @@ def _guard_of_profile(rule: dict[str, Any], signals: dict[str, Any]) -> dict[str
         ranges["level"] = level["mean"] - room, level["mean"] + room
     if not ranges or rule["kind"] == "plain":
         return None
-    return {"depth": min(rule.get("depth") or 100, 100), "ranges": ranges}
+    quartiles = {
+        name: [unit(each["mean"] + z * each["deviation"]) for z in (-0.67, 0, 0.67)]
+        for name, each, unit in (("gap", scale, exp), ("level", level, float))
+        if each
+    }
+    return {"depth": min(rule.get("depth") or 100, 100), "ranges": ranges, "quartiles": quartiles}
 
 
 @dataclass(frozen=True, eq=False)

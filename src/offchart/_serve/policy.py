@@ -24,7 +24,8 @@ from offchart._ranking.spelling import id_text
 from offchart._serve.folder import read_folder, write_folder
 from offchart._serve.manifest import Contents
 from offchart._serve.query import Dialect, query
-from offchart._serve.request import Item, Recent, best_places, check_settings, read_request
+from offchart._serve.recent import Recent
+from offchart._serve.request import Item, best_places, check_settings, read_request
 
 if TYPE_CHECKING:
     from offchart._models.protocol import ModelLike
@@ -95,8 +96,10 @@ class Policy(Fix):
         n = n or (None if business_rules.ranks_all else manifest.n)
         candidates = request.candidates.first(rule.depth and max(rule.depth, n or 0))
         values, plain = (rule if dial == 1 else rule.changed(dial=dial)).new_scores(candidates)
-        self._recent.add(request.candidates, self.contents, fell_back=plain[0] and dial > 0)
-        best = best_places(values[0], request.rows, business_rules, n, plain=plain[0])
+        is_plain, guard = bool(plain[0]), rule.guard if dial else None
+        if self._recent.add(request, self.contents.checked_depth, guard, outside=is_plain):
+            values, is_plain = candidates.scores, True
+        best = best_places(values[0], request.rows, business_rules, n, plain=is_plain)
         return request.items_at(best), rule.shown(values.take(best))
 
     def live(

@@ -26,7 +26,8 @@ class SignalKind(NamedTuple):
     Attributes:
         unit: A "size" is averaged and compared as its logarithm.
         tolerance: How far its mean may move, beyond what sampling explains.
-        tells_models_apart: Whether it stays much the same when one model is trained again.
+        retrained: The same for one model that was trained again, if it tells models apart.
+        with_log: How much further it may move for each share of the log that has changed.
         may_fall: Whether only a rise is drift.
     """
 
@@ -34,7 +35,8 @@ class SignalKind(NamedTuple):
     meaning: str
     unit: Literal["size", "share", "number"]
     tolerance: float = 0.0
-    tells_models_apart: bool = False
+    retrained: float | None = None
+    with_log: float = 0.0
     may_fall: bool = False
 
 
@@ -47,20 +49,21 @@ SIGNALS = {
         "The usual number of candidates in a request, up to the policy's depth.",
         "size",
         log(1.15),
+        with_log=1.0,
     ),
     "level": SignalKind(
         "Level of scores",
         "How far from 0 scores end: a request's 100th, as a share of it and the best together.",
         "number",
         0.03,
-        tells_models_apart=True,
+        retrained=0.06,
     ),
     "shape": SignalKind(
         "Shape of scores",
         "How far a plain list lies below its best score, as a share of the way down to the 100th.",
         "share",
         0.03,
-        tells_models_apart=True,
+        retrained=0.06,
     ),
     "scale": SignalKind(
         "Scale of scores",
@@ -73,14 +76,15 @@ SIGNALS = {
         "The same distance among the quantiles of all scores, which no rescaling changes.",
         "size",
         log(1.1),
-        tells_models_apart=True,
+        retrained=log(1.2),
     ),
     "popularity": SignalKind(
         "Popularity",
         "The share of the log that goes to items less popular than a usual one of a plain list.",
         "share",
-        0.025,
-        tells_models_apart=True,
+        0.02,
+        retrained=0.02,
+        with_log=0.35,
     ),
     "new_items": SignalKind(
         "New items",
@@ -94,6 +98,7 @@ SIGNALS = {
         "The share of slots that go to the items that the recommender used to list most.",
         "share",
         0.04,
+        retrained=0.12,
     ),
     "exposure": SignalKind(
         "Favourites, with the policy",
@@ -125,11 +130,26 @@ class Moments(Record):
     median: float | None = None
 
 
+class LogExtent(Record):
+    """A log's number of pairs and, where it has times, its first and last in Unix seconds."""
+
+    pairs: PositiveInt
+    times: tuple[float, float] | None = None
+
+    def changed_since(self, earlier: "LogExtent") -> float:
+        """Return about what share of it is new, whether it has grown or is a moving window."""
+        share = abs(log(self.pairs / earlier.pairs))
+        if self.times and earlier.times and (span := self.times[1] - self.times[0]):
+            share = max(share, abs(self.times[1] - earlier.times[1]) / span)
+        return min(share, 1.0)
+
+
 class Sample(Record):
-    """The signals of some requests."""
+    """The signals of some requests, and the extent of the log if there was one."""
 
     requests: PositiveInt
     signals: dict[str, Moments]
+    log: LogExtent | None = None
 
 
 class Profile(Record):
@@ -155,12 +175,13 @@ class Requests(NamedTuple):
 
     Attributes:
         new: Whether each candidate is unknown to the policy.
-        popularity: That of each candidate, as the signal has it, where there is a log.
+        popularity: That of each candidate, as the signal has it, where there is a `log`.
     """
 
     candidates: Candidates
     new: NDArray[np.bool_]
     popularity: Values | None = None
+    log: LogExtent | None = None
 
 
 def favourites_of(candidates: Candidates, n: int) -> tuple[int, ...]:
@@ -209,7 +230,9 @@ def signals_of(
     return signals
 
 
-def summarised(signals: dict[str, Values], rows: NDArray[np.bool_] | None = None) -> Sample:
+def summarised(
+    signals: dict[str, Values], rows: NDArray[np.bool_] | None = None, log: LogExtent | None = None
+) -> Sample:
     """Return the moments of each signal over some of the requests, or all."""
     chosen = {name: each if rows is None else each[rows] for name, each in signals.items()}
     known = {name: each[~np.isnan(each)] for name, each in chosen.items()}
@@ -218,7 +241,7 @@ def summarised(signals: dict[str, Values], rows: NDArray[np.bool_] | None = None
         for name, each in known.items()
         if len(each)
     }
-    return Sample(requests=len(chosen["depth"]), signals=moments)
+    return Sample(requests=len(chosen["depth"]), signals=moments, log=log)
 
 
 def _mean_of_list(items: NDArray[np.int32], by_slot: Values | NDArray[np.bool_]) -> Values:

@@ -1,11 +1,10 @@
-"""One request's candidates, checked and put in order. And the last requests that were seen."""
+"""One request's candidates, checked and put in order."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Set
 from itertools import repeat
 from math import isnan
 from numbers import Real
-from threading import Lock
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, check_count, check_fraction
 from offchart._base.words import counted
-from offchart._fixes.candidates import Candidates, Top, Values
+from offchart._fixes.candidates import Candidates, Values
 from offchart._ranking.spelling import id_text
 from offchart._serve.manifest import Contents, StoredRules
 
@@ -21,7 +20,6 @@ Item = TypeVar("Item")
 
 # What libraries fill a short list up with. The score is the lowest 32-bit float, or less.
 PADDING_ITEM, PADDING_SCORE = "-1", -3e38
-_REMEMBERED = 2000
 
 
 class Request(NamedTuple, Generic[Item]):
@@ -32,6 +30,7 @@ class Request(NamedTuple, Generic[Item]):
         order: Where each candidate is in those two.
         rows: Each candidate's row of the policy's table, or one past the last.
         candidates: The same as one request, in the rows of the policy's rules.
+        offered: The scores, best first, before a catalogue or exclusions took any away.
     """
 
     given: list[Item]
@@ -39,6 +38,7 @@ class Request(NamedTuple, Generic[Item]):
     order: NDArray[np.intp]
     rows: NDArray[np.int32]
     candidates: Candidates
+    offered: Values
 
     def items_at(self, places: NDArray[Any]) -> list[Item]:
         """Return the candidates at some places, as they were given."""
@@ -61,16 +61,18 @@ def read_request(
         best = {labels[at]: at for at in reversed(order.tolist())}
         kept = [at for label, at in best.items() if label not in (PADDING_ITEM, None)]
         order = order[np.isin(order, kept)]
+    offered = scored = plain.take(order)[None]
     for name, ids, wanted in ("catalog", catalog, True), ("exclude", exclude, False):
         if ids is not None:
             order = order[_held_by(ids, name, given, labels)[order] == wanted]
+            scored = plain.take(order)[None]
     if not len(order):
         return None
     found = map(contents.positions.get, labels, repeat(len(contents.ids)))
     rows = np.fromiter(found, np.int32, len(labels)).take(order)
     fitted = contents.manifest.items
     own = rows if len(contents.ids) == fitted else np.minimum(rows, fitted)
-    return Request(given, labels, order, rows, Candidates(own[None], plain.take(order)[None]))
+    return Request(given, labels, order, rows, Candidates(own[None], scored), offered)
 
 
 def check_settings(n: int | None, dial: float) -> None:
@@ -165,33 +167,3 @@ def _spellings(item: object, label: str | None) -> tuple[object, ...]:
     whole = _whole(label)
     numbers = (whole, int(whole), f"{whole}.0") if len(whole) < 40 and _is_number(whole) else ()
     return label, item, label.encode(errors="replace"), *numbers
-
-
-class Recent:
-    """The last requests, and how many of all kept their plain order. Threads may share it."""
-
-    def __init__(self) -> None:
-        self._requests: deque[Top] = deque(maxlen=_REMEMBERED)
-        self._lock, self.fallbacks = Lock(), 0
-
-    def __reduce__(self) -> tuple[type["Recent"], tuple[()]]:
-        """A copy of a policy starts with no requests, since a lock cannot be copied."""
-        return Recent, ()
-
-    def add(self, candidates: Candidates, contents: Contents, *, fell_back: bool) -> None:
-        """Remember one request, and forget the oldest."""
-        self._requests.append(candidates.first(contents.checked_depth).top)
-        if fell_back:
-            with self._lock:
-                self.fallbacks += 1
-
-    def all(self) -> Candidates | None:
-        """Return them as one block, if there are any."""
-        requests = self._requests.copy()
-        if not requests:
-            return None
-        shape = len(requests), max(each.items.size for each in requests)
-        whole = Top(np.full(shape, -1, np.int32), np.zeros(shape))
-        for row, (items, scores) in enumerate(requests):
-            whole.items[row, : items.size], whole.scores[row, : items.size] = items[0], scores[0]
-        return Candidates(*whole)
