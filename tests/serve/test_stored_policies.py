@@ -24,7 +24,7 @@ def stored(path):
 
 
 def table_in(folder):
-    return pd.read_csv(folder / "policy.csv", dtype={"item": object}, float_precision="round_trip")
+    return pd.read_csv(folder / "policy.csv", dtype={"item": object})
 
 
 def export_for(folder, users):

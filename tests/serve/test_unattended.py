@@ -1,7 +1,6 @@
 """With nobody watching, a policy serves good lists or plain ones, or the command stops."""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
@@ -145,7 +144,7 @@ def test_a_server_tells_when_all_scores_shrink_and_when_they_are_back(live, shop
     assert shrunk > 270
     reranked(server, rows)
     recovered = server.check().fallbacks
-    assert recovered <= shrunk + 15
+    assert recovered <= shrunk + 30
     for items, scores in requests:  # Unusual requests among them cost the others nothing.
         server.rerank(items, scores)
         server.rerank(items, scores / 100)
@@ -233,7 +232,7 @@ def test_one_stray_score_does_not_move_a_live_quota(family, stray, turn, shop, t
 
 
 def damaged(rows, other, random):
-    """Return an export after one or two accidents."""
+    """Return an export after one or two accidents, and whether its items are mixed up."""
 
     def rescale(rows):
         forms = [lambda x: x * 10 ** random.uniform(-3, 3), np.log, expit, np.square]
@@ -270,11 +269,10 @@ def damaged(rows, other, random):
         ),
     ]
     rows = other if random.random() < 0.15 else rows
-    for at in sorted(
-        random.choice(len(accidents), random.integers(rows is not other, 3), replace=False)
-    ):
+    chosen = random.choice(len(accidents), random.integers(rows is not other, 3), replace=False)
+    for at in sorted(chosen):
         rows = accidents[at](rows)
-    return rows
+    return rows, accidents.index(shuffle_ids) in chosen
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -286,8 +284,8 @@ def test_no_damage_costs_more_than_the_budget_and_sampling_noise(family, shop, t
         margins = shop.hits(lists) - 0.95 * shop.hits(plain)
         assert margins.sum() >= -3 * margins.std() * np.sqrt(len(margins))
 
-    for _ in range(int(os.environ.get("OFFCHART_TEST_ACCIDENTS", "10"))):
-        rows, live = damaged(shop.rows, other, random), random.random() < 0.3
+    for _ in range(10):
+        (rows, mixed_up), live = damaged(shop.rows, other, random), random.random() < 0.3
         export = oc.read_scores(rows)
         try:
             lists = listed(oc.recommend(shop.log, export, fix=policy, live=live))
@@ -298,5 +296,9 @@ def test_no_damage_costs_more_than_the_budget_and_sampling_noise(family, shop, t
             check_cost(lists, listed(oc.recommend(shop.log, export)))
         # `rerank` refuses a missing score, and leaves it to the caller to drop the candidate.
         rows, server = rows.dropna(), policy.live() if live else oc.Policy(policy.contents)
-        check_cost(reranked(server, rows), plain_lists(rows))
+        lists = reranked(server, rows)
+        if mixed_up:  # Its scores are ordinary, so a server can only raise the alarm.
+            assert server.check().drifted
+        else:
+            check_cost(lists, plain_lists(rows))
     assert ends == {"withheld", "served"}

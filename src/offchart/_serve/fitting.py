@@ -138,9 +138,9 @@ def _stored_rules(
         max_per_list=quotas.max_per_list,
     )
     columns = {
-        "banned": quotas.banned,
+        "banned": quotas.banned * 1.0,
         "bonus": quotas.shares @ bonuses,
-        "fitted": np.arange(len(ids)) < len(ranker.item_ids),
+        "fitted": (np.arange(len(ids)) < len(ranker.item_ids)) * 1.0,
     }
     return stored.with_table(dict(zip(stored.group_columns, groups, strict=True)) | columns)
 

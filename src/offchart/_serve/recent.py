@@ -19,7 +19,7 @@ _REMEMBERED = 2000
 # Without requests outside the guard's ranges, a run may be one user who asks again and again.
 _SHORTEST_RUN, _FEWEST_OUTSIDE, _LEAST_SHARE_OUTSIDE = 12, 2, 0.03
 # A request on the other side cancels so many on the run's own. Half of ordinary requests are
-# there, so ordinary traffic ends any run within about a dozen.
+# there, so ordinary traffic ends any run within about twenty.
 _CONTRARY, _CLEAR_LEAD, _LONGEST_LEAD = 4, 10, 24
 
 
