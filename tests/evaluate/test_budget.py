@@ -123,7 +123,11 @@ def overruns(families, confidence, runs, users=2000):
         random = np.random.default_rng(seed)
         lots = {Family("", oc.Bayes(0)): random.random((2, users)) for _ in range(families)}
         world = Simulated((random.random(users) < 0.5).astype(float), lots)
-        search = Search(world.run, Trial(None, 0, None, {}, None, 0, 0), list(lots))
+        search = Search(
+            world.run,
+            Trial(None, 0, None, {}, sums_of(world.before, world.before)[None], 0, 0),
+            list(lots),
+        )
         chosen = search.choose(list(lots), Budget(confidence=confidence))
         over += bool(chosen and 0.1 * chosen.knob > 0.02 + 1e-9)
     return over / runs

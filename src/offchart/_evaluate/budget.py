@@ -144,6 +144,11 @@ def moments(before: Values, after: Values) -> Values:
     return np.column_stack([b != 0, b, d, bb, b * d, dd, bb * b, bb * d, b * dd, dd * d])
 
 
+def change_of(sums: Values) -> float:
+    """Return the relative change in a total, from its summed `moments`."""
+    return float(sums[2] / sums[1]) if sums[1] > 0 else 0.0
+
+
 def lower_bound(sums: Values, max_loss: float, errors: float) -> Values:
     """Return the lower bound of the summed margins, for each row of summed `moments`."""
     total, squares, cubes = _cumulants(sums, max_loss)

@@ -57,7 +57,7 @@ _DAY = 86_400
 
 # How hard the weights are pulled toward the usual ones. It matters only with little test data.
 _PULL = 10.0
-_MOST_EXAMPLES = 200_000
+_MOST_EXAMPLES, _MOST_PICKED = 120_000, 30_000
 _USERS_PER_BLOCK = 1024
 _MOST_STEPS = 50
 _LEAST_GAIN = 0.05  # in log likelihood
@@ -152,9 +152,12 @@ def examples_of(
     Args:
         as_new: Whether the model will serve other users than these, whose scores are in its facts.
     """
-    depth, tries = candidates.items.shape[1], feedback.tries
+    # Requests come in no order, and past so many picked candidates more teach nothing.
+    enough = np.count_nonzero(feedback.hits > 0, axis=1).cumsum().searchsorted(_MOST_PICKED) + 1
+    candidates = candidates if enough >= len(candidates) else candidates.only(slice(enough))
+    depth, tries = candidates.items.shape[1], feedback.tries[:enough]
     hits, names = (
-        feedback.hits[:, :depth],
+        feedback.hits[:enough, :depth],
         list(model.with_weights(dict.fromkeys(_TERMS, 0)).weights),
     )
     rates = np.clip(3 / np.arange(1, depth + 1) ** 0.75, 0.04, 1)

@@ -89,8 +89,13 @@ def _sharpened(candidates: Top, items: int, power: float) -> Values:
     unit = np.abs(candidates.scores[:, 0]).max() or 1.0
 
     def sums(rows: slice) -> NDArray[np.float64]:
-        block = _positive(Top(candidates.items[rows], candidates.scores[rows] / unit), items)
-        return np.array([np.bincount(block.indices, block.data**p, items) for p in (1, power)])
+        kept = (candidates.items[rows] >= 0) & (candidates.scores[rows] > 0)
+        listed, scores = (
+            candidates.items[rows][kept].astype(np.intp),
+            candidates.scores[rows][kept] / unit,
+        )
+        sharpened = np.exp(power * np.log(scores))
+        return np.array([np.bincount(listed, each, items) for each in (scores, sharpened)])
 
     blocks = spans(len(candidates.items), _USERS_PER_BLOCK)
     mass, sharp = sum(map_threads(sums, blocks), np.zeros((2, items)))

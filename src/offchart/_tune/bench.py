@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from offchart._base.words import counted
 from offchart._data.ids import Ids
 from offchart._data.interactions import has_times, latest_time, times_of
+from offchart._engine.blocks import map_threads, one_blas_thread, spans
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.outcome import Outcome, evaluate_lists
 from offchart._evaluate.records import Recommender, measure
@@ -32,6 +33,7 @@ from offchart._ranking.ranker import Ranker
 Lists = NDArray[np.int32]
 
 DEPTH = 400
+_CANDIDATES_PER_BLOCK = 1 << 17
 # How far the chance of a hit looks ahead where the test set does not say: its usual and its most.
 USUAL_DAYS, MOST_DAYS = 14.0, 90.0
 
@@ -111,24 +113,34 @@ class Pool(Remembering):
             id(rule): np.concatenate([top.items for top in tops])
             for rule, tops in zip(deep, zip(*blocks, strict=True), strict=True)
         }
-        places = np.arange(len(self.rows))
-        return [
-            found[id(x)] if id(x) in found else ranked(x, places, self.candidates, self.n).items
-            for x in rules
-        ]
+        return [found[id(x)] if id(x) in found else self._ranked(x, self.n).items for x in rules]
 
     def live_lists(
         self, rule: LiveRule, quotas: Quotas | None, slots: Slots | None = None
     ) -> Lists:
         """Return the lists that live serving gives, with the users arriving in their order."""
-        top = Server(rule, len(self.item_ids), quotas).lists(self.candidates, self.n)
+        server, is_network = Server(rule, len(self.item_ids), quotas), self.ranker.views is not None
+        blocks = [self.candidates] if is_network else [block for _, block in self._blocks]
+        with one_blas_thread():
+            top = _stacked([server.lists(block, self.n) for block in blocks])
         return slots.place(top, self.rows, live=True).items if slots else top.items
+
+    @cached_property
+    def _blocks(self) -> list[tuple[NDArray[np.intp], Candidates]]:
+        """The users in blocks that fit the processor's cache. Each keeps what rules work out."""
+        rows = spans(
+            len(self.rows), max(_CANDIDATES_PER_BLOCK // self.candidates.items.shape[1], 1)
+        )
+        return [(np.arange(each.start, each.stop), self.candidates.only(each)) for each in rows]
+
+    def _ranked(self, rule: Fitted, width: int) -> Top:
+        return _stacked(list(map_threads(lambda block: ranked(rule, *block, width), self._blocks)))
 
     def _in_order(self, rule: Fitted) -> Top:
         if rule is None or rule.depth is None:
             return self.ranker.deep_top(rule, quota_depth(self.ranker), self.rows)
         width = max(min(rule.depth, self.candidates.items.shape[1]), self.n)
-        return ranked(rule, np.arange(len(self.rows)), self.candidates, width)
+        return self._ranked(rule, width)
 
 
 class Split(NamedTuple):
@@ -194,10 +206,10 @@ class Bench:
     def halves(self) -> list[Split]:
         """The first half of the users, served by a fit on the second, and then the reverse."""
         whole, middle = self.whole, len(self.pool.rows) // 2
-        spans = slice(middle), slice(middle, None)
-        served = [self.pool.part(span) for span in spans]
+        parts = slice(middle), slice(middle, None)
+        served = [self.pool.part(span) for span in parts]
         splits = []
-        for span, own, other in zip(spans, served, served[::-1], strict=True):
+        for span, own, other in zip(parts, served, served[::-1], strict=True):
             fitted_on = own if whole.fitted_on is self.pool else whole.fitted_on.part(span)
             hits, tries = whole.feedback.hits[span], whole.feedback.tries[span]
             splits.append(
@@ -242,6 +254,10 @@ class Bench:
 
 def pool_of(ranker: Ranker, rows: NDArray[np.intp]) -> Pool:
     return Pool(ranker, rows, ranker.requests(max(DEPTH, ranker.n), rows))
+
+
+def _stacked(tops: Sequence[Top]) -> Top:
+    return Top._make(map(np.concatenate, zip(*tops, strict=True)))
 
 
 def days_ahead(judge: Judge) -> float:

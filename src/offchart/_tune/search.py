@@ -4,14 +4,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from offchart._evaluate.budget import Budget, BudgetMetric
+import numpy as np
+
+from offchart._evaluate.budget import Budget, BudgetMetric, change_of
 from offchart._evaluate.records import Recommender
 from offchart._fixes.candidates import Values
 from offchart._fixes.protocol import Fix
 
 TENTHS = tuple(step / 10 for step in range(1, 11))
 # Each goes five times into the one before.
-_FINER_STEPS = 0.02, 0.004
+FINER_STEPS = 0.02, 0.004
+# A frontier bulges, so a family may do this much better than a straight line promises.
+_HOPE = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +64,26 @@ class Trial(NamedTuple):
 
 
 class Walk(NamedTuple):
-    """The most even setting that passed, and the first that failed."""
+    """The most even setting that passed, and the first that failed.
+
+    Attributes:
+        margin: Returns a trial's relative change plus the budget, which is 0 at its edge.
+    """
 
     best: Trial
     failed: Trial | None
     passes: Callable[[Trial], bool]
+    margin: Callable[[Trial], float]
+
+    @property
+    def reach(self) -> float:
+        """About how even the family is at the edge of the budget, by a line between the two."""
+        best, failed = self.best, self.failed
+        if failed is None or failed.aim <= best.aim:
+            return best.aim
+        inside, outside = max(self.margin(best), 0), self.margin(failed)
+        share = inside / (inside - outside) if outside < 0 else 1
+        return best.aim + share * (failed.aim - best.aim)
 
 
 @dataclass
@@ -91,16 +110,21 @@ class Search:
         return self.trials[family, knob]
 
     def choose(
-        self, families: Sequence[Family], budget: Budget, without: int | None = None
+        self,
+        families: Sequence[Family],
+        budget: Budget,
+        without: int | None = None,
+        steps: Sequence[float] = FINER_STEPS,
     ) -> Trial | None:
         """Return the most even setting that holds, if any, on all users or without one fold."""
         walks = [self.walk(each, budget, without) for each in families]
         best = max((walk.best for walk in walks), key=_aim, default=self.plain)
-        for step in _FINER_STEPS:
-            # A finer step can only help a family whose first failure beats the best so far.
-            hopeful = [each for each in walks if each.failed and each.failed.aim > best.aim]
-            walks = [self._finer(each, step) for each in hopeful]
-            best = max([best, *(walk.best for walk in walks)], key=_aim)
+        # The likeliest winner goes first, since it may leave the others no hope.
+        for walk in sorted(walks, key=lambda each: -each.reach):
+            for step in steps:
+                if walk.failed and min(walk.failed.aim, _HOPE * walk.reach) > best.aim:
+                    walk = self._finer(walk, step)
+                    best = max(best, walk.best, key=_aim)
         return None if best is self.plain else best
 
     def walk(self, family: Family, budget: Budget, without: int | None = None) -> Walk:
@@ -108,28 +132,34 @@ class Search:
         rivals = [each for each in self.all_rivals if each.live == family.live] or [family]
         share = min(family.fix.risk_weight / sum(each.fix.risk_weight for each in rivals), 1)
 
+        def sums(trial: Trial) -> Values:
+            return np.asarray(
+                trial.sums.sum(axis=0) - (0 if without is None else trial.sums[without])
+            )
+
         def passes(trial: Trial) -> bool:
-            left_out = 0 if without is None else trial.sums[without]
-            return budget.holds(trial.sums.sum(axis=0) - left_out, share)
+            return budget.holds(sums(trial), share)
 
-        return self._climb(family, TENTHS, passes, self.plain)
+        def margin(trial: Trial) -> float:
+            return change_of(sums(trial)[0]) + budget.max_loss
 
-    def _climb(
-        self, family: Family, knobs: Sequence[float], passes: Callable[[Trial], bool], best: Trial
-    ) -> Walk:
+        return self._climb(family, TENTHS, Walk(self.plain, None, passes, margin))
+
+    def _climb(self, family: Family, knobs: Sequence[float], walk: Walk) -> Walk:
+        best = walk.best
         for knob in knobs:
             trial = self.trial(family, knob, knobs)
-            if not passes(trial):
-                return Walk(best, trial, passes)
+            if not walk.passes(trial):
+                return walk._replace(best=best, failed=trial)
             best = max(best, trial, key=_aim)
-        return Walk(best, None, passes)
+        return walk._replace(best=best, failed=None)
 
     def _finer(self, walk: Walk, step: float) -> Walk:
         """Walk in smaller steps from the last setting that passed to the one that failed."""
         assert walk.failed
         assert walk.failed.family
         knobs = [round(walk.failed.knob - step * back, 9) for back in range(4, -1, -1)]
-        return self._climb(walk.failed.family, knobs, walk.passes, walk.best)
+        return self._climb(walk.failed.family, knobs, walk)
 
 
 def _aim(trial: Trial) -> float:

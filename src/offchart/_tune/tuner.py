@@ -31,7 +31,7 @@ from offchart._launch.slots import Slots
 from offchart._ranking.quotas import Quotas
 from offchart._serve.fitting import frozen_rule, live_rule
 from offchart._tune.bench import Bench, Lists, Measured, Split
-from offchart._tune.search import TENTHS, Family, Search, Trial
+from offchart._tune.search import FINER_STEPS, TENTHS, Family, Search, Trial
 from offchart._tune.segments import SegmentUsers
 
 BUDGETS = 0.01, 0.02, 0.05, 0.1
@@ -105,40 +105,30 @@ class Tuner:
 
     def race(self, sample: "Tuner") -> list[str]:
         """Go on with only the families that can still win on a sample, and name the others."""
-        hopeful = set[tuple[str, bool]]()
-        for max_loss in self.budget.max_loss, max(BUDGETS):
-            budget = replace(self.budget, max_loss=max_loss, confidence=0.5)
-            # A fix that cannot be chosen is only mentioned, if it is the best at the budget.
-            racing = sample.families if max_loss == self.budget.max_loss else sample.rivals
-            reach = {family: sample.reach(family, budget) for family in racing}
-            for family in racing:
-                best = max((reach[x] for x in sample.rivals if x.live == family.live), default=0)
-                if reach[family] >= best * (_STILL_IN_THE_RACE if family in sample.rivals else 1):
-                    hopeful.add((family.name, family.live))
-        behind = [
-            x.name + ", live" * x.live for x in self.families if (x.name, x.live) not in hopeful
-        ]
-        self.families = [each for each in self.families if (each.name, each.live) in hopeful]
-        self.rivals = [each for each in self.rivals if each in self.families]
-        return behind
+        budget = replace(self.budget, confidence=0.5)
+        reach = {each: sample.search.walk(each, budget).reach for each in sample.families}
 
-    def reach(self, family: Family, budget: Budget) -> float:
-        """Return about how even a family gets at the edge of a budget, from its tenths."""
-        best, failed, _ = self.search.walk(family, budget)
-        if failed is None or failed.aim <= best.aim:
-            return best.aim
-        inside, outside = self.change(best), self.change(failed)
-        # Where it failed for a segment, the edge could be anywhere up to there.
-        share = (inside + budget.max_loss) / (inside - outside) if outside < -budget.max_loss else 1
-        return best.aim + share * (failed.aim - best.aim)
+        def is_behind(family: Family) -> bool:
+            best = max((reach[x] for x in sample.rivals if x.live == family.live), default=0)
+            # A fix that cannot be chosen is only mentioned, and only if it is the best.
+            return reach[family] < best * (_STILL_IN_THE_RACE if family in sample.rivals else 1)
+
+        behind = [(each.name, each.live) for each in sample.families if is_behind(each)]
+        self.families = [each for each in self.families if (each.name, each.live) not in behind]
+        self.rivals = [each for each in self.rivals if each in self.families]
+        return [name + ", live" * live for name, live in behind]
 
     def decision(self, *, live: bool, max_loss: float | None = None) -> Decision:
         """Return the choice for frozen or live serving, by default within the budget asked for."""
         budget = self.budget if max_loss is None else replace(self.budget, max_loss=max_loss)
         if (live, budget.max_loss) not in self._decisions:
             rivals = [each for each in self.rivals if each.live == live]
-            chosen = self.search.choose(rivals, budget)
-            others = [self.search.choose(rivals, budget, x) for x in range(_FOLDS if chosen else 0)]
+            # The other budgets are only shown, so they do without the finest step.
+            steps = FINER_STEPS if budget == self.budget else FINER_STEPS[:-1]
+            chosen = self.search.choose(rivals, budget, None, steps)
+            others = [
+                self.search.choose(rivals, budget, x, steps) for x in range(_FOLDS if chosen else 0)
+            ]
             # A smaller budget takes its fine steps elsewhere, and may find a higher peak.
             if chosen and (smaller := [each for each in BUDGETS if each < budget.max_loss]):
                 below = self.decision(live=live, max_loss=smaller[-1])
