@@ -22,7 +22,7 @@ TRACKS_AN_ARTIST = 22  # as in the paper
 
 def synthesized_clips(folder: Path, count: int) -> list[str]:
     """Write MP3s of 30 seconds at the rate of the analysis, so that neither side resamples."""
-    from offchart._sound.encode import write_audio
+    from offchart._sound.files import write_audio
     from offchart._sound.synthesis import RATE, synthesize
 
     for seed in range(count):

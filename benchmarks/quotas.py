@@ -14,13 +14,13 @@ from scipy.sparse import csr_array
 import offchart as oc
 from benchmarks.harness import print_heading, print_row, timed
 from benchmarks.logs import log_of
-from offchart._base.source import Source
+from offchart._base.reading import Source
 from offchart._data.ids import Ids
 from offchart._data.inputs.export import Export
 from offchart._data.records import provenance
 from offchart._engine.blocks import spans
-from offchart._models.fitted import exported
 from offchart._fixes.protocol import Fix
+from offchart._models.fitted import exported
 from offchart._ranking.business import BusinessRules
 from offchart._ranking.ranker import Ranker
 from offchart._serve.fitting import contents_of, fit_rules

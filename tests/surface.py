@@ -8,7 +8,7 @@ from typer.main import get_command
 
 import offchart as oc
 from offchart._cli.app import app
-from offchart._data.written import Written
+from offchart._data.records import Written
 from offchart._fixes.protocol import Fix
 from offchart._report.result import Result
 from offchart._stored import KINDS

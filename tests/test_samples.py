@@ -16,8 +16,7 @@ import pytest
 
 import offchart as oc
 from offchart._audio.cache import CACHE_VERSION
-from offchart._data.records import SCHEMA_VERSION
-from offchart._data.written import Written
+from offchart._data.records import SCHEMA_VERSION, Written
 from offchart._gather.journal import FORMAT_VERSION as PROGRESS_VERSION
 from offchart._serve.counts import COUNTS_VERSION
 from offchart._serve.manifest import POLICY_VERSION

@@ -8,7 +8,7 @@ from ._backtest.result import Backtest as Backtest
 from ._base.errors import InputError as InputError
 from ._base.errors import WithheldError as WithheldError
 from ._base.reading import Reading as Reading
-from ._base.source import Source as Source
+from ._base.reading import Source as Source
 from ._data.inputs.api import read_interactions as read_interactions
 from ._data.inputs.api import read_items as read_items
 from ._data.inputs.api import read_network as read_network
@@ -16,7 +16,7 @@ from ._data.inputs.api import read_split as read_split
 from ._data.inputs.items import ItemTable as ItemTable
 from ._data.interactions import Interactions as Interactions
 from ._data.neighbors import Neighbors as Neighbors
-from ._data.written import WrittenSplit as WrittenSplit
+from ._data.records import WrittenSplit as WrittenSplit
 from ._demo.api import demo as demo
 from ._engine.blocks import workers as workers
 from ._fixes.bayes import Bayes as Bayes
@@ -28,8 +28,8 @@ from ._fixes.prices import Prices as Prices
 from ._fixes.protocol import Fix as Fix
 from ._fixes.threshold import Threshold as Threshold
 from ._fixes.xquad import XQuad as XQuad
+from ._gather.api import Gathered as Gathered
 from ._gather.api import gather as gather
-from ._gather.result import Gathered as Gathered
 from ._launch.result import Launch as Launch
 from ._models.api import als as als
 from ._models.api import ease as ease
@@ -37,7 +37,6 @@ from ._models.api import factors as factors
 from ._models.api import item_knn as item_knn
 from ._models.api import popular as popular
 from ._models.api import random as random
-from ._models.api import read_exports as read_exports
 from ._models.api import read_scores as read_scores
 from ._models.api import rp3beta as rp3beta
 from ._models.api import user_knn as user_knn

@@ -15,7 +15,7 @@ import offchart as oc
 from offchart._audio import extraction
 from offchart._audio.cache import FILE_NAME, FileState, default_folder, open_cache
 from offchart._audio.features import describe
-from offchart._sound.encode import write_audio
+from offchart._sound.files import write_audio
 from offchart._sound.synthesis import RATE, synthesize
 
 SAMPLE = Path(__file__).parents[1] / "samples/feature-cache-1"

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from offchart._sound.decode import UnusableAudioError, read_excerpt, read_header
-from offchart._sound.encode import write_audio
+from offchart._sound.files import UnusableAudioError, read_excerpt, read_header, write_audio
 from offchart._sound.synthesis import RATE
 
 

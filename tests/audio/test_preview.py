@@ -3,8 +3,7 @@ import pyloudnorm
 import pytest
 import soundfile
 
-from offchart._sound.decode import UnusableAudioError
-from offchart._sound.encode import write_audio
+from offchart._sound.files import UnusableAudioError, write_audio
 from offchart._sound.preview import LOUDNESS, write_preview
 from offchart._sound.synthesis import RATE, synthesize
 

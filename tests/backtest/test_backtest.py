@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from offchart._backtest.findings import Trial, ages_of, shelf_life, verdict_of
 
 import offchart as oc
-from offchart._backtest.findings import Trial, ages_of, shelf_life, verdict_of
 from offchart._backtest.periods import Period, calendar_periods, export_periods
 from offchart._backtest.result import Age
-from offchart._data.inputs.dated import read_dated, seconds_of, spell_date
+from offchart._data.inputs.dated import read_dated, seconds_of
+from offchart._data.inputs.timestamps import spell_date
 from offchart._data.simulate import Shape, simulate
 
 SAMPLE = Path(__file__).parents[1] / "samples/backtest-v1.json"

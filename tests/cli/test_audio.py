@@ -9,8 +9,7 @@ import pytest
 import soundfile
 
 import offchart as oc
-from offchart._sound.decode import read_excerpt
-from offchart._sound.encode import write_audio
+from offchart._sound.files import read_excerpt, write_audio
 from offchart._sound.synthesis import RATE, synthesize
 
 

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 import offchart as oc
 from offchart._data.inputs.counts import read_counts
-from offchart._models.api import is_spec, read_exports
+from offchart._models.api import is_spec, read_recommenders
 from tests.inputs.test_log import pairs
 from tests.inputs.test_ranked import lists_of
 from tests.logs import log_from
@@ -129,8 +129,8 @@ def test_name_picks_an_algorithm_or_else_names_the_recommender():
     with pytest.raises(oc.InputError, match=r'no algorithm "bpr"\. Choose from: "als"'):
         oc.read_scores(lists | {"algorithm": ["als"]}, name="bpr")
     two = {"user": ["u1", "u1"], "item": ["a", "b"], "algorithm": ["als", "bpr"]}
-    assert list(read_exports(two, name="new")) == ["new als", "new bpr"]
-    assert list(read_exports(two, name="bpr")) == ["bpr"]
+    assert list(read_recommenders(two, name="new")) == ["new als", "new bpr"]
+    assert list(read_recommenders(two, name="bpr")) == ["bpr"]
 
 
 def test_a_folder_is_an_export_unless_it_has_a_models_name(put):

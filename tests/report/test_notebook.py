@@ -6,8 +6,8 @@ import pytest
 
 import offchart as oc
 from offchart._data.ids import Ids
-from offchart._data.tables.columns import Coded
 from offchart._data.tables.frames import with_original_ids
+from offchart._data.tables.output import Coded
 from tests.logs import log_from
 from tests.report.pages import MARKUP, NAMES, SAMPLES, details, stored_tail
 

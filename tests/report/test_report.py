@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._base.numerals import percent
+from offchart._base.words import percent
 from offchart._report.charts import axis, line_chart
 from offchart._report.document import Figure, Section
 from tests.logs import skewed_log

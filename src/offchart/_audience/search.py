@@ -16,7 +16,7 @@ from offchart._audience.offsets import Offsets, standardised
 from offchart._base.errors import option
 from offchart._base.memory import check_memory
 from offchart._base.notes import warning
-from offchart._base.source import Source
+from offchart._base.reading import Source
 from offchart._base.words import counted
 from offchart._data.ids import Ids, inverse
 from offchart._data.sparse import entry_places, entry_rows, pattern, row_pointers

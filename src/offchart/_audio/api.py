@@ -114,7 +114,7 @@ def _tagged(tracks: Tracks | None) -> Tracks | None:
     if tracks is None or tracks.listed is not None:
         return tracks
     check_extra("audio", "av")
-    from offchart._sound.tags import with_tags
+    from offchart._sound.files import with_tags
 
     return with_tags(tracks)
 

@@ -20,7 +20,7 @@ from offchart._audio.search import SEEDS, NearestPairs, nearest
 from offchart._audio.space import Positions, Space
 from offchart._base.errors import option
 from offchart._base.notes import warning
-from offchart._base.numerals import percent
+from offchart._base.words import percent
 from offchart._engine.blocks import one_blas_thread, spans
 
 FEWEST_VECTORS = 30_000  # Below this, an index saves a few seconds at most.

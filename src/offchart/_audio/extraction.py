@@ -7,13 +7,12 @@ import numpy as np
 from offchart._audio.cache import Analysis, FileState, open_cache, state_of
 from offchart._audio.features import FEATURES, RATE, describe, standardize
 from offchart._base.errors import InputError
-from offchart._base.notes import warning
-from offchart._base.progress import logger, track
+from offchart._base.notes import logger, track, warning
 from offchart._base.words import counted
 from offchart._data.inputs.embeddings import Embeddings
 from offchart._data.inputs.tracks import Tracks
 from offchart._engine.blocks import map_threads, spans
-from offchart._sound.decode import UnusableAudioError, read_excerpt, read_header
+from offchart._sound.files import UnusableAudioError, read_excerpt, read_header
 
 _FILES_A_COMMIT = 8
 _MOST_NAMED = 10

@@ -14,8 +14,7 @@ from offchart._base.memory import check_memory
 from offchart._data.ids import inverse
 from offchart._data.neighbors import Neighbors, from_top
 from offchart._engine.blocks import map_blocks, spans
-from offchart._kernels.both_ends import best_from_both_ends
-from offchart._kernels.heap import empty_heaps
+from offchart._kernels.heap import best_from_both_ends, empty_heaps
 
 _RECALL_FROM_ONE_END = 0.91  # With the links found from their other end, that is about 0.95.
 _INDEXED_SEEDS = 2048

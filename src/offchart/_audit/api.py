@@ -15,7 +15,7 @@ from offchart._base.reading import Reading
 from offchart._data.arguments import ColumnName, LogLike, TableLike
 from offchart._data.dataset import read_data
 from offchart._data.holdout import SplitBy
-from offchart._data.inputs.named import NetworksLike, read_networks
+from offchart._data.inputs.api import NetworksLike, read_networks
 from offchart._data.interactions import PopularityBy
 from offchart._data.records import provenance
 from offchart._evaluate.held_out import size_of

@@ -11,8 +11,7 @@ from offchart._audit.lineup import DEFAULT_FOCUS, PASSES_WITH_EXPERIMENTS, Lineu
 from offchart._audit.recommender import AuditedRecommender, Breakdowns, audit_recommender
 from offchart._audit.seeds import OverSeeds, further_splits, over_seeds
 from offchart._base.errors import option
-from offchart._base.notes import is_warning, remark, text_of, warning
-from offchart._base.progress import track
+from offchart._base.notes import is_warning, remark, text_of, track, warning
 from offchart._base.words import counted, free_name, sample
 from offchart._data.arguments import ColumnName
 from offchart._data.dataset import Data

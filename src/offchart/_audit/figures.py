@@ -8,13 +8,13 @@ import altair as alt
 
 from offchart._audit.comparison import Choice
 from offchart._audit.k_range import NeighborhoodSize
-from offchart._audit.recommender import AuditedRecommender, Exposed, Extremes
+from offchart._audit.recommender import AuditedRecommender, ExposureShare, Extremes
 from offchart._audit.result import Audit
 from offchart._evaluate.metrics import METRICS
 from offchart._report.charts import chart_of, log_axis, part_bars, series_color
 from offchart._report.document import Figure
 from offchart._report.intervals import Estimate, Spot, interval_scatter
-from offchart._report.metrics import metric_tooltips
+from offchart._report.outcomes import metric_tooltips
 from offchart._report.style import ACCENT, FAINT, INK, MUTED, SERIES
 
 _LOG = "The log itself"
@@ -105,7 +105,7 @@ def widest_gaps(extremes: Extremes, model: str, label: str, noun: str) -> list[F
     ]
 
 
-def _exposed_chart(exposed: Sequence[Exposed], noun: str) -> Any:
+def _exposed_chart(exposed: Sequence[ExposureShare], noun: str) -> Any:
     """Return, for each item or group, a line from its share of popularity to its share of slots."""
     labels = f"Share of {noun}", "Share of slots"
     rows = [

@@ -5,7 +5,7 @@ from typing import Literal
 
 from offchart._base.errors import option
 from offchart._base.memory import check_memory
-from offchart._base.progress import track
+from offchart._base.notes import track
 from offchart._data.interactions import Interactions
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.neighborhoods import NeighborhoodBias, Side, neighborhood_bias

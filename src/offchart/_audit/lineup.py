@@ -9,9 +9,9 @@ from offchart._base.errors import InputError, option
 from offchart._base.notes import warning
 from offchart._base.reading import Reading, for_export
 from offchart._base.words import free_name
-from offchart._data.inputs.named import named_entries
+from offchart._data.inputs.api import named_entries
 from offchart._data.interactions import Interactions
-from offchart._models.api import is_spec, read_exports
+from offchart._models.api import is_spec, read_recommenders
 from offchart._models.fitted import FittedModel, as_fitted
 from offchart._models.forecast import duration
 from offchart._models.models import Models
@@ -66,7 +66,7 @@ def line_up(models: ModelsLike | None, reading: Reading | None) -> Lineup:
             model = as_fitted(given)
             lineup[free_name(given_name or model.name, lineup)] = model
         else:
-            exports = read_exports(given, name=given_name, reading=for_export(reading))
+            exports = read_recommenders(given, name=given_name, reading=for_export(reading))
             for name, export in exports.items():
                 lineup[free_name(name, lineup)] = as_fitted(export)
     if not lineup:

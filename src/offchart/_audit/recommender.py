@@ -11,10 +11,9 @@ from offchart._data.ids import Ids
 from offchart._data.inputs.groups import Grouping
 from offchart._data.records import Record
 from offchart._evaluate.exposure import correlation, cumulative_shares, evenness
-from offchart._evaluate.groups import group_exposure, slots_over_log
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.leaks import find_leak
-from offchart._evaluate.outcome import Outcome, evaluate
+from offchart._evaluate.outcome import Outcome, evaluate, group_exposure, slots_over_log
 from offchart._evaluate.records import Recommender, Setting, UserGroup, measure
 from offchart._evaluate.tastes import Tastes
 from offchart._fixes.bayes import Bayes, check_signs
@@ -38,7 +37,7 @@ class Lorenz(Record):
     slot_shares: tuple[float, ...]
 
 
-class Exposed(Record):
+class ExposureShare(Record):
     """An item, or a group of items, with its share of popularity and its share of slots."""
 
     id: str
@@ -50,8 +49,8 @@ class Exposed(Record):
 class Extremes(Record):
     """Those whose share of slots is furthest above, and below, their share of popularity."""
 
-    over_exposed: tuple[Exposed, ...]
-    under_exposed: tuple[Exposed, ...]
+    over_exposed: tuple[ExposureShare, ...]
+    under_exposed: tuple[ExposureShare, ...]
 
 
 class Rollup(Extremes):
@@ -166,9 +165,11 @@ def _extremes(
 ) -> Extremes:
     popular, shown = counts / (counts.sum() or 1), slots / (slots.sum() or 1)
 
-    def widest(gaps: NDArray[np.float64]) -> tuple[Exposed, ...]:
+    def widest(gaps: NDArray[np.float64]) -> tuple[ExposureShare, ...]:
         return tuple(
-            Exposed(id=ids[at], name=names[at], popularity_share=popular[at], slot_share=shown[at])
+            ExposureShare(
+                id=ids[at], name=names[at], popularity_share=popular[at], slot_share=shown[at]
+            )
             for at in np.lexsort((ids.tie_rank, -gaps))[:_MOST_NAMED].tolist()
             if gaps[at] > 0
         )

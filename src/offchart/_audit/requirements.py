@@ -8,13 +8,13 @@ from offchart._audit.result import Audit
 from offchart._base.errors import InputError, check_choice, option
 from offchart._base.files import PathLike
 from offchart._base.notes import warning
-from offchart._evaluate.gates import GateRule, Gates, Move, Requirement, Subject, parse_rule
+from offchart._evaluate.gates import GateRule, Gates, GateScope, Move, Requirement, parse_rule
 from offchart._evaluate.metrics import METRICS
 from offchart._network.result import NETWORK_METRICS, Network
 from offchart._sweep.result import Split
 
-_RECOMMENDERS = Subject(Audit, "recommender", AuditedRecommender, METRICS)
-_NETWORKS = Subject(Audit, "network", Network, NETWORK_METRICS)
+_RECOMMENDERS = GateScope(Audit, "recommender", AuditedRecommender, METRICS)
+_NETWORKS = GateScope(Audit, "network", Network, NETWORK_METRICS)
 _GROW_WITH_USERS = "evenness", "entropy", "catalog_coverage", "covered_items", "correct_items"
 _MORE_USERS_TO_WARN, _MORE_USERS_TO_REFUSE = 1.2, 2
 

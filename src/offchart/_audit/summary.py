@@ -6,8 +6,7 @@ from offchart._audit import tables
 from offchart._audit.comparison import Choice
 from offchart._audit.lineup import DEFAULT_MODELS
 from offchart._audit.result import Audit, given_networks, popularity_noun, recommender
-from offchart._base.numerals import change, count, number, percent
-from offchart._base.words import counted
+from offchart._base.words import change, count, counted, number, percent
 from offchart._evaluate.metrics import METRICS
 from offchart._network.summary import TERMS, network_findings, network_table, page_view_tables
 from offchart._network.verdict import assessments as network_assessments

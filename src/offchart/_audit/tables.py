@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from offchart._audit.comparison import PAIRED_METRICS, Choice, Pair
-from offchart._audit.recommender import Exposed
+from offchart._audit.recommender import ExposureShare
 from offchart._audit.result import Audit
-from offchart._base.numerals import UNDEFINED, count, interval, number, percent, signed
+from offchart._base.words import UNDEFINED, count, interval, number, percent, signed
 from offchart._evaluate.metrics import METRICS
 from offchart._evaluate.records import Interval
 from offchart._report.document import Column, Table
-from offchart._report.metrics import MAIN, metric_table
+from offchart._report.outcomes import MAIN, metric_table
 
 _RECOMMENDER = Column("Recommender", numeric=False)
 _NAMES_A_ROW = 3
@@ -101,7 +101,7 @@ def over_seeds(result: Audit) -> list[Table]:
 
 
 def extremes(result: Audit) -> list[Table]:
-    def names(items: Sequence[Exposed]) -> str:
+    def names(items: Sequence[ExposureShare]) -> str:
         return " · ".join(each.name for each in items[:_NAMES_A_ROW]) or UNDEFINED
 
     headings = "Most over-exposed", "Most under-exposed"

@@ -6,12 +6,12 @@ from offchart._backtest.periods import Every, calendar_periods, export_periods
 from offchart._backtest.replay import Replay, shelf_life, verdict_of
 from offchart._backtest.result import Backtest
 from offchart._base.errors import InputError, check_choice, check_count, option
-from offchart._base.notes import distinct
-from offchart._base.progress import track
+from offchart._base.notes import distinct, track
 from offchart._base.reading import Reading
 from offchart._data.arguments import ColumnName, LogLike, TableLike
 from offchart._data.dataset import read_data
-from offchart._data.inputs.dated import DateLike, read_dated, seconds_of, spell_date
+from offchart._data.inputs.dated import DateLike, read_dated, seconds_of
+from offchart._data.inputs.timestamps import spell_date
 from offchart._data.records import provenance
 from offchart._evaluate.budget import BudgetMetric, read_budget
 from offchart._evaluate.held_out import size_of

@@ -7,7 +7,8 @@ from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from offchart._base.errors import InputError, option
-from offchart._data.inputs.dated import DatedLog, spell_date
+from offchart._data.inputs.dated import DatedLog
+from offchart._data.inputs.timestamps import spell_date
 
 Every = Literal["week", "month"]
 

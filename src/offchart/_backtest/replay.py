@@ -12,7 +12,8 @@ from offchart._backtest.result import Age, Fold, Verdict
 from offchart._base.notes import remark, text_of, warning
 from offchart._base.words import counted, sample
 from offchart._data.ids import Ids
-from offchart._data.inputs.dated import DatedLog, spell_date
+from offchart._data.inputs.dated import DatedLog
+from offchart._data.inputs.timestamps import spell_date
 from offchart._data.interactions import Interactions
 from offchart._evaluate.budget import Budget
 from offchart._evaluate.intervals.bootstrap import relative_interval

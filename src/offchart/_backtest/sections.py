@@ -8,7 +8,7 @@ import altair as alt
 from offchart._backtest.replay import LEAST_GAIN_KEPT
 from offchart._backtest.result import Age, Backtest, Fold
 from offchart._backtest.summary import age_name, age_table, fold_table
-from offchart._base.numerals import percent
+from offchart._base.words import percent
 from offchart._launch.result import launch_sections
 from offchart._report.charts import chart_of
 from offchart._report.document import Figure, Section

@@ -1,8 +1,7 @@
 """A backtest in words and as tables."""
 
 from offchart._backtest.result import Age, Backtest
-from offchart._base.numerals import UNDEFINED, change, count, number, percent
-from offchart._base.words import counted
+from offchart._base.words import UNDEFINED, change, count, counted, number, percent
 from offchart._evaluate.metrics import METRICS
 from offchart._launch.result import launch_finding
 from offchart._report.document import Brief, Column, Highlight, Summary, Table, Tone

@@ -1,7 +1,7 @@
 """The options that every reader takes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import isnan
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, get_args
@@ -160,3 +160,12 @@ def _plain(value: Any) -> str | int | float:
     if isinstance(value, Real):
         return int(value) if isinstance(value, Integral) else float(value)
     return ",".join(value) if isinstance(value, tuple) else str(value)
+
+
+@dataclass(frozen=True)
+class Source:
+    """An input's name for messages, the SHA-256 of its bytes if it is a file, and its options."""
+
+    name: str
+    sha256: str | None = None
+    reading: Reading = field(default_factory=Reading)

@@ -18,7 +18,7 @@ from urllib.parse import quote
 
 import httpx
 
-from offchart._base.progress import logger
+from offchart._base.notes import logger
 from offchart._base.version import __version__
 
 T = TypeVar("T")

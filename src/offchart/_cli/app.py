@@ -11,8 +11,8 @@ from offchart._cli.audience import audience
 from offchart._cli.audio import audio
 from offchart._cli.audit import InOrder, audit
 from offchart._cli.backtest import backtest
+from offchart._cli.catalogue import tail, trends
 from offchart._cli.command import Command, command
-from offchart._cli.demo import demo
 from offchart._cli.gather import gather
 from offchart._cli.help import Page, group
 from offchart._cli.monitor import monitor
@@ -22,10 +22,8 @@ from offchart._cli.policy import policy
 from offchart._cli.recommend import recommend
 from offchart._cli.run import run
 from offchart._cli.simulate import simulate
-from offchart._cli.split import split
+from offchart._cli.start import demo, split
 from offchart._cli.study import study
-from offchart._cli.tail import tail
-from offchart._cli.trends import trends
 from offchart._cli.tune import tune
 
 app = group(

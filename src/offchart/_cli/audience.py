@@ -16,7 +16,7 @@ def audience(
     log: options.Log,
     per_item: Annotated[int, Option(min=1, metavar="N", help="The most users for an item.")],
     output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="Where to write.")],
-    reading: options.Reading,
+    reading: options.ReadingFlags,
     running: options.Running,
     model: options.Model = None,
     recs: options.Recs = None,

@@ -51,8 +51,7 @@ def similar(
     running: Running,
 ) -> None:
     """Link each track or artist to those that sound most like it."""
-    from offchart._data.records import provenance
-    from offchart._data.written import WrittenNetwork
+    from offchart._data.records import WrittenNetwork, provenance
 
     check_network_output(output)
     settings: dict[str, Any] = {

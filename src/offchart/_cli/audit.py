@@ -9,10 +9,18 @@ from typer import Context, Option
 import offchart as oc
 from offchart._base.errors import InputError
 from offchart._cli import options, scoring
-from offchart._cli.gates import Baseline, Require, exit_if_failed
 from offchart._cli.help import Page
 from offchart._cli.options import named_file
-from offchart._cli.output import ShowUsers, announce, check_outputs, present, report_path
+from offchart._cli.output import (
+    Baseline,
+    Require,
+    ShowUsers,
+    announce,
+    check_outputs,
+    exit_if_failed,
+    present,
+    report_path,
+)
 
 _ORDER = "offchart.order"
 
@@ -33,7 +41,7 @@ def _repeated(metavar: str, text: str) -> Any:
 def audit(
     context: Context,
     log: options.Log,
-    reading: options.Reading,
+    reading: options.ReadingFlags,
     running: options.Running,
     test: options.Test = None,
     model: Annotated[list[str] | None, _repeated("SPEC", options.MODEL_HELP)] = None,

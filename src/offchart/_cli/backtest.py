@@ -16,7 +16,7 @@ def backtest(
     log: options.Log,
     job: JobFlags,
     launching: Launching,
-    reading: options.Reading,
+    reading: options.ReadingFlags,
     running: options.Running,
     model: options.Model = None,
     recs: Annotated[
@@ -46,7 +46,7 @@ def backtest(
     present(result, as_json=as_json, report=report, charts=charts)
 
 
-def _dated_export(text: str, reading: options.Reading) -> "tuple[str, oc.Scorer]":
+def _dated_export(text: str, reading: options.ReadingFlags) -> "tuple[str, oc.Scorer]":
     date, _, file = text.partition("=")
     if not date or not file:
         raise InputError(f'--recs is "{text}". Give DATE=FILE, as in 2024-03-01=march.csv.')

@@ -17,7 +17,7 @@ from typing import Any
 
 from offchart._base.errors import InputError
 from offchart._base.notes import warning
-from offchart._cli.options import Reading, named_file
+from offchart._cli.options import ReadingFlags, named_file
 
 DEFAULT_FILE = Path("offchart.toml")
 
@@ -42,7 +42,7 @@ _OTHER_TABLES = {
     "network": "popularity",
     "study results": "source",
 }
-_LOG_COLUMNS = [each.name.replace("_", "-") for each in fields(Reading) if "_col" in each.name]
+_LOG_COLUMNS = [each.name.replace("_", "-") for each in fields(ReadingFlags) if "_col" in each.name]
 
 
 @dataclass(frozen=True)
@@ -219,6 +219,9 @@ def _for_command(top: dict[str, Any], name: str, parameters: dict[str, Any]) -> 
         del shared["metric"]
     if name == "backtest" and not re.search(r"\d{4}-\d\d[^=/]*(=|':)", str(top.get("recs"))):
         shared.pop("recs", None)  # It takes only dated exports.
+    if name == "study create":
+        for key in ("recs", "network"):
+            shared.pop(key, None)  # Each would add an arm to those that are named for the study.
     if name == "network" and "log" in top and "log" not in parameters:
         shared.setdefault("popularity", top["log"])
     return shared

@@ -10,8 +10,7 @@ from typing import TypeVar
 
 from rich.console import Console
 
-from offchart._base.notes import distinct, is_warning
-from offchart._base.progress import logger, tracker
+from offchart._base.notes import distinct, is_warning, logger, tracker
 from offchart._base.words import printable
 
 T = TypeVar("T")

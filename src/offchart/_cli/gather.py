@@ -51,7 +51,7 @@ def gather(
     as_json: Json = False,
 ) -> None:
     """Gather a "similar items" network from a web service. Run it again to continue."""
-    from offchart._data.written import WrittenNetwork
+    from offchart._data.records import WrittenNetwork
     from offchart._gather.api import popularity_file
 
     gathered = oc.gather(

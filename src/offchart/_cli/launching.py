@@ -7,7 +7,7 @@ from typer import Option
 
 import offchart as oc
 from offchart._base.errors import InputError
-from offchart._cli.options import Reading
+from offchart._cli.options import ReadingFlags
 
 
 def _flag(metavar: str, text: str, **limits: Any) -> Any:
@@ -41,12 +41,12 @@ class Launching:
         names = "launch_slots", "cold_slots", "second_model"
         return {name: getattr(self, name) for name in names}
 
-    def keywords(self, reading: Reading) -> dict[str, Any]:
+    def keywords(self, reading: ReadingFlags) -> dict[str, Any]:
         """Return the keywords of a public function, with the second source read."""
         slots = {"launch_slots": self.launch_slots, "cold_slots": self.cold_slots}
         return {"launch": self.launch, "second": self._second(reading), **slots}
 
-    def _second(self, reading: Reading) -> Any:
+    def _second(self, reading: ReadingFlags) -> Any:
         from offchart._data.inputs.embeddings import read_embeddings
 
         given = self.second_network, self.second_embeddings, self.second_recs, self.second_model

@@ -10,8 +10,14 @@ import offchart as oc
 from offchart._base.errors import InputError
 from offchart._cli import options
 from offchart._cli.config import log_columns
-from offchart._cli.gates import Baseline, Require, exit_if_failed
-from offchart._cli.output import check_outputs, present, report_path
+from offchart._cli.output import (
+    Baseline,
+    Require,
+    check_outputs,
+    exit_if_failed,
+    present,
+    report_path,
+)
 
 
 def _column(text: str) -> Any:
@@ -23,7 +29,7 @@ def monitor(
         list[str],
         Argument(metavar="[NAME=]FILE...", help="What was shown, slot by slot or in lists."),
     ],
-    reading: options.Reading,
+    reading: options.ReadingFlags,
     log: Annotated[
         str | None, Option(metavar="FILE", help="Who played or bought what: the catalogue.")
     ] = None,

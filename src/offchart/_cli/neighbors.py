@@ -7,14 +7,21 @@ from typer import Option
 
 import offchart as oc
 from offchart._cli.console import say
-from offchart._cli.gates import Baseline, Require, exit_if_failed
-from offchart._cli.options import Items, Json, Log, Reading, Running, Seed, Test
-from offchart._cli.output import ShowUsers, check_network_output, check_outputs, present
+from offchart._cli.options import Items, Json, Log, ReadingFlags, Running, Seed, Test
+from offchart._cli.output import (
+    Baseline,
+    Require,
+    ShowUsers,
+    check_network_output,
+    check_outputs,
+    exit_if_failed,
+    present,
+)
 
 
 def neighbors(
     log: Log,
-    reading: Reading,
+    reading: ReadingFlags,
     running: Running,
     of: Annotated[Literal["items", "users"], Option(help="What to compare.")] = "items",
     k: Annotated[int, Option("-k", min=1, metavar="K", help="Neighbours of each.")] = 20,

@@ -8,22 +8,24 @@ from typer import Argument, Option
 import offchart as oc
 from offchart._base.errors import share_of
 from offchart._cli.console import say
-from offchart._cli.gates import Baseline, Require, exit_if_failed
 from offchart._cli.options import (
     Charts,
     DefaultReportPath,
     Items,
     Json,
-    Reading,
+    ReadingFlags,
     Running,
     Seed,
     Test,
     named_file,
 )
 from offchart._cli.output import (
+    Baseline,
+    Require,
     ShowUsers,
     check_network_output,
     check_outputs,
+    exit_if_failed,
     is_graphml,
     present,
     report_path,
@@ -34,7 +36,7 @@ def network(
     edges: Annotated[
         list[str], Argument(metavar="[NAME=]EDGES", help="Edge lists, to stand side by side.")
     ],
-    reading: Reading,
+    reading: ReadingFlags,
     running: Running,
     source_col: Annotated[
         str | None, Option(metavar="COLUMN", help="The column of EDGES that links start from.")

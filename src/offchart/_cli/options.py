@@ -55,7 +55,7 @@ def _running(metavar: str, text: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadingFlags:
     """How to read the log, where its header does not settle it."""
 
     user_col: Annotated[str | None, _reading("COLUMN", "User column: name or number.")] = None
@@ -82,7 +82,7 @@ class Reading:
         All flags apply to the log. An export may share its user and item headings. The encoding
         and the layout apply to every input, unless they are given as ROLE=VALUE.
         """
-        flags = {each.name: getattr(self, each.name) for each in fields(Reading)}
+        flags = {each.name: getattr(self, each.name) for each in fields(ReadingFlags)}
         shared = {"log": flags, "recs": ("user_col", "item_col"), "network": ("sep",)}
         chosen = {name: flags[name] for name in shared.get(role, ())}
         encodings, layouts = _by_role(self.encoding), _by_role(self.layout)
@@ -94,36 +94,18 @@ class Reading:
             chosen["network"] = replace(self.options("network"), sep=None)
         return oc.Reading(**chosen)
 
-    def read(self, path: str) -> "oc.Interactions":
-        """Read a log with these flags."""
-        return oc.read_interactions(path, reading=self.options())
-
-    def split(self, log: str, test: str | None) -> "tuple[oc.Interactions, oc.Interactions | None]":
-        """Read a log, and its test set if there is one."""
-        if test is None:
-            return self.read(log), None
-        return oc.read_split(log, test, reading=self.options())
-
-    def scorers(self, text: str) -> "dict[str, oc.Scorer]":
-        """Read the recommenders of `[NAME=]FILE`, by name."""
-        from offchart._models.api import read_exports
-
-        name, path = named_file(text)
-        return read_exports(path, name=name, reading=self.options("recs"))
-
     def scorer(self, text: str) -> "oc.Scorer":
         """Read the one recommender of `[NAME=]FILE`."""
-        scorers = self.scorers(text)
+        from offchart._models.api import read_recommenders
+
+        name, path = named_file(text)
+        scorers = read_recommenders(path, name=name, reading=self.options("recs"))
         if len(scorers) > 1:
             raise InputError(
-                f"{named_file(text)[1]} holds the lists of {sample(scorers, 20)}. "
+                f"{path} holds the lists of {sample(scorers, 20)}. "
                 "Name one of them with --recs NAME=FILE."
             )
         return next(iter(scorers.values()))
-
-    def items(self, path: str | None) -> "oc.ItemTable | None":
-        """Read a table of items or users, if one is given."""
-        return None if path is None else oc.read_items(path, reading=self.options("items"))
 
 
 def _by_role(text: str | None) -> dict[str, str]:

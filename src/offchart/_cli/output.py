@@ -1,16 +1,17 @@
-"""How a command hands over its result: notes, a summary or JSON, a report and charts."""
+"""How a command hands over its result: notes, a summary or JSON, a report, and the exit status."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 import offchart as oc
 from offchart._base.errors import InputError
 from offchart._base.files import will_write
 from offchart._base.words import counted
-from offchart._cli.console import say, show_notes
+from offchart._cli.console import fail, say, show_notes
 
 if TYPE_CHECKING:
     from offchart._data.records import Record
@@ -108,3 +109,30 @@ def _is_page(path: Path) -> bool:
     from offchart._report.api import HTML_SUFFIXES
 
     return path.suffix.lower() in HTML_SUFFIXES
+
+
+if TYPE_CHECKING:
+    from offchart._evaluate.gates import Requirement
+
+Require = Annotated[
+    list[str] | None,
+    Option(
+        metavar="RULE",
+        help="Exit with 1 unless, say, 'evenness>=0.1' or 'evenness>=baseline-5%'. "
+        "Repeat it for more.",
+    ),
+]
+Baseline = Annotated[
+    str | None, Option(metavar="FILE", help="An earlier result of this command, as JSON.")
+]
+
+
+def exit_if_failed(requirements: "Sequence[Requirement]") -> None:
+    """Say why each failed requirement failed, and then exit with 1."""
+    from offchart._report.gates import failure
+
+    failed = [each for each in requirements if not each.met]
+    for each in failed:
+        fail(failure(each))
+    if failed:
+        raise Exit(1)

@@ -21,7 +21,7 @@ Folder = Annotated[Path, Argument(metavar="DIR", help="A folder that tune wrote.
 
 def check(
     folder: Folder,
-    reading: options.Reading,
+    reading: options.ReadingFlags,
     recs: options.Recs = None,
     model: options.Model = None,
     log: Annotated[
@@ -51,7 +51,7 @@ def refit(
     output: Annotated[
         Path, Option("-o", "--output", metavar="DIR", help="Where to write. It may be DIR itself.")
     ],
-    reading: options.Reading,
+    reading: options.ReadingFlags,
     running: options.Running,
     model: options.Model = None,
     recs: options.Recs = None,

@@ -15,7 +15,7 @@ from offchart._cli.output import print_json
 from offchart._cli.scoring import check_one, scorer_of
 
 if TYPE_CHECKING:
-    from offchart._data.written import WrittenLists
+    from offchart._data.records import WrittenLists
 
 
 def _dial(metavar: str, text: str) -> Any:
@@ -25,7 +25,7 @@ def _dial(metavar: str, text: str) -> Any:
 def recommend(
     log: options.Log,
     output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="Where to write.")],
-    reading: options.Reading,
+    reading: options.ReadingFlags,
     launching: Launching,
     running: options.Running,
     model: options.Model = None,
@@ -129,9 +129,8 @@ def deliver(
     """Show the warnings, write lists or an audience, and return what was written."""
     import numpy as np
 
-    from offchart._data.records import provenance
+    from offchart._data.records import WrittenLists, provenance
     from offchart._data.tables.output import table_of
-    from offchart._data.written import WrittenLists
 
     show_notes(table.notes)
     table.write(output)

@@ -59,7 +59,7 @@ def run(
     ],
     job: JobFlags,
     launching: Launching,
-    reading: options.Reading,
+    reading: options.ReadingFlags,
     running: options.Running,
     recs: options.Recs = None,
     model: options.Model = None,

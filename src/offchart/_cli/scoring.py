@@ -8,7 +8,7 @@ from typer import Option
 import offchart as oc
 from offchart._base.errors import InputError
 from offchart._base.files import will_read
-from offchart._cli.options import Reading
+from offchart._cli.options import ReadingFlags
 
 
 def rule(metavar: str, text: str) -> Any:
@@ -75,6 +75,6 @@ def check_one(model: str | None, recs: str | None, network: str | None = None) -
         )
 
 
-def scorer_of(model: str | None, recs: str | None, reading: Reading) -> "oc.Scorer | str":
+def scorer_of(model: str | None, recs: str | None, reading: ReadingFlags) -> "oc.Scorer | str":
     """Return a model's SPEC, or the export that `[NAME=]FILE` names."""
     return model or "" if recs is None else reading.scorer(recs)

@@ -13,7 +13,7 @@ from offchart._cli.output import check_outputs, present, report_path
 def simulate(
     log: options.Log,
     model: Annotated[str, Option(metavar="SPEC", help=options.MODEL_HELP)],
-    reading: options.Reading,
+    reading: options.ReadingFlags,
     fix: Annotated[
         list[str] | None,
         Option(metavar="SPEC", help="A fix, such as prices:strength=0.3. Repeat it for more."),

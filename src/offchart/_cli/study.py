@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from typer import Argument, Option
 
 import offchart as oc
+from offchart._base.files import scratch_folder
 from offchart._base.words import counted
 from offchart._cli.command import command
 from offchart._cli.console import say
@@ -97,8 +97,8 @@ def demo(
     port: Port = 8000,
 ) -> None:
     """Make and serve a small study of synthesised tunes."""
-    with TemporaryDirectory() as scratch:
-        folder = output or Path(scratch, "study")
+    with scratch_folder() as scratch:
+        folder = output or scratch / "study"
         say("Synthesising tunes...")
         oc.study_demo(folder)
         with oc.study_serve(folder, host=host, port=port) as server, suppress(KeyboardInterrupt):

@@ -11,7 +11,7 @@ import offchart as oc
 from offchart._base.errors import InputError
 from offchart._base.words import counted
 from offchart._cli.console import show_notes
-from offchart._cli.options import Items, Reading, Running, Seed, Threads, named_file
+from offchart._cli.options import Items, ReadingFlags, Running, Seed, Threads, named_file
 from offchart._cli.output import announce
 
 _LONGEST_CONSENT = 100_000
@@ -53,7 +53,7 @@ def create(
     items: Items = None,
     consent: Annotated[Path | None, _option("FILE", "Text to add to the consent page.")] = None,
     design: StudyDesign,
-    reading: Reading,
+    reading: ReadingFlags,
     threads: Threads = None,
 ) -> None:
     """Make a study from two or more arms and a catalogue."""

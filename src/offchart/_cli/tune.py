@@ -18,7 +18,7 @@ from offchart._cli.scoring import check_one
 
 def tune(
     log: options.Log,
-    reading: options.Reading,
+    reading: options.ReadingFlags,
     running: options.Running,
     launching: Launching,
     model: options.Model = None,

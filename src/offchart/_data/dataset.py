@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from offchart._base.notes import distinct
-from offchart._base.reading import Reading, for_side_table
-from offchart._base.source import Source
+from offchart._base.reading import Reading, Source, for_side_table
 from offchart._data.arguments import LogLike, TableLike
 from offchart._data.inputs.api import read_interactions, read_split
 from offchart._data.inputs.items import ItemTable, read_items

@@ -1,8 +1,5 @@
 """Who played or bought what."""
 
-# The functions here are the declared way into the private members of the classes here.
-# ruff: noqa: SLF001
-
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -13,7 +10,7 @@ from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError, check_choice, option
 from offchart._base.notes import remark, warning
-from offchart._base.source import Source
+from offchart._base.reading import Source
 from offchart._base.words import counted
 from offchart._data.ids import Ids
 from offchart._data.sparse import column_sums, csr, entry_rows, row_pointers
@@ -116,30 +113,38 @@ def activity(log: Interactions) -> NDArray[np.int64]:
 def popularity(log: Interactions, by: PopularityBy = "users") -> NDArray[Any]:
     """Return each item's distinct users, or its summed value, which returns cannot take below 0."""
     check_choice("popularity_by", by, ("users", "value"))
-    return log._listeners if by == "users" else np.maximum(column_sums(log.matrix), 0)
+    return log._listeners if by == "users" else np.maximum(column_sums(log.matrix), 0)  # noqa: SLF001
+
+
+def _times(log: Interactions) -> NDArray[np.float64] | None:
+    return log._times  # noqa: SLF001
+
+
+def _origin(log: Interactions) -> Origin | None:
+    return log._origin  # noqa: SLF001
 
 
 def has_values(log: Interactions) -> bool:
     """Return whether a log came with a column of values, such as plays or revenue."""
-    return log._traits.has_values
+    return traits_of(log).has_values
 
 
 def has_repeats(log: Interactions) -> bool:
     """Return whether any pair of a log had several rows, which were merged."""
-    return log._has_repeats
+    return log._has_repeats  # noqa: SLF001
 
 
 def has_times(log: Interactions) -> bool:
     """Return whether a log knows when each pair began."""
-    return log._times is not None
+    return _times(log) is not None
 
 
 def times_of(log: Interactions) -> NDArray[np.float64]:
     """Return the Unix seconds of each pair's earliest row, or say why the log has none."""
-    if log._times is not None:
-        return log._times
+    if (times := _times(log)) is not None:
+        return times
     raise InputError(
-        log._traits.why_no_times
+        traits_of(log).why_no_times
         or f"This needs the time of each row, and no column of {log.source.name} was taken for it. "
         f"Name one with {option('time_col')}."
     )
@@ -147,27 +152,27 @@ def times_of(log: Interactions) -> NDArray[np.float64]:
 
 def traits_of(log: Interactions) -> Traits:
     """Return what reading found out about a log's columns."""
-    return log._traits
+    return log._traits  # noqa: SLF001
 
 
 def is_visits(log: Interactions) -> bool:
     """Return whether each user of a log is one visit, so that a later log has other users."""
-    return log._traits.is_visits
+    return traits_of(log).is_visits
 
 
 def latest_time(log: Interactions) -> float | None:
     """Return the Unix seconds of a log's latest row, or None if it has no times."""
-    times = rows_of(log).times if log._has_repeats and has_times(log) else log._times
+    times = rows_of(log).times if has_repeats(log) and has_times(log) else _times(log)
     return None if times is None else float(times.max())
 
 
 def rows_of(log: Interactions) -> PairRows:
     """Return a log's rows if it kept them, and otherwise one row for each pair. Read-only."""
-    matrix = log.matrix
-    if log._origin is None:
-        values = matrix.data if has_values(log) or log._has_repeats else None
-        return PairRows(entry_rows(matrix.indptr), matrix.indices, values, log._times)
-    user_ids, item_ids, rows, pairs = log._origin
+    matrix, origin = log.matrix, _origin(log)
+    if origin is None:
+        values = matrix.data if has_values(log) or has_repeats(log) else None
+        return PairRows(entry_rows(matrix.indptr), matrix.indices, values, _times(log))
+    user_ids, item_ids, rows, pairs = origin
     if pairs == matrix.nnz and user_ids is log.user_ids and item_ids is log.item_ids:
         return rows
     users, items = log.user_ids.find(user_ids)[rows.users], log.item_ids.find(item_ids)[rows.items]
@@ -193,7 +198,7 @@ def in_order(log: Interactions) -> tuple[NDArray[np.int64], NDArray[np.int32]] |
     Returns:
         `starts` and `items`: user u had `items[starts[u]:starts[u + 1]]`.
     """
-    origin = log._origin
+    origin = _origin(log)
     if not (is_visits(log) or has_times(log) or (origin and origin.rows.times is not None)):
         return None
     users, items, _, _ = _by_user_and_time(rows_of(log))
@@ -223,7 +228,7 @@ def select(log: Interactions, keep: NDArray[np.bool_]) -> Interactions:
         user_ids=log.user_ids if sizes.all() else log.user_ids[sizes > 0],
         item_ids=log.item_ids if in_use.all() else log.item_ids[in_use],
         matrix=matrix,
-        _times=None if log._times is None else log._times[keep],
+        _times=times_of(log)[keep] if has_times(log) else None,
     )
 
 
@@ -238,12 +243,12 @@ def hits_only(test: Interactions, log: Interactions | None = None) -> Interactio
     Args:
         log: The training log, whose many rows show the scale better than a test set's few.
     """
-    traits = test._traits
-    top = max(traits.top_rating or 0, (log and log._traits.top_rating) or 0)
+    traits = traits_of(test)
+    top = max(traits.top_rating or 0, (log and traits_of(log).top_rating) or 0)
     if not (top and traits.may_be_ratings):
         return test
     ratings, least = test.matrix.data, least_hit(top)
-    if test._has_repeats:
+    if has_repeats(test):
         rows = _by_user_and_time(rows_of(test))
         ratings = np.zeros_like(ratings)
         ratings[entries_of(test, rows)] = rows.values
@@ -257,6 +262,3 @@ def hits_only(test: Interactions, log: Interactions | None = None) -> Interactio
     note = (remark if hits.all() else warning)(text, test.source.name)
     judged = traits._replace(may_be_ratings=False)
     return replace(select(test, hits), notes=(*test.notes, note), _traits=judged)
-
-
-clicked_only = hits_only

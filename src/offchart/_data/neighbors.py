@@ -1,8 +1,5 @@
 """The directed top-K graph: a neighbourhood, a "similar items" network, an arm of a study."""
 
-# The functions here are the declared way into the private members of the classes here.
-# ruff: noqa: SLF001
-
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +10,7 @@ from scipy.sparse import csr_array
 
 from offchart._base.errors import check_count
 from offchart._base.files import PathLike
-from offchart._base.source import Source
+from offchart._base.reading import Source
 from offchart._data.ids import Ids
 from offchart._data.sparse import csr, entry_places, entry_rows, row_pointers
 from offchart._data.tables.output import Columns, Tabular
@@ -118,4 +115,4 @@ def from_top(ids: Ids, targets: NDArray[np.int32], similarities: NDArray[Any]) -
 
 def links_of(graph: Neighbors) -> Links:
     """Return a graph's own arrays, with no copy. They must not be changed."""
-    return Links(graph._starts, graph._targets, graph._similarities)
+    return Links(graph._starts, graph._targets, graph._similarities)  # noqa: SLF001

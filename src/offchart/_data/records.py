@@ -6,10 +6,9 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, JsonValue
 from pydantic_core import core_schema
 
-from offchart._base.reading import given_options
-from offchart._base.source import Source
+from offchart._base.reading import Source, given_options
 from offchart._base.version import __version__
-from offchart._data.tables.columns import Columns
+from offchart._data.tables.output import Columns
 
 SCHEMA_VERSION = 2
 
@@ -64,3 +63,40 @@ def columns_of(records: Sequence[Record]) -> Columns:
     return {
         key: [row[key] for row in rows] for key in (rows[0] if rows else ()) if key not in nested
     }
+
+
+class Written(Record):
+    """What all such commands print."""
+
+    schema_version: int = SCHEMA_VERSION
+    kind: str
+    notes: tuple[str, ...]
+    provenance: Provenance
+
+
+class WrittenLists(Written):
+    """From `recommend` and `audience`: the file, its rows, and the distinct users and items."""
+
+    output: str
+    rows: int
+    users: int
+    items: int
+
+
+class WrittenNetwork(Written):
+    """From `audio similar`."""
+
+    kind: str = "audio"
+    output: str
+    nodes: int
+    edges: int
+
+
+class WrittenSplit(Written):
+    """What `write_split` wrote: the path of each file, and its number of rows."""
+
+    kind: str = "split"
+    train: str
+    train_rows: int
+    test: str
+    test_rows: int

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.memory import check_memory
-from offchart._base.source import Source
+from offchart._base.reading import Source
 from offchart._data.ids import Ids
 from offchart._data.interactions import Interactions, select
 from offchart._data.sparse import column_sums, csr, row_pointers
 from offchart._engine.blocks import map_threads, spans
-from offchart._kernels.simulate import draw_items
+from offchart._kernels.feedback import draw_items
 
 _FAVOURITES = np.array([0.6, 0.3, 0.1])  # how a user's taste divides between three clusters
 _BLOCK_USERS = 8192
@@ -63,7 +63,7 @@ SHAPES = {
 }
 
 
-class Simulation(NamedTuple):
+class SimulatedLog(NamedTuple):
     """A log, and the taste cluster of each of its items."""
 
     log: Interactions
@@ -75,7 +75,7 @@ def simulate(shape: Shape | str, *, seed: int = 0) -> Interactions:
     return simulate_clusters(SHAPES[shape] if isinstance(shape, str) else shape, seed=seed).log
 
 
-def simulate_clusters(shape: Shape, *, seed: int = 0) -> Simulation:
+def simulate_clusters(shape: Shape, *, seed: int = 0) -> SimulatedLog:
     """Return a simulated log with the clusters that lie behind it."""
     check_memory(14 * shape.pairs, "The simulated log", "Simulate fewer pairs.")
     random = np.random.default_rng(seed)
@@ -103,7 +103,7 @@ def simulate_clusters(shape: Shape, *, seed: int = 0) -> Simulation:
     clusters = np.empty(shape.items, np.int32)
     clusters[shuffled] = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
     in_use = column_sums(matrix, binary=True) > 0
-    return Simulation(select(log, np.ones(len(items), bool)), clusters[in_use])
+    return SimulatedLog(select(log, np.ones(len(items), bool)), clusters[in_use])
 
 
 def _activity(shape: Shape, random: np.random.Generator) -> NDArray[np.int64]:

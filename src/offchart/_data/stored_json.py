@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from offchart._base.errors import InputError, check_version
 from offchart._base.files import PathLike
-from offchart._base.source import Source
+from offchart._base.reading import Source
 from offchart._data.records import SCHEMA_VERSION, Record, stored_fields
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)

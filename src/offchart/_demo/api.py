@@ -9,7 +9,7 @@ from offchart._audit.api import audit
 from offchart._audit.result import Audit
 from offchart._base.errors import InputError, check_count, option
 from offchart._base.files import PathLike, atomic
-from offchart._base.source import Source
+from offchart._base.reading import Source
 from offchart._data.holdout import split_log
 from offchart._data.interactions import Interactions, times_of
 from offchart._data.tables.output import Columns, table_of

@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 
 from offchart._base.errors import check_count, check_extra
 from offchart._base.memory import usable_cores
-from offchart._base.progress import track
+from offchart._base.notes import track
 
 Shared = TypeVar("Shared")
 Block = TypeVar("Block")

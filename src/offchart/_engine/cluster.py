@@ -24,7 +24,7 @@ from distributed import Client, KilledWorker
 from distributed.client import ClosedClientError
 
 from offchart._base.errors import InputError
-from offchart._base.progress import logger
+from offchart._base.notes import logger
 from offchart._base.version import __version__
 
 _PATIENCE = 5

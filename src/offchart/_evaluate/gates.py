@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from offchart._base.errors import InputError, check_choice, option
 from offchart._base.files import PathLike
 from offchart._base.notes import warning
-from offchart._base.source import Source
+from offchart._base.reading import Source
 from offchart._base.words import sample
 from offchart._data.records import Record
 from offchart._data.stored_json import load_result
@@ -78,7 +78,7 @@ class GateRule(NamedTuple):
     relative: bool = False
 
 
-class Subject(NamedTuple, Generic[Row]):
+class GateScope(NamedTuple, Generic[Row]):
     """What a command's rules are about.
 
     Attributes:
@@ -104,7 +104,7 @@ class Gates(Generic[Row]):
 
     def __init__(
         self,
-        subject: Subject[Row],
+        subject: GateScope[Row],
         require: Sequence[str] | str,
         baseline: PathLike | Record | None,
     ) -> None:

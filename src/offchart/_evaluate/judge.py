@@ -49,8 +49,8 @@ class Judge:
     ) -> None:
         self.train, self.n, self.allowed = train, n, allowed
         self.test = test and _allowed_pairs(test, allowed)
-        self._judged = test or train
-        self.user_ids = self._judged.user_ids
+        self.judged_log = test or train
+        self.user_ids = self.judged_log.user_ids
         self.rows = np.arange(len(self.user_ids))
         self.train_rows = train.user_ids.find(self.user_ids)
 
@@ -68,7 +68,7 @@ class Judge:
         self.training_parts = np.append(training_parts, np.int8(TAIL))[in_train]
         self.in_top = self.popularity.ranks[self.places] < top_end(ranked)
         # For each item of the test log, its position in the catalogue or -1.
-        self.test_places = self.item_ids.find(self._judged.item_ids)
+        self.test_places = self.item_ids.find(self.judged_log.item_ids)
 
     def only(self, users: NDArray[np.bool_]) -> "Judge":
         """Return the judge of some of this one's users."""
@@ -81,13 +81,15 @@ class Judge:
         """Return each judged user's position among a recommender's users, or -1."""
         if user_ids is self.train.user_ids:
             return self.train_rows
-        names = "the recommender", self._judged.source.name
-        found, _ = match(user_ids, self._judged.user_ids, noun="user", names=names)
+        names = "the recommender", self.judged_log.source.name
+        found, _ = match(user_ids, self.judged_log.user_ids, noun="user", names=names)
         return found[self.rows]
 
     def positions_of(self, item_ids: Ids) -> NDArray[np.int32]:
         """Return each item's position in the catalogue and in the test log: shape (items, 2)."""
-        return np.column_stack([self.item_ids.find(item_ids), self._judged.item_ids.find(item_ids)])
+        return np.column_stack(
+            [self.item_ids.find(item_ids), self.judged_log.item_ids.find(item_ids)]
+        )
 
     def test_spans(self) -> NDArray[np.int64]:
         """Return where each judged user's entries of the test matrix begin and end."""

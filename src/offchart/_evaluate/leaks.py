@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import pdtr
 
-from offchart._base.numerals import percent
-from offchart._base.words import counted
+from offchart._base.words import counted, percent
 from offchart._data.interactions import Interactions, popularity
 from offchart._data.sparse import column_sums, entry_rows, pattern, reindex
 from offchart._evaluate.judge import Judge

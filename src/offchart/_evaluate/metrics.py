@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._base.numerals import count, number, percent
+from offchart._base.words import count, number, percent
 from offchart._data.interactions import has_values
 from offchart._evaluate.exposure import entropy, evenness, share
 from offchart._evaluate.long_tail import HEAD, MID, TAIL

@@ -219,7 +219,7 @@ def links_array(graph: Neighbors, depth: int) -> NDArray[np.int32]:
 def _views_in_visits(judge: Judge, test: Interactions, item_ids: Ids) -> _Views | None:
     """Return the test rows that have a next row in their visit, or None if there are none."""
     # Rows that may not be shown stay in their visits, or the rows around them would become a step.
-    visits = in_order(judge._judged)  # noqa: SLF001
+    visits = in_order(judge.judged_log)
     if visits is None:
         return None
     starts, items = visits

@@ -1,7 +1,7 @@
 """What is measured of one set of lists. docs/metrics.md defines each metric."""
 
 from offchart._data.records import Record
-from offchart._evaluate.metrics import METRICS as METRICS
+from offchart._evaluate.metrics import METRICS
 from offchart._evaluate.outcome import Outcome
 
 

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from offchart._base.numerals import percent
-from offchart._base.words import counted
+from offchart._base.words import counted, percent
 from offchart._evaluate.intervals.sequential import PLANNED_USERS, sequential_critical_value
 
 CONFIDENCE = 0.95

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -16,15 +17,44 @@ from offchart._base.reading import Reading
 from offchart._base.web import WebClient
 from offchart._base.words import counted, sample
 from offchart._data.records import Provenance, provenance
-from offchart._data.tables.output import Coded, Columns
+from offchart._data.tables.output import Coded, Columns, Tabular
 from offchart._data.tables.writing import check_file, check_output, extension, write_table
 from offchart._gather.address import fill_headers
 from offchart._gather.crawl import Crawl
 from offchart._gather.journal import Journal, open_journal
 from offchart._gather.json_service import JsonService
 from offchart._gather.lastfm import LastFmArtists
-from offchart._gather.result import Gathered
 from offchart._ranking.allowed import IdsLike, read_ids
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Gathered(Tabular):
+    """A service's "similar items" network, which `network` can audit.
+
+    As a table it is `source,target,rank`, with `similarity` where the service gives it.
+
+    Attributes:
+        nodes: The number of items with a link from or to them.
+        edges: The number of links.
+        asked: The number of items that the service was asked about.
+        popularity: Each item's popularity, where the service gives it.
+        notes: What was skipped or is missing.
+        provenance: The service's host and the settings. It holds no key.
+    """
+
+    _links: Columns
+    nodes: int
+    edges: int
+    asked: int
+    popularity: dict[str, float]
+    notes: tuple[str, ...]
+    provenance: Provenance
+
+    def __repr__(self) -> str:
+        return f"Gathered({self.nodes:,} nodes, {self.edges:,} edges)"
+
+    def _columns(self) -> Columns:
+        return self._links
 
 
 def gather(

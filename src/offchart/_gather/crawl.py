@@ -11,11 +11,10 @@ from collections.abc import Callable, Iterator, Sequence
 from math import nan
 
 from offchart._base.errors import InputError
-from offchart._base.progress import logger
+from offchart._base.notes import logger
 from offchart._base.web import LongWaitError, RequestError
 from offchart._base.words import counted, sample
-from offchart._gather.answer import Link, ServiceAnswer
-from offchart._gather.journal import Journal
+from offchart._gather.journal import Journal, Link, ServiceAnswer
 
 # After so many failed items in a row, the fault is taken to be the service's, and the run stops.
 FAILURES_TO_STOP, PATIENT_FAILURES_TO_STOP = 3, 50

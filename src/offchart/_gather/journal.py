@@ -1,19 +1,65 @@
-"""The progress file: each answer is saved as it comes, so that a stopped run loses none.
+"""A service's answers, and the progress file that saves each, so that a stopped run loses none.
 
-It is an SQLite database, which survives a kill in mid-write and keeps a second run out.
+The file is an SQLite database, which survives a kill in mid-write and keeps a second run out.
 """
 
 import hashlib
 import json
+import math
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 from offchart._base.errors import InputError, check_version
-from offchart._gather.answer import Link, ServiceAnswer
+
+
+class Link(NamedTuple):
+    """A similar item, with its similarity and its own popularity where the service gives them."""
+
+    target: str
+    similarity: float | None = None
+    popularity: float | None = None
+
+
+@dataclass(frozen=True)
+class ServiceAnswer:
+    """A service's answer about one item.
+
+    Attributes:
+        links: Its similar items, best first.
+        name: The service's own spelling of the item, if it gives one.
+        known: False if the service has no such item.
+        no_list: What the reply was like, if it had no list, not even an empty one.
+    """
+
+    links: list[Link] = field(default_factory=list)
+    popularity: float | None = None
+    name: str | None = None
+    known: bool = True
+    no_list: str | None = None
+
+
+def as_id(value: object) -> str:
+    """Return a JSON value as an id, or "" if it cannot be one."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return ""
+    text = str(value)
+    # JSON can spell half of a surrogate pair, which no file or address can hold.
+    return text if text.strip() and text.encode(errors="replace").decode() == text else ""
+
+
+def as_number(value: object) -> float | None:
+    """Return a JSON number, or one written as text, or else None."""
+    try:
+        number = float(str(value))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
 
 FORMAT_VERSION = 1
 

@@ -12,7 +12,7 @@ from offchart._base.errors import InputError, option
 from offchart._base.web import RefusedError, Reply, RequestError, WebClient, asked_wait
 from offchart._base.words import sample
 from offchart._gather.address import Address
-from offchart._gather.answer import Link, ServiceAnswer, as_id, as_number
+from offchart._gather.journal import Link, ServiceAnswer, as_id, as_number
 
 _UNKNOWN = HTTPStatus.NOT_FOUND, HTTPStatus.GONE
 _TRY_LATER = HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS

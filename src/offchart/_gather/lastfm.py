@@ -8,7 +8,7 @@ from offchart._base import lastfm
 from offchart._base.errors import InputError
 from offchart._base.web import RefusedError, Reply, WebClient
 from offchart._gather.address import host_of
-from offchart._gather.answer import Link, ServiceAnswer, as_id, as_number
+from offchart._gather.journal import Link, ServiceAnswer, as_id, as_number
 
 _PAPERS_LINKS = 20
 _NO_SUCH_ARTIST = 6, 7

@@ -21,8 +21,8 @@ from numpy.typing import NDArray
 
 from offchart._kernels.bit_planes import GROUP, LANES, TILE, Parts, Words
 from offchart._kernels.cosine import Queries, least_dot, offer_pair
-from offchart._kernels.finds import Finds, note, room_for, spread
 from offchart._kernels.jit import kernel, step
+from offchart._kernels.pool import Finds, note, room_for, spread
 from offchart._kernels.simd import Vector, aligned_zeros, load, nonzero, prefetch, splat, store
 
 _FEWEST_PLANES = 4
@@ -30,7 +30,7 @@ _FEWEST_PLANES = 4
 _QUERIES_PER_LIMIT = 1024
 
 
-class Scratch(NamedTuple):
+class PlaneScratch(NamedTuple):
     """The planes of the queries' sums, and those of the sum that each of the tile's rows needs."""
 
     sums: Words
@@ -38,15 +38,17 @@ class Scratch(NamedTuple):
     finds: Finds
 
 
-def scratch(queries: int, largest_dot: int, bits: int, slabs: int) -> Scratch:
+def scratch(queries: int, largest_dot: int, bits: int, slabs: int) -> PlaneScratch:
     """Return working space. Queries that finish in one pass can take turns with the same planes."""
     size = max(largest_dot.bit_length(), 2 * (bits - 1) + _FEWEST_PLANES) * LANES
     sums = aligned_zeros(size * (queries if bits * slabs > 1 else 1), np.int64)
-    return Scratch(sums.reshape(-1, size), aligned_zeros(size, np.int64), room_for(TILE))
+    return PlaneScratch(sums.reshape(-1, size), aligned_zeros(size, np.int64), room_for(TILE))
 
 
 @kernel
-def search_tile(parts: Parts, tile: Words, work: Scratch, queries: Queries, tiled: Queries) -> int:
+def search_tile(
+    parts: Parts, tile: Words, work: PlaneScratch, queries: Queries, tiled: Queries
+) -> int:
     """Offer the tile's rows to the queries, and the queries to the tile's rows.
 
     Args:
@@ -166,7 +168,7 @@ def _set_limits(limits: Words, tiled: Queries, first_query: int) -> None:
 
 
 @step
-def _offer_to_tile(planes: Words, work: Scratch, tiled: Queries, query: int) -> None:
+def _offer_to_tile(planes: Words, work: PlaneScratch, tiled: Queries, query: int) -> None:
     """Offer the query to the tile's rows whose sums reach their limits."""
     passing = splat(planes, -1)
     for plane in range(0, len(planes), LANES):

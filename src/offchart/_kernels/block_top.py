@@ -1,4 +1,4 @@
-"""The best unseen items of each row of any block of scores, dense or sparse, and its totals."""
+"""The best unseen items of each row of a block of scores, its totals, and lists continued."""
 
 from typing import Any, NamedTuple
 
@@ -90,3 +90,24 @@ def _entry(block: Scored, start: int, place: int) -> tuple[Any, float]:
 def _mark(seen: Rows, user: int, is_seen: NDArray[np.bool_], value: bool) -> None:
     for entry in range(uint64(seen.starts[user]), uint64(seen.starts[user + 1])):
         is_seen[seen.columns[entry]] = value
+
+
+@kernel
+def free_slots(lists: NDArray[np.int32], more: NDArray[np.int32], items: int) -> NDArray[np.int32]:
+    """Return the slot that each further item takes, or -1 if it is listed or the list is full."""
+    slots = np.full(more.shape, -1, np.int32)
+    last_row = np.full(items, -1, np.int64)
+    for row in range(len(lists)):
+        size = 0
+        while size < lists.shape[1] and lists[row, size] >= 0:
+            last_row[lists[row, size]] = row
+            size += 1
+        for place in range(more.shape[1]):
+            if (
+                size < lists.shape[1]
+                and more[row, place] >= 0
+                and last_row[more[row, place]] != row
+            ):
+                slots[row, place] = size
+                size += 1
+    return slots

@@ -1,8 +1,8 @@
-"""The simulated users of the feedback loop: their hidden tastes, and what they pick in a round.
+"""Simulated users: their hidden tastes, and what they pick in a round or in a whole log.
 
-A taste is a mix of topics, and a topic is a distribution over items: Hofmann's probabilistic latent
-semantic analysis (1999). The chance that a user comes across an item alone is the dot product of
-the user's row of `mixes` and the item's row of `topics`.
+In the feedback loop, a taste is a mix of topics, and a topic is a distribution over items:
+Hofmann's probabilistic latent semantic analysis (1999). The chance that a user comes across an item
+alone is the dot product of the user's row of `mixes` and the item's row of `topics`.
 """
 
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from offchart._kernels.jit import kernel, step
 
 
-class Tastes(NamedTuple):
+class UserLikes(NamedTuple):
     """What each user likes.
 
     Attributes:
@@ -54,7 +54,7 @@ def _chance(mixes: NDArray[np.float64], topics: NDArray[np.float64], user: int, 
 
 
 @step
-def _liking(tastes: Tastes, user: int, item: int) -> float:
+def _liking(tastes: UserLikes, user: int, item: int) -> float:
     """Return how much a user likes an item, from 0 to 1. A typical item of their own gets 1/2."""
     appeal = _chance(tastes.mixes, tastes.topics, user, item) / tastes.fame[item]
     return float(appeal / (appeal + tastes.usual[user]))
@@ -95,7 +95,7 @@ def pick_items(
     history: NDArray[np.int32],
     lists: NDArray[np.int32],
     follow: float,
-    tastes: Tastes,
+    tastes: UserLikes,
     draws: Draws,
 ) -> tuple[NDArray[np.int32], NDArray[np.bool_], NDArray[np.float64]]:
     """Make each pick of a round: from the user's list if they turn to it and accept, or else alone.
@@ -134,3 +134,45 @@ def pick_items(
             owner[picked[pick]] = user
             liking[pick] = _liking(tastes, user, picked[pick])
     return picked, listed, liking
+
+
+# In a simulated log, a cluster of taste is a run of consecutive items, so a draw from it is a draw
+# from a stretch of the one cumulative distribution. A guide table (Chen & Asau, 1974) finds the
+# item in about one step.
+
+
+@kernel
+def draw_items(
+    starts: NDArray[np.int64],
+    tastes: NDArray[np.float64],
+    odds: NDArray[np.float64],
+    cumulative: NDArray[np.float64],
+    guide: NDArray[np.int32],
+    random: np.random.Generator,
+) -> NDArray[np.int32]:
+    """Return distinct items for each user, in rows that begin at `starts`.
+
+    Args:
+        tastes: Shape (users, sources, 2). Each source's stretch of the cumulative distribution.
+        odds: Shape (sources,). The cumulative chance of drawing from each source.
+        cumulative: Shape (items,). The share of popularity up to and with each item.
+        guide: For each of equal steps of that share, the first item that reaches it.
+    """
+    items = np.empty(starts[-1], np.int32)
+    holder = np.full(len(cumulative), -1, np.int32)
+    for user in range(len(starts) - 1):
+        at = starts[user]
+        while at < starts[user + 1]:
+            source, roll = 0, random.random()
+            while odds[source] <= roll:
+                source += 1
+            low, high = tastes[user, source, 0], tastes[user, source, 1]
+            share = low + random.random() * (high - low)
+            item = guide[int(share * (len(guide) - 1))]
+            while cumulative[item] < share:
+                item += 1
+            if holder[item] != user:
+                holder[item] = user
+                items[at] = item
+                at += 1
+    return items

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from offchart._kernels.jit import step
+from offchart._kernels.jit import kernel, step
 
 Scores = NDArray[np.float64]
 TieRanks = NDArray[np.int32]
@@ -51,3 +51,41 @@ def sort_heap(scores: Scores, tie_ranks: TieRanks) -> None:
         score, tie_rank = scores[last], tie_ranks[last]
         scores[last], tie_ranks[last] = scores[0], tie_ranks[0]
         _sink(scores, tie_ranks, last, score, tie_rank)
+
+
+# Where nearness is symmetric, a pair that an approximate search misses from one end is often found
+# from the other.
+
+
+@kernel
+def best_from_both_ends(
+    targets: NDArray[np.int32],
+    nearness: NDArray[np.float32],
+    tie_rank: TieRanks,
+    best: Scores,
+    best_ties: TieRanks,
+) -> None:
+    """Fill a sorted heap for each node.
+
+    Args:
+        targets: Shape (nodes, found), as is `nearness`. A short row is padded with -1.
+    """
+    for node in range(len(targets)):
+        for place, target in enumerate(targets[node]):
+            if target >= 0:
+                push(best[node], best_ties[node], nearness[node, place], tie_rank[target])
+    for node in range(len(targets)):
+        for place, target in enumerate(targets[node]):
+            near = nearness[node, place]
+            if target >= 0 and near >= best[target, 0] and not _holds(targets[target], node):
+                push(best[target], best_ties[target], near, tie_rank[node])
+    for node in range(len(targets)):
+        sort_heap(best[node], best_ties[node])
+
+
+@step
+def _holds(row: NDArray[np.int32], node: int) -> bool:
+    found = False
+    for each in row:
+        found |= each == node
+    return found

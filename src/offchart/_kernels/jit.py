@@ -18,7 +18,7 @@ from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import register_jitable
 
-from offchart._base.progress import logger
+from offchart._base.notes import logger
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

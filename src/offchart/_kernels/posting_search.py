@@ -14,8 +14,8 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from offchart._kernels.cosine import Queries, least_dot, offer_pair
-from offchart._kernels.finds import Finds, note, spread
 from offchart._kernels.jit import kernel, step
+from offchart._kernels.pool import Finds, note, spread
 from offchart._kernels.rows import Rows
 from offchart._kernels.simd import LINE, at_least, load, prefetch, splat, store
 

@@ -15,7 +15,7 @@ from offchart._kernels.jit import kernel, step
 _IN_CATALOGUE, _IN_TEST = 0, 1
 
 
-class Found(NamedTuple):
+class ListTally(NamedTuple):
     """What `tally_lists` finds in a block of lists.
 
     Attributes:
@@ -30,10 +30,10 @@ class Found(NamedTuple):
     ranks: NDArray[np.int32]
 
 
-def nothing_found(users: int, n: int) -> Found:
+def nothing_found(users: int, n: int) -> ListTally:
     """Return room for what a block of lists may hold."""
     hits = np.empty(users * n, np.int64), np.empty(users * n, np.int32)
-    return Found(np.zeros(users, np.int32), np.empty((users, n, 2), np.int32), *hits)
+    return ListTally(np.zeros(users, np.int32), np.empty((users, n, 2), np.int32), *hits)
 
 
 @step
@@ -74,7 +74,7 @@ def tally_lists(
     positions: NDArray[np.int32],
     slots: NDArray[np.int64],
     extra_shares: NDArray[np.float64],
-    found: Found,
+    found: ListTally,
 ) -> int:
     """Add a block of lists to `slots` and `extra_shares`, fill `found`, and count the hits.
 

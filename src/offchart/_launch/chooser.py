@@ -16,7 +16,7 @@ from offchart._launch.reach import (
     Reach,
     reach_of,
 )
-from offchart._launch.schedule import Counts, Schedule
+from offchart._launch.schedule import Counts, LaunchSchedule
 from offchart._launch.seating import empty_seating, seat
 from offchart._models.fitted import FittedModel
 from offchart._ranking.allowed import Allowed
@@ -28,7 +28,7 @@ _NOT_ALLOWED = "the catalogue, an exclusion or a cap of 0 bars it"
 _NOT_PLACED = "the second source has no link, vector or score for it"
 
 
-class Chooser:
+class SlotChooser:
     """Seats some new items in a ranker's lists, and says which it could not.
 
     Attributes:
@@ -71,7 +71,7 @@ class Chooser:
         self.notes.append(text if len(given) else warning(nothing))
         return seating
 
-    def keep_promises(self, schedule: Schedule, *, strict: bool) -> Seating:
+    def keep_promises(self, schedule: LaunchSchedule, *, strict: bool) -> Seating:
         """Give every item that can be placed exactly the slots that it is due."""
         self.notes += schedule.releases.notes
         name, is_due = schedule.releases.source.name, schedule.due > 0

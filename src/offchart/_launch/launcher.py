@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError, check_count, option
-from offchart._base.reading import Reading
-from offchart._base.source import Source
+from offchart._base.reading import Reading, Source
 from offchart._base.words import counted
 from offchart._data.ids import Ids
 from offchart._data.neighbors import Neighbors
 from offchart._fixes.candidates import Top
-from offchart._launch.chooser import Chooser
+from offchart._launch.chooser import SlotChooser
 from offchart._launch.reach import (
     Mask,
     Second,
@@ -28,7 +27,7 @@ from offchart._launch.reach import (
 )
 from offchart._launch.releases import LaunchLike, Releases, read_releases
 from offchart._launch.result import Launch
-from offchart._launch.schedule import Counts, Schedule
+from offchart._launch.schedule import Counts, LaunchSchedule
 from offchart._launch.slots import Slots
 from offchart._models.fitted import FittedModel
 from offchart._ranking.allowed import Allowed
@@ -107,7 +106,7 @@ class Launcher:
         """Return rules under which a recommender lists no item that has yet to graduate."""
         if self.releases is None:
             return rules
-        schedule = Schedule(self.releases, self.at, self.days, self.earlier)
+        schedule = LaunchSchedule(self.releases, self.at, self.days, self.earlier)
         held = schedule.item_ids[~schedule.is_out | (schedule.had < self.releases.promised)]
         return replace(rules, allowed=_HeldBack(**vars(rules.allowed), held=held))
 
@@ -140,12 +139,12 @@ class Launcher:
         item_ids = union(ranker.item_ids, new)
         positions, quotas = item_ids.find(new), quotas and quotas.for_items(item_ids)
         of_new = quotas and replace(quotas, item_ids=new, shares=quotas.shares[positions])
-        chooser = Chooser(ranker, second, new, is_open, self.per_list, of_new)
+        chooser = SlotChooser(ranker, second, new, is_open, self.per_list, of_new)
         records = None
         if self.releases is None:
             seating = chooser.share_out()
         else:
-            schedule = Schedule(self.releases, self.at, self.days, self.earlier)
+            schedule = LaunchSchedule(self.releases, self.at, self.days, self.earlier)
             seating = chooser.keep_promises(schedule, strict=strict)
             records = partial(schedule.records, chooser.reasons, positions)
         given = Top(np.append(positions, np.int32(-1))[seating.items], seating.scores)

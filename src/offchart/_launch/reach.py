@@ -15,8 +15,7 @@ from scipy.sparse.csgraph import connected_components
 
 from offchart._base.errors import InputError
 from offchart._base.memory import check_memory
-from offchart._base.reading import Reading
-from offchart._base.source import Source
+from offchart._base.reading import Reading, Source
 from offchart._data.ids import Ids, match
 from offchart._data.inputs.embeddings import Embeddings, read_embeddings
 from offchart._data.interactions import Interactions, popularity

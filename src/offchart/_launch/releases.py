@@ -10,14 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, check_count
-from offchart._base.reading import Reading, for_side_table
-from offchart._base.source import Source
+from offchart._base.reading import Reading, Source, for_side_table
 from offchart._data.arguments import TableLike
 from offchart._data.ids import Ids
 from offchart._data.inputs.columns import ColumnRoles, read_table
 from offchart._data.inputs.items import id_column, lists_nothing, read_id_list
 from offchart._data.tables.formats import is_table
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 from offchart._ranking.spelling import id_text
 
 # A file or a table of new items, their ids, or the slots of each.
@@ -105,7 +104,7 @@ def _read(
     return {item: (slots[at], dates[at]) for item, at in first.items()}, table.source, roles.notes()
 
 
-def _roles(table: Table) -> ColumnRoles:
+def _roles(table: OpenTable) -> ColumnRoles:
     roles = ColumnRoles(table, "Head them item, release_date and slots.")
     if not table.has_header:
         roles.taken["item"] = 0
@@ -135,7 +134,7 @@ def _take(roles: ColumnRoles, role: str, columns: list[int]) -> None:
         roles.taken[role] = columns[0]
 
 
-def _slots(table: Table, column: int) -> NDArray[np.float64]:
+def _slots(table: OpenTable, column: int) -> NDArray[np.float64]:
     slots = table.numbers(column)
     if (wrong := (slots < 0) | (slots > np.floor(slots)) | np.isinf(slots)).any():
         row = int(wrong.argmax())

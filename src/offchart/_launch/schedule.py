@@ -14,7 +14,7 @@ from offchart._launch.result import Launch, LaunchStatus
 Counts = NDArray[np.int64]
 
 
-class Schedule:
+class LaunchSchedule:
     """What each item of a launch file has had, and is due on one date. See `Launcher`."""
 
     def __init__(

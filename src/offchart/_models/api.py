@@ -260,7 +260,7 @@ def read_scores(
     return exported(export.only_export(exports), name)
 
 
-def read_exports(
+def read_recommenders(
     source: TableLike, *, name: str | None = None, reading: Reading | None = None
 ) -> dict[str, Scorer]:
     """Read every algorithm in a table, by name and in its order, as `--recs [NAME=]FILE` does.

@@ -13,14 +13,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError
-from offchart._base.source import Source
+from offchart._base.reading import Source
 from offchart._data.ids import Ids
 from offchart._data.inputs.export import Export
 from offchart._data.neighbors import Neighbors
 from offchart._models.product import SparseProduct
 from offchart._models.protocol import Block, Scorer, checked_scores, ids_of
-
-ExportedLists = Export  # the old name, until no import uses it
 
 
 class Neighborhoods(NamedTuple):

@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from rich.filesize import decimal
 
 from offchart._base.errors import check_count, option
-from offchart._base.numerals import percent
-from offchart._base.progress import logger
-from offchart._base.words import counted, sample
+from offchart._base.notes import logger
+from offchart._base.words import counted, percent, sample
 from offchart._data.interactions import Interactions, activity, popularity
 from offchart._engine.blocks import thread_count
 

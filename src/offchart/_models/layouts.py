@@ -12,8 +12,7 @@ from offchart._engine.blocks import map_threads, spans
 from offchart._kernels.bit_planes import LANES, TILE, fill_tile, parts_of
 from offchart._kernels.bit_search import scratch, search_tile
 from offchart._kernels.cosine import Queries, visiting_order
-from offchart._kernels.finds import room_for
-from offchart._kernels.pool import Keys
+from offchart._kernels.pool import Keys, room_for
 from offchart._kernels.posting_search import MOST_FINDS, RUN, search_panels
 from offchart._kernels.rows import Rows, count_columns, index_type, move_rows, transpose
 from offchart._kernels.simd import LINE, aligned_zeros

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rich.filesize import decimal
 
 from offchart._base.memory import check_memory
-from offchart._base.progress import logger, track
+from offchart._base.notes import logger, track
 from offchart._data.ids import Ids, inverse
 from offchart._data.neighbors import Neighbors, from_top
 from offchart._engine.blocks import map_blocks, map_threads, spans, thread_count

@@ -16,18 +16,16 @@ from offchart._base.errors import (
 )
 from offchart._base.files import PathLike
 from offchart._base.notes import distinct, remark, warning
-from offchart._base.numerals import percent
 from offchart._base.reading import Reading, for_side_table
-from offchart._base.words import counted, sample
+from offchart._base.words import counted, percent, sample
 from offchart._data.arguments import ColumnName, LogLike, TableLike
 from offchart._data.ids import Ids
-from offchart._data.inputs.api import read_interactions, read_items
+from offchart._data.inputs.api import named_entries, read_interactions, read_items
 from offchart._data.inputs.groups import Grouping, group_items
 from offchart._data.inputs.items import ItemTable
-from offchart._data.inputs.named import named_entries
 from offchart._data.interactions import Interactions, PopularityBy
 from offchart._data.records import provenance
-from offchart._evaluate.gates import Gates, Subject
+from offchart._evaluate.gates import Gates, GateScope
 from offchart._evaluate.intervals.sequential import PLANNED_USERS
 from offchart._evaluate.sizing import StoppingRule
 from offchart._launch.releases import LaunchLike, read_releases
@@ -58,7 +56,7 @@ ServedLike: TypeAlias = (
     TableLike | Mapping[str, TableLike] | Sequence[TableLike | tuple[str | None, TableLike]]
 )
 
-_ARMS = Subject(Monitoring, "arm", ServedArm, SERVED_METRICS, made_comparable)
+_ARMS = GateScope(Monitoring, "arm", ServedArm, SERVED_METRICS, made_comparable)
 _MOST_UNREMARKED = 0.05  # of the slots, with an unknown item or no user
 
 

@@ -12,8 +12,7 @@ from scipy.special import chdtrc
 
 from offchart._base.errors import InputError, check_choice, option
 from offchart._base.notes import remark, warning
-from offchart._base.numerals import change, percent
-from offchart._base.words import counted, sample
+from offchart._base.words import change, counted, percent, sample
 from offchart._data.interactions import Interactions, has_times
 from offchart._engine.blocks import map_threads
 from offchart._evaluate.intervals.independent import Difference, Mean, compare_means

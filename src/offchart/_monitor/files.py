@@ -10,8 +10,7 @@ from typing import Any
 from scipy.sparse import issparse
 
 from offchart._base.errors import InputError, option
-from offchart._base.reading import Reading
-from offchart._base.source import Source
+from offchart._base.reading import Reading, Source
 from offchart._base.words import free_name
 from offchart._data.arguments import LogLike, TableLike
 from offchart._data.inputs.columns import headings_in, read_table

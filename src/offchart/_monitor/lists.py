@@ -16,7 +16,7 @@ from offchart._base.words import free_name, sample
 from offchart._data.inputs.headings import CLICK, KEY, LISTED, NAME
 from offchart._data.inputs.shapes.cells import decoders, is_plural, leaves, singular
 from offchart._data.tables.labels import take, trimmed_text
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 from offchart._data.tables.unfolded import unfolded
 
 _SHOWN = re.compile("inview|shown|impression|slate|served|displayed|recommend(?!er)|^recs|exposed")
@@ -61,14 +61,19 @@ class Unpacked(NamedTuple):
         padding: An id that was found to fill the ends of lists.
     """
 
-    table: Table
+    table: OpenTable
     of_request: Collection[int] = ()
     headings: Mapping[str, str] = {}
     padding: str | None = None
 
 
 def unpack(
-    table: Table, item: str | None, click: str | None, missing: Collection[str], *, as_lists: bool
+    table: OpenTable,
+    item: str | None,
+    click: str | None,
+    missing: Collection[str],
+    *,
+    as_lists: bool,
 ) -> Unpacked | None:
     """Return a table with a row for each slot, or None if it has no lists or records to unpack.
 
@@ -140,7 +145,7 @@ class _Fields:
             for path, inner in leaves(self.names[at], self.decode.get(at, _same)(each))
         ]
 
-    def first(self, table: Table, column: int) -> list[Leaf]:
+    def first(self, table: OpenTable, column: int) -> list[Leaf]:
         """Return the fields of a column's first cells. A bad cell is reported if it is read."""
         cells = table.first_cells(column)
         for rows in len(cells), 1, 0:
@@ -199,7 +204,7 @@ class _SlotMaker:
         return {path: take(each, kept) for path, each in found.items()}, rows[kept]
 
 
-def _decoders(table: Table, item: str | None, *, as_lists: bool) -> dict[int, Decoder]:
+def _decoders(table: OpenTable, item: str | None, *, as_lists: bool) -> dict[int, Decoder]:
     """Return what makes lists of a column, with brackets or as `a|b` or `N3-1 N4-0`."""
     found = dict(decoders(table))
     mark = None
@@ -226,7 +231,7 @@ def _decoders(table: Table, item: str | None, *, as_lists: bool) -> dict[int, De
     return found
 
 
-def _shown_list(table: Table, fields: list[Leaf], item: str | None) -> Leaf | None:
+def _shown_list(table: OpenTable, fields: list[Leaf], item: str | None) -> Leaf | None:
     """Return the list of slots. A single item beside it is the page that it was on."""
     lists = [each for each in fields if each.is_list]
     if item is not None:
@@ -265,7 +270,7 @@ def _is_among(single: Leaf, shown: Leaf) -> bool:
     return all(own in items for (own,), items in zip(_texts(single, single), lists, strict=False))
 
 
-def _flattened(table: Table, plain: list[Leaf], fields: _Fields) -> Unpacked:
+def _flattened(table: OpenTable, plain: list[Leaf], fields: _Fields) -> Unpacked:
     """Return a table of records with a column for each of their fields."""
     paths, header = [each.path for each in plain], _distinct([each.heading for each in plain])
 

@@ -19,12 +19,12 @@ from offchart._base.notes import remark, warning
 from offchart._base.reading import Reading, listed
 from offchart._base.words import counted, sample
 from offchart._data.arguments import ColumnName, TableLike
-from offchart._data.inputs.columns import Choice, headings_in, read_table
+from offchart._data.inputs.columns import ColumnRoles, headings_in, read_table
 from offchart._data.inputs.headings import CLICK, EVENT, LISTED, RANK, TIME, USER, Role
 from offchart._data.inputs.shapes.rows import EXPORT, as_rows
 from offchart._data.tables.numbers import CellError, parse_numbers
 from offchart._data.tables.output import Coded
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 from offchart._kernels.served import hash_texts
 from offchart._monitor.lists import Unpacked, unpack
 
@@ -263,8 +263,8 @@ class ServedLog:
         if not rows_kept:
             raise InputError(f"No row is left to read. {' '.join(self.notes)}")
 
-    def _chosen(self, flags: dict[str, ColumnName | None], reading: Reading) -> Choice:
-        table, choice = self.table, Choice(self.table)
+    def _chosen(self, flags: dict[str, ColumnName | None], reading: Reading) -> ColumnRoles:
+        table, choice = self.table, ColumnRoles(self.table)
         if "rank" in choice.taken:  # each entry's place in a list that was unfolded into rows
             choice.taken["position"] = choice.taken.pop("rank")
         choice.taken.pop("score", None)
@@ -541,7 +541,7 @@ class ServedLog:
 
 
 def _with_a_row_for_each_slot(
-    table: Table,
+    table: OpenTable,
     reading: Reading,
     flags: dict[str, ColumnName | None],
     missing: Collection[str],

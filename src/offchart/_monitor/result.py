@@ -4,7 +4,7 @@ from datetime import date
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from offchart._base.numerals import percent
+from offchart._base.words import percent
 from offchart._data.records import Record, columns_of
 from offchart._data.tables.output import Columns
 from offchart._evaluate.gates import Move, Requirement

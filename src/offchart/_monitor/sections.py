@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from offchart._base.numerals import count, percent
+from offchart._base.words import count, percent
 from offchart._evaluate.intervals.independent import Difference
 from offchart._launch.result import launch_sections
 from offchart._monitor.charts import over_time

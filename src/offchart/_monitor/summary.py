@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from offchart._base.numerals import UNDEFINED, change, count, interval, number, percent
-from offchart._base.words import counted
+from offchart._base.words import UNDEFINED, change, count, counted, interval, number, percent
 from offchart._evaluate.intervals.independent import Difference
 from offchart._launch.result import launch_finding
 from offchart._monitor.periods import day_in_words

@@ -5,8 +5,7 @@ from math import ceil, sqrt
 from typing import NamedTuple
 
 from offchart._base.errors import option
-from offchart._base.numerals import number, percent
-from offchart._base.words import counted
+from offchart._base.words import counted, number, percent
 from offchart._evaluate.budget import Budget, Standing
 from offchart._evaluate.intervals.independent import Difference
 from offchart._evaluate.sizing import CONFIDENCE, StoppingRule

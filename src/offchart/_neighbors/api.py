@@ -13,7 +13,7 @@ from offchart._data.inputs.items import read_items
 from offchart._data.interactions import activity, popularity
 from offchart._data.neighbors import Neighbors
 from offchart._data.records import provenance
-from offchart._evaluate.gates import Gates, Subject
+from offchart._evaluate.gates import Gates, GateScope
 from offchart._evaluate.long_tail import rank_items
 from offchart._evaluate.neighborhoods import NeighborhoodBias, Side, bias_notes, neighborhood_bias
 from offchart._fixes.bayes import Bayes
@@ -116,7 +116,7 @@ def audit_neighbors(
     check_count("seed", seed, least=0)
     _check_shape(of, k)
     bayes = as_graph_fix(fix)
-    gates = Gates(Subject(NeighborsAudit, "network", Network, NETWORK_METRICS), require, baseline)
+    gates = Gates(GateScope(NeighborsAudit, "network", Network, NETWORK_METRICS), require, baseline)
     data = read_data(log, test=test, reading=reading)
     log = data.log
     ids, counts = (

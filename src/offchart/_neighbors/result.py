@@ -58,7 +58,7 @@ class NeighborsAudit(Result):
 
     def sections(self) -> list[Section]:
         """Return the body of the report, as plain data."""
-        from offchart._neighbors.sections import sections
+        from offchart._neighbors.summary import sections
 
         return sections(self)
 

@@ -1,10 +1,11 @@
-"""The bias of neighbourhoods in words and as a table, and a remedy's before and after."""
+"""A neighbourhood audit in words, tables and sections."""
 
 from collections.abc import Sequence
 
-from offchart._base.numerals import count, number
+from offchart._base.words import count, number
 from offchart._evaluate.neighborhoods import NeighborhoodBias
 from offchart._neighbors.result import NeighborsAudit
+from offchart._network.sections import network_sections, requirement_sections
 from offchart._network.summary import (
     TERMS,
     before_and_after_findings,
@@ -13,7 +14,7 @@ from offchart._network.summary import (
     transition_tables,
 )
 from offchart._network.verdict import brief, highlights
-from offchart._report.document import Column, Summary, Table
+from offchart._report.document import Column, Section, Summary, Table
 from offchart._report.gates import requirement_tables
 
 _PROFILES = {"items": "users", "users": "items"}
@@ -69,3 +70,20 @@ def bias_table(rows: Sequence[NeighborhoodBias]) -> Table:
         for row in rows
     ]
     return Table("Neighbourhood bias", columns, cells)
+
+
+def sections(result: NeighborsAudit) -> list[Section]:
+    rows = result.neighborhoods
+    networks = network_sections(result.networks, of=rows[0].of, is_fix=len(result.networks) == 2)
+    return [*requirement_sections(result.requirements), bias_section(rows), *networks]
+
+
+def bias_section(rows: Sequence[NeighborhoodBias], *, folded: bool = False) -> Section:
+    """Return the bias table, with what it shows."""
+    text = (
+        "Nearest neighbours favour some and pass over others. An inverted neighbourhood holds "
+        "those who chose you, so that everyone counts about equally often."
+    )
+    return Section(
+        "Who gets to be a neighbour", [f"{bias_finding(rows[0])} {text}", bias_table(rows)], folded
+    )

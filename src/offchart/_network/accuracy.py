@@ -7,7 +7,7 @@ import numpy as np
 
 from offchart._base.errors import InputError, option
 from offchart._base.notes import warning
-from offchart._base.numerals import percent
+from offchart._base.words import percent
 from offchart._data.dataset import Data
 from offchart._data.ids import match
 from offchart._data.interactions import has_times, latest_time, times_of

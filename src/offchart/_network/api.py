@@ -11,14 +11,13 @@ from offchart._base.files import PathLike
 from offchart._base.reading import Reading, for_side_table
 from offchart._data.arguments import LogLike, TableLike
 from offchart._data.dataset import Data, read_data
-from offchart._data.inputs.api import read_network
-from offchart._data.inputs.counts import Counts, read_counts
+from offchart._data.inputs.api import NetworksLike, read_network, read_networks
+from offchart._data.inputs.counts import ItemCounts, read_counts
 from offchart._data.inputs.items import ItemTable, read_items
-from offchart._data.inputs.named import NetworksLike, read_networks
 from offchart._data.interactions import PopularityBy, activity
 from offchart._data.neighbors import Neighbors, links_of
 from offchart._data.records import provenance
-from offchart._evaluate.gates import Gates, Subject
+from offchart._evaluate.gates import Gates, GateScope
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.long_tail import Popularity, rank_items
 from offchart._evaluate.neighborhoods import Side
@@ -88,7 +87,7 @@ def network(
     check_choice("popularity_by", popularity_by or "users", ("users", "value"))
     probability = share_of("probability", probability)
     check_count("seed", seed, least=0)
-    gates = Gates(Subject(NetworkAudit, "network", Network, NETWORK_METRICS), require, baseline)
+    gates = Gates(GateScope(NetworkAudit, "network", Network, NETWORK_METRICS), require, baseline)
     if test is not None and popularity is None:
         raise InputError(
             f"A test set needs the log that it was held out from, as {option('popularity')}."
@@ -144,7 +143,7 @@ def network(
 
 def _read_popularity(
     source: Any, test: LogLike | None, reading: Reading | None, of: Side, by: PopularityBy | None
-) -> tuple[Counts | None, Data | None]:
+) -> tuple[ItemCounts | None, Data | None]:
     """Return the nodes' popularity, and the log that it comes from where that must be a log."""
     if source is None:
         return None, None
@@ -161,7 +160,7 @@ def _read_popularity(
     if of == "items":
         return read_counts(log, by=by), data
     sums = log.matrix.sum(axis=1, dtype=np.float64).clip(0) if by == "value" else activity(log)
-    return Counts(log.user_ids, sums.astype(np.float64), log.notes, log.source), data
+    return ItemCounts(log.user_ids, sums.astype(np.float64), log.notes, log.source), data
 
 
 def network_details(

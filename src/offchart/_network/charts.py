@@ -5,7 +5,7 @@ from typing import Any
 
 import altair as alt
 
-from offchart._base.numerals import percent
+from offchart._base.words import percent
 from offchart._network.result import Network
 from offchart._report.charts import chart_of, series_color
 from offchart._report.style import INK, PAPER, PARTS

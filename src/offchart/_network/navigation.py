@@ -15,8 +15,14 @@ from offchart._base.memory import check_memory
 from offchart._data.ids import inverse
 from offchart._data.sparse import csr, pattern, row_pointers
 from offchart._engine.blocks import map_blocks, map_threads, spans, thread_count
-from offchart._kernels.paths import ORIGINS, Adjacency, gather_nearby, new_search, search_from
-from offchart._kernels.triangles import count_triangles
+from offchart._kernels.paths import (
+    ORIGINS,
+    Adjacency,
+    count_triangles,
+    gather_nearby,
+    new_search,
+    search_from,
+)
 
 # The paper's largest network, of 122,801 nodes and 1.7 million edges, is within both limits.
 EXACT_NODES = 150_000

@@ -84,7 +84,7 @@ class Surfing(Record):
     graph: tuple[Shares, ...]
 
 
-class Reach(Record):
+class HitReach(Record):
     """Whether a network keeps people among the hits, by where a few clicks from a hit lead.
 
     Attributes:
@@ -143,7 +143,7 @@ class Network(Record):
     in_degrees: tuple[DegreeShare, ...]
     out_degrees: tuple[DegreeShare, ...]
     by_in_degree: tuple[DegreeBin, ...]
-    reach: Reach | None = None
+    reach: HitReach | None = None
     in_degree_counts: tuple[DegreeCount, ...] = ()
     out_degree_counts: tuple[DegreeCount, ...] = ()
     precision: float | None = None

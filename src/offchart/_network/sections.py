@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil
 
-from offchart._base.numerals import count, number
+from offchart._base.words import count, number
 from offchart._evaluate.gates import Requirement
 from offchart._network import charts
 from offchart._network.result import Network, NetworkAudit

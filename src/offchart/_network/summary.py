@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from offchart._base.numerals import UNDEFINED, change, count, number, percent
-from offchart._base.words import counted
+from offchart._base.words import UNDEFINED, change, count, counted, number, percent
 from offchart._evaluate.long_tail import TAIL
 from offchart._network.result import Network, NetworkAudit
 from offchart._network.verdict import brief, highlights

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._evaluate.long_tail import HEAD, TAIL
-from offchart._network.result import Network, Reach, Shares
+from offchart._network.result import HitReach, Network, Shares
 
 _CHAIN_CLICKS = 1000
 _GRAPH_CLICKS = 100
@@ -77,7 +77,7 @@ def at_dead_end(graph: csr_array, parts: NDArray[np.int8]) -> float:
     return min(float(at_nodes[np.diff(graph.indptr) == 0].sum()), 1)
 
 
-def reach(curve: Sequence[Shares], tail_size: float, stuck: float | None) -> Reach | None:
+def reach(curve: Sequence[Shares], tail_size: float, stuck: float | None) -> HitReach | None:
     """Judge a network by its surfer on the graph. A catalogue with no tail gets no verdict."""
     if not tail_size:
         return None
@@ -87,7 +87,7 @@ def reach(curve: Sequence[Shares], tail_size: float, stuck: float | None) -> Rea
         verdict = "traps"
     elif in_tail >= _OPEN_FROM * tail_size:
         verdict = "open"
-    return Reach(
+    return HitReach(
         verdict=verdict,
         clicks=_VERDICT_CLICKS,
         in_tail=in_tail,

@@ -5,8 +5,8 @@ Nothing here depends on the order of the networks.
 
 from collections.abc import Sequence
 
-from offchart._base.numerals import change, count, number, percent
-from offchart._network.result import Network, Reach
+from offchart._base.words import change, count, number, percent
+from offchart._network.result import HitReach, Network
 from offchart._report.document import Assessment, Brief, Highlight, Tone
 
 _WORDS = {
@@ -136,7 +136,7 @@ def _why_none(network: Network, of: str) -> str:
     return f"there are too few {of} to have a tail"
 
 
-def _problem(name: str, reach: Reach, of: str) -> str:
+def _problem(name: str, reach: HitReach, of: str) -> str:
     _, start, end = _WORDS[of]
     return (
         f'In "{name}", someone who starts at {start} and follows {reach.clicks} links at random '
@@ -144,7 +144,7 @@ def _problem(name: str, reach: Reach, of: str) -> str:
     )
 
 
-def _extent(network: Network, reach: Reach, of: str) -> str:
+def _extent(network: Network, reach: HitReach, of: str) -> str:
     extent = (
         f"Such {of} are {percent(reach.tail_size, 0)} of all, so if links ignored popularity "
         f"the chance would be about {percent(reach.tail_size, 0)}."

@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 
 from offchart._base.errors import InputError, option
 from offchart._base.notes import remark, warning
-from offchart._base.reading import Reading
-from offchart._base.source import Source
+from offchart._base.reading import Reading, Source
 from offchart._base.words import counted, sample
 from offchart._data.arguments import TableLike
 from offchart._data.ids import Ids, match
@@ -24,7 +23,7 @@ from offchart._data.inputs.headings import ITEM, KEY, USER
 from offchart._data.inputs.items import id_column, lists_nothing, read_id_list
 from offchart._data.interactions import Interactions
 from offchart._data.tables.output import Tabular
-from offchart._data.tables.table import Table
+from offchart._data.tables.table import OpenTable
 from offchart._ranking.spelling import id_text
 
 # Ids, or a file or a table of them.
@@ -125,7 +124,7 @@ def read_ids(given: IdsLike, name: str, reading: Reading | None = None) -> tuple
     return ids, source
 
 
-def _ids_in(table: Table, given: TableLike, reading: Reading | None) -> list[str]:
+def _ids_in(table: OpenTable, given: TableLike, reading: Reading | None) -> list[str]:
     if not table.has_header and len(table.names) > 1:
         return read_id_list(given, reading)  # names that hold commas, or ids across one line
     return list(table.text(id_column(table, ColumnRoles(table, "").free)).labels)
@@ -167,7 +166,7 @@ def _of_rows(given: Iterable[object]) -> Exclusions:
     return Exclusions(user_ids, users, *Ids.encode(item for _, item in rows))
 
 
-def _pair_columns(table: Table, log: Interactions) -> tuple[int, int] | None:
+def _pair_columns(table: OpenTable, log: Interactions) -> tuple[int, int] | None:
     """Return the columns of users and of items, or None if the table lists items alone."""
     choice = ColumnRoles(table, 'Head the right one "{role}".')
     choice.by_heading(USER)

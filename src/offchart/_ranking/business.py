@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from offchart._base.errors import check_count
-from offchart._base.reading import for_side_table
-from offchart._base.source import Source
+from offchart._base.reading import Source, for_side_table
 from offchart._data.arguments import ColumnName
 from offchart._data.dataset import Data
 from offchart._data.interactions import Interactions

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from offchart._base.source import Source
+from offchart._base.reading import Source
 from offchart._data.ids import Ids
 from offchart._data.tables.output import Columns, Tabular
 from offchart._fixes.candidates import Top

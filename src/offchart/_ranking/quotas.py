@@ -11,8 +11,7 @@ from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError, check_count, check_fraction, option
 from offchart._base.notes import warning
-from offchart._base.reading import Reading, for_side_table
-from offchart._base.source import Source
+from offchart._base.reading import Reading, Source, for_side_table
 from offchart._base.words import counted, sample
 from offchart._data.arguments import ColumnName, TableLike
 from offchart._data.ids import Ids, match
@@ -20,7 +19,7 @@ from offchart._data.inputs.columns import ColumnRoles, read_table
 from offchart._data.inputs.groups import Grouping, group_items
 from offchart._data.inputs.items import ItemTable, ids_in
 from offchart._data.sparse import reindex
-from offchart._data.tables.table import Table
+from offchart._data.tables.table import OpenTable
 from offchart._kernels.quotas import Members
 
 Bounds: TypeAlias = Mapping[str, tuple[float | None, float | None]]
@@ -149,7 +148,7 @@ def _read_bounds(
     return bounds, table.source
 
 
-def _shares(table: Table, column: int) -> list[float | None]:
+def _shares(table: OpenTable, column: int) -> list[float | None]:
     shares: list[float | None] = []
     for row, cell in enumerate(table.strings(column)):
         try:

@@ -13,6 +13,7 @@ from offchart._base.memory import check_memory
 from offchart._base.notes import warning
 from offchart._base.words import counted
 from offchart._data.ids import match
+from offchart._data.inputs.export import Export
 from offchart._data.interactions import Interactions, popularity
 from offchart._data.sparse import pattern, reindex
 from offchart._engine.blocks import spans
@@ -20,7 +21,7 @@ from offchart._fixes.candidates import Candidates, Remembering, Top
 from offchart._fixes.protocol import Fix, note_once
 from offchart._fixes.rule import BatchRule, Fitted, Rule
 from offchart._kernels.rows import Rows, rows_of
-from offchart._models.fitted import ExportedLists, as_fitted
+from offchart._models.fitted import as_fitted
 from offchart._models.protocol import Scorer
 from offchart._ranking.allowed import EVERYTHING, Allowed
 from offchart._ranking.blocks import Survey, Users, blocks_of, listed_pairs, on_entries, survey
@@ -240,7 +241,7 @@ class Ranker(Remembering):
             done += len(block)
         return whole
 
-    def _export_notes(self, export: ExportedLists) -> list[str]:
+    def _export_notes(self, export: Export) -> list[str]:
         name, notes = export.source.name, []
         if seen := self.seen_pairs_in_export:
             fate = (

@@ -12,11 +12,11 @@ from offchart._base.words import counted
 from offchart._data.ids import Ids
 from offchart._data.inputs.items import ItemTable
 from offchart._data.neighbors import Neighbors
+from offchart._data.records import WrittenLists
 from offchart._data.tables.output import Coded, Columns
-from offchart._data.written import WrittenLists
 from offchart._engine.blocks import map_threads, spans
 from offchart._fixes.candidates import Top
-from offchart._kernels.merge import free_slots
+from offchart._kernels.block_top import free_slots
 from offchart._kernels.reasons import item_reasons, user_reasons
 from offchart._launch.launcher import Launcher
 from offchart._launch.reach import Second, fit_second, network_scorer

@@ -15,7 +15,7 @@ from offchart._base.words import free_name
 from offchart._data.ids import Ids
 from offchart._data.neighbors import Neighbors, links_of
 from offchart._data.sparse import entry_places, entry_rows
-from offchart._data.tables.columns import Coded, Columns
+from offchart._data.tables.output import Coded, Columns
 
 if TYPE_CHECKING:
     from offchart._data.inputs.items import ItemTable

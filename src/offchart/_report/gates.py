@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from offchart._base.numerals import UNDEFINED, change, percent
-from offchart._base.words import counted
+from offchart._base.words import UNDEFINED, change, counted, percent
 from offchart._evaluate.gates import MOST_UNKNOWN, Move, Requirement
 from offchart._evaluate.metrics import Format
 from offchart._report.document import Column, Table

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from offchart._base.words import counted
 from offchart._data.ids import Ids
 from offchart._data.inputs.items import ItemTable, ids_in
-from offchart._data.tables.columns import Coded
+from offchart._data.tables.output import Coded
 from offchart._report.details import Details, Field, ItemLists, Listing
 
 _LONGEST_LIST = 20
@@ -27,21 +27,21 @@ class Lookup(NamedTuple):
     cuts: list[str]
 
 
-class _Limits(NamedTuple):
+class _ListingLimits(NamedTuple):
     """The most rows of one listing, and the most entries in all of its lists of items."""
 
     rows: int
     list_entries: int
 
 
-class _Kept(NamedTuple):
+class _KeptRows(NamedTuple):
     listing: Listing
     rows: NDArray[np.intp]
     lists: list[ItemLists]
 
 
 # With more than this, a page would be slow to open even if it were small enough.
-_MOST = _Limits(rows=500_000, list_entries=600_000)
+_MOST = _ListingLimits(rows=500_000, list_entries=600_000)
 _FEW_ENTRIES = 30_000
 
 
@@ -98,13 +98,13 @@ def _with_unused(items: Listing, table: ItemTable) -> Listing:
     )
 
 
-def _tighter(limits: _Limits, kept: dict[str, _Kept], share: float) -> _Limits:
+def _tighter(limits: _ListingLimits, kept: dict[str, _KeptRows], share: float) -> _ListingLimits:
     entries = max(sum(lists.items.size for lists in each.lists) for each in kept.values())
     if entries > _FEW_ENTRIES:
         return limits._replace(list_entries=_FEW_ENTRIES)
     rows = int(share * min(limits.rows, max(len(each.rows) for each in kept.values())))
     # Each entry of a list may bring its item's row along, so lists must not crowd out the rest.
-    return _Limits(rows, min(limits.list_entries, _FEW_ENTRIES, rows // 5))
+    return _ListingLimits(rows, min(limits.list_entries, _FEW_ENTRIES, rows // 5))
 
 
 def _by_prominence(listing: Listing) -> NDArray[np.intp]:
@@ -118,8 +118,8 @@ def _by_prominence(listing: Listing) -> NDArray[np.intp]:
 
 
 def _keep(
-    details: Details, orders: dict[str, NDArray[np.intp]], limits: _Limits
-) -> dict[str, _Kept]:
+    details: Details, orders: dict[str, NDArray[np.intp]], limits: _ListingLimits
+) -> dict[str, _KeptRows]:
     kept = {}
     for name, listing in details.listings().items():
         rows = orders[name][: limits.rows]
@@ -127,7 +127,7 @@ def _keep(
         lists = [_first_lists(each, orders[name], entries) for each in listing.lists]
         with_lists = [each.rows for each in lists]
         rows = _union(with_lists if name == "users" else [rows, *with_lists])
-        kept[name] = _Kept(listing, rows, lists)
+        kept[name] = _KeptRows(listing, rows, lists)
     if items := kept.get("items"):  # an item on a list needs its row, which holds its name
         listed = [lists.items[lists.items >= 0] for each in kept.values() for lists in each.lists]
         kept["items"] = items._replace(rows=_union([items.rows, *listed]))
@@ -145,7 +145,7 @@ def _first_lists(lists: ItemLists, order: NDArray[np.intp], entries: int) -> Ite
     return ItemLists(lists.heading, lists.rows[first], items[first])
 
 
-def _table(kept: _Kept, items: _Kept | None) -> dict[str, Any]:
+def _table(kept: _KeptRows, items: _KeptRows | None) -> dict[str, Any]:
     listing, rows = kept.listing, kept.rows
     ids = listing.ids.labels[rows].tolist()
     names = ids if listing.names is None else [listing.names[row] for row in rows.tolist()]
@@ -191,7 +191,7 @@ def _rounded(value: float) -> float:
     return round(value, 2) if abs(value) >= 10 ** (_DIGITS - 2) else float(f"{value:.{_DIGITS}g}")
 
 
-def _cuts(name: str, kept: _Kept) -> list[str]:
+def _cuts(name: str, kept: _KeptRows) -> list[str]:
     listing, cuts = kept.listing, []
     whole = f'In Python, to_pandas("{name}") has them all.'
     if name == "users" and len(kept.rows) < len(listing.ids):

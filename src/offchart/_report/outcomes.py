@@ -16,7 +16,9 @@ from offchart._data.inputs.items import ItemTable
 from offchart._data.interactions import Interactions, activity
 from offchart._data.neighbors import Neighbors, from_edges
 from offchart._data.sparse import entry_rows, pattern
-from offchart._data.tables.columns import Coded
+from offchart._data.tables.output import Coded
+from offchart._evaluate.metrics import METRICS
+from offchart._evaluate.records import Recommender
 from offchart._report.details import (
     MOST_NEIGHBORS,
     Details,
@@ -25,6 +27,7 @@ from offchart._report.details import (
     Listing,
     neighbor_lists,
 )
+from offchart._report.document import Column, Table
 from offchart._report.style import PARTS
 
 if TYPE_CHECKING:  # they load the compiler, which a command that only lists items does without
@@ -95,7 +98,7 @@ def group_listing(grouping: Grouping, counted: Sequence[Field]) -> Listing:
 
 
 def _slots(outcome: Outcome) -> NDArray[np.int64]:
-    from offchart._evaluate.groups import slots_over_log
+    from offchart._evaluate.outcome import slots_over_log
 
     return slots_over_log(outcome).astype(np.int64)
 
@@ -172,3 +175,29 @@ def _hits(judge: Judge, outcomes: Mapping[str, Outcome]) -> Iterator[Field]:
             hits = hits[found] if found.min() >= 0 else np.where(found >= 0, hits[found], np.nan)
         meaning = "How many of the test items the list holds."
         yield Field(f"hits_{label}", f"Hits: {label}", hits, meaning=meaning)
+
+
+MAIN = "precision", "recall", "ndcg", "epc", "evenness", "catalog_coverage"
+
+
+def metric_table(
+    title: str, heading: str, rows: Sequence[tuple[str, Recommender]], keys: Sequence[str] = MAIN
+) -> Table:
+    """Return a table of labelled recommenders, without the metrics that none of them has."""
+    keys = [key for key in keys if any(getattr(each, key) is not None for _, each in rows)]
+    columns = [Column(METRICS[key].heading, METRICS[key].meaning) for key in keys]
+    cells = [
+        [label, *(METRICS[key].format.write(getattr(each, key)) for key in keys)]
+        for label, each in rows
+    ]
+    return Table(title, [Column(heading, numeric=False), *columns], cells)
+
+
+def metric_tooltips(keys: Sequence[str]) -> list[Any]:
+    """Return the tooltip lines of a chart whose rows hold these metrics."""
+    from altair import Tooltip  # the terminal needs the table above, and no chart
+
+    return [
+        Tooltip(f"{key}:Q", title=METRICS[key].heading, format=METRICS[key].format.in_charts)
+        for key in keys
+    ]

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, Union, get_args, get_origin
 from offchart._base.files import PathLike, atomic
 from offchart._base.words import printable
 from offchart._data.records import Record, stored_fields
-from offchart._data.tables.columns import Columns
+from offchart._data.tables.output import Columns
 
 TYPESET_SUFFIXES = ".md", ".tex"
 

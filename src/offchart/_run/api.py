@@ -13,7 +13,8 @@ from offchart._base.notes import distinct
 from offchart._base.reading import Reading
 from offchart._data.arguments import ColumnName, LogLike, TableLike
 from offchart._data.dataset import read_data
-from offchart._data.inputs.dated import DateLike, read_dated, seconds_of, spell_date
+from offchart._data.inputs.dated import DateLike, read_dated, seconds_of
+from offchart._data.inputs.timestamps import spell_date
 from offchart._data.records import Provenance, provenance
 from offchart._data.tables.output import Coded
 from offchart._data.tables.writing import check_folder, check_output

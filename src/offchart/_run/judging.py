@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, option
 from offchart._base.notes import text_of, warning
-from offchart._base.numerals import percent
+from offchart._base.words import percent
 from offchart._data.ids import Ids
-from offchart._data.inputs.dated import DatedLog, spell_date
+from offchart._data.inputs.dated import DatedLog
+from offchart._data.inputs.timestamps import spell_date
 from offchart._data.interactions import Interactions, hits_only
 from offchart._evaluate.intervals.bootstrap import relative_interval
 from offchart._evaluate.judge import Judge

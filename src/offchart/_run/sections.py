@@ -5,7 +5,7 @@ from typing import Any
 
 import altair as alt
 
-from offchart._base.numerals import change, count, percent
+from offchart._base.words import change, count, percent
 from offchart._launch.result import launch_sections
 from offchart._report.charts import chart_of, series_color
 from offchart._report.document import Column, Figure, Section, Table

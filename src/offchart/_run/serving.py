@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, option
-from offchart._base.progress import track
+from offchart._base.notes import track
 from offchart._data.ids import Ids
 from offchart._data.inputs.groups import group_items
 from offchart._data.interactions import Interactions

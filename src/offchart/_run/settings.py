@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from offchart._base.errors import InputError, check_count, option, share_of
-from offchart._base.source import Source
+from offchart._base.reading import Source
 from offchart._data.arguments import ColumnName
 from offchart._data.dataset import Data
 from offchart._data.interactions import has_values

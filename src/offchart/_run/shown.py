@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, option
-from offchart._base.reading import Reading, for_export
-from offchart._base.source import Source
+from offchart._base.reading import Reading, Source, for_export
 from offchart._data.arguments import TableLike
 from offchart._data.ids import Ids
 from offchart._data.inputs.columns import ColumnRoles, headings_in, read_table

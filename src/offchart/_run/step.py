@@ -8,7 +8,8 @@ import numpy as np
 from offchart._base.errors import InputError, WithheldError, option
 from offchart._base.notes import warning
 from offchart._base.words import counted
-from offchart._data.inputs.dated import DatedLog, spell_date
+from offchart._data.inputs.dated import DatedLog
+from offchart._data.inputs.timestamps import spell_date
 from offchart._data.interactions import Interactions
 from offchart._data.records import provenance
 from offchart._fixes.candidates import Top

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from offchart._base.numerals import UNDEFINED, change, count, number, percent
-from offchart._base.words import counted
+from offchart._base.words import UNDEFINED, change, count, counted, number, percent
 from offchart._evaluate.budget import FEWEST_USERS_WITH_HITS
 from offchart._evaluate.metrics import METRICS
 from offchart._launch.result import launch_finding

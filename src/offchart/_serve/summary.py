@@ -1,7 +1,6 @@
 """A check of a policy in words and tables."""
 
-from offchart._base.numerals import UNDEFINED, number, percent
-from offchart._base.words import counted
+from offchart._base.words import UNDEFINED, counted, number, percent
 from offchart._report.document import Brief, Column, Section, Summary, Table
 from offchart._serve.profile import SIGNALS
 from offchart._serve.result import PolicyCheck, Signal

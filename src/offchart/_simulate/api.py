@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, check_count, option, share_of
 from offchart._base.memory import check_memory
-from offchart._base.notes import distinct, warning
-from offchart._base.progress import track
+from offchart._base.notes import distinct, track, warning
 from offchart._base.reading import Reading
 from offchart._data.arguments import LogLike, TableLike
 from offchart._data.dataset import Data, read_data
@@ -20,7 +19,7 @@ from offchart._evaluate.held_out import size_of
 from offchart._evaluate.judge import Judge
 from offchart._fixes.protocol import Fix
 from offchart._fixes.spec import parse_fix
-from offchart._models.factory import ModelFactory, as_factory
+from offchart._models.models import ModelFactory, as_factory
 from offchart._report.details import Details, Field, Listing
 from offchart._simulate.findings import arm_of, best_fix
 from offchart._simulate.loop import Loop, mean_similarity

@@ -10,8 +10,8 @@ from offchart._evaluate.judge import Judge
 from offchart._evaluate.metrics import METRICS
 from offchart._evaluate.outcome import evaluate_lists
 from offchart._fixes.protocol import Fix
-from offchart._kernels.feedback import Draws, Tastes, pick_items
-from offchart._models.factory import ModelFactory
+from offchart._kernels.feedback import Draws, UserLikes, pick_items
+from offchart._models.models import ModelFactory
 from offchart._ranking.ranker import Ranker
 from offchart._simulate.result import Measures
 
@@ -36,7 +36,7 @@ class Loop:
         self.log = judge.train
         self.notes: list[str] = []
 
-    def play(self, tastes: Tastes, draws: Draws) -> Measures:
+    def play(self, tastes: UserLikes, draws: Draws) -> Measures:
         """Play one round, and return how things stand after it."""
         matrix, lists = self.log.matrix, self._lists()
         history = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)

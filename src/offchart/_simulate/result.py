@@ -3,7 +3,7 @@
 from typing import Literal
 
 from offchart._data.records import Record, columns_of, stored_fields
-from offchart._data.tables.columns import Columns
+from offchart._data.tables.output import Columns
 from offchart._evaluate.records import DataSize
 from offchart._report.document import Section, Summary
 from offchart._report.result import Result

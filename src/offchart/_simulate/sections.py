@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from offchart._base.numerals import percent
-from offchart._base.words import counted
+from offchart._base.words import counted, percent
 from offchart._report.charts import axis, line_chart
 from offchart._report.document import Figure, Section
 from offchart._report.style import MUTED, SERIES

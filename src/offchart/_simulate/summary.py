@@ -1,7 +1,6 @@
 """A simulation in words and as tables."""
 
-from offchart._base.numerals import count, number, percent
-from offchart._base.words import counted
+from offchart._base.words import count, counted, number, percent
 from offchart._report.document import Assessment, Brief, Column, Highlight, Summary, Table, Tone
 from offchart._simulate.findings import LEAST_DIFFERENCE
 from offchart._simulate.result import Arm, Scenario, Simulation, scenarios

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offchart._data.interactions import Interactions, activity, popularity
-from offchart._kernels.feedback import Draws, Tastes, share_out_pairs
+from offchart._kernels.feedback import Draws, UserLikes, share_out_pairs
 
 TOPICS = 32
 # In a round, a user adds this share of their first history, on average.
@@ -36,7 +36,7 @@ class SimulatedUsers:
         fame = popularity(log).astype(np.float64) ** (1 - merit)
         appeal = share_out_pairs(starts, items, mixes, topics)[2] / fame[items]
         usual = np.exp(np.add.reduceat(np.log(appeal), starts[:-1]) / self._sizes)
-        self.tastes = Tastes(mixes, topics, fame, usual)
+        self.tastes = UserLikes(mixes, topics, fame, usual)
         self._topic_of, self._item_of = _Sampler(mixes), _Sampler(topics.T)
 
     def next_round(self, n: int) -> Draws:

@@ -5,8 +5,7 @@ import pyloudnorm
 from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
 from offchart._base.files import PathLike, atomic
-from offchart._sound.decode import Samples, UnusableAudioError, read_excerpt
-from offchart._sound.encode import write_audio
+from offchart._sound.files import Samples, UnusableAudioError, read_excerpt, write_audio
 
 RATE = 44_100
 LOUDNESS = -20.0  # LUFS: loud enough for a phone, and low enough that few peaks need limiting

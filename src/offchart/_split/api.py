@@ -25,8 +25,7 @@ from offchart._data.inputs.dated import DateLike, dated, read_dated, seconds_of
 from offchart._data.inputs.log import LogRows, open_log, read_rows
 from offchart._data.inputs.timestamps import spell_date
 from offchart._data.interactions import Interactions, entries_of
-from offchart._data.records import provenance
-from offchart._data.written import WrittenSplit
+from offchart._data.records import WrittenSplit, provenance
 from offchart._split.rows import output_paths, write_sides
 
 

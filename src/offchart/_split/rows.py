@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
 from offchart._base.files import atomic
-from offchart._data.tables.table import Table
+from offchart._data.tables.table import OpenTable
 from offchart._data.tables.writing import check_folder, extension, write_batches, write_records
 
 
-def output_paths(table: Table, source: Path, folder: Path) -> tuple[Path, Path]:
+def output_paths(table: OpenTable, source: Path, folder: Path) -> tuple[Path, Path]:
     """Return where the training rows and the test rows go, unless that would change the log."""
     kind = extension(source) or (".tsv" if table.separator == "\t" else ".csv")
     train, test = folder / f"train{kind}", folder / f"test{kind}"
@@ -27,7 +27,11 @@ def output_paths(table: Table, source: Path, folder: Path) -> tuple[Path, Path]:
 
 
 def write_sides(
-    table: Table, kept: NDArray[np.bool_] | None, held: NDArray[np.bool_], train: Path, test: Path
+    table: OpenTable,
+    kept: NDArray[np.bool_] | None,
+    held: NDArray[np.bool_],
+    train: Path,
+    test: Path,
 ) -> None:
     """Write both files, or neither.
 
@@ -49,7 +53,7 @@ def write_sides(
                 write_records(draft, [*compress(records, wanted)])
 
 
-def _write(table: Table, wanted: NDArray[np.bool_], path: Path) -> None:
+def _write(table: OpenTable, wanted: NDArray[np.bool_], path: Path) -> None:
     batches = _batches(table, wanted, path)
     first, rows = next(batches), int(wanted.sum())
     cast = (batch.cast(first.schema) for batch in chain([first], batches))
@@ -58,7 +62,7 @@ def _write(table: Table, wanted: NDArray[np.bool_], path: Path) -> None:
     write_batches(path, reader, rows, header=table.has_header, semicolons=table.separator == ";")
 
 
-def _batches(table: Table, wanted: NDArray[np.bool_], path: Path) -> Iterator[pa.RecordBatch]:
+def _batches(table: OpenTable, wanted: NDArray[np.bool_], path: Path) -> Iterator[pa.RecordBatch]:
     done, is_text = 0, extension(path) != ".parquet"
     for columns in table.typed_rows():
         batch = pa.record_batch(

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, option
 from offchart._base.notes import text_of, warning
-from offchart._base.reading import Reading
-from offchart._base.source import Source
+from offchart._base.reading import Reading, Source
 from offchart._base.words import counted, sample
 from offchart._data.ids import Ids
 from offchart._data.inputs.columns import read_table
 from offchart._data.tables.output import Coded
-from offchart._data.tables.table import Table
+from offchart._data.tables.table import OpenTable
 from offchart._study.result import Medium
 
 FAMILIARITIES = "unknown", "artist", "song"
@@ -142,7 +141,7 @@ def read_answers(
     )
 
 
-def _positions(table: Table, rows: int, notes: list[str]) -> NDArray[np.float64]:
+def _positions(table: OpenTable, rows: int, notes: list[str]) -> NDArray[np.float64]:
     """Return the optional column of positions. If it holds anything else, add a note."""
     if (column := table.named("position")) is not None:
         with suppress(InputError):
@@ -155,7 +154,7 @@ def _positions(table: Table, rows: int, notes: list[str]) -> NDArray[np.float64]
     return np.full(rows, np.nan)
 
 
-def _medium(table: Table, familiarity: int) -> Medium:
+def _medium(table: OpenTable, familiarity: int) -> Medium:
     """Tell cards by the export's `medium` column, or by the answers of the card page."""
 
     def words(column: int | None) -> set[str]:
@@ -165,7 +164,7 @@ def _medium(table: Table, familiarity: int) -> Medium:
     return "cards" if is_cards else "audio"
 
 
-def _second_goes(table: Table, people: NDArray[Any], keep: NDArray[np.bool_]) -> list[str]:
+def _second_goes(table: OpenTable, people: NDArray[Any], keep: NDArray[np.bool_]) -> list[str]:
     column = table.named("second_go")
     if column is None or not (again := keep & (_levels(table, column, _TRUTH) == 1)).any():
         return []
@@ -178,7 +177,7 @@ def _second_goes(table: Table, people: NDArray[Any], keep: NDArray[np.bool_]) ->
     ]
 
 
-def _find_columns(table: Table) -> dict[str, int]:
+def _find_columns(table: OpenTable) -> dict[str, int]:
     if not table.has_header and len(table.names) == len(_HEADINGS):
         return {name: at for at, name in enumerate(_HEADINGS)}
     found = {name: table.named(*words) for name, words in _HEADINGS.items()}
@@ -203,7 +202,7 @@ def _without_case(arms: Coded) -> tuple[Coded, list[str]]:
     return Coded(arms.labels, codes[arms.codes]), notes
 
 
-def _levels(table: Table, column: int, levels: dict[str, int]) -> NDArray[np.int64]:
+def _levels(table: OpenTable, column: int, levels: dict[str, int]) -> NDArray[np.int64]:
     """Return the level that each row's word stands for, or -1 where it is empty."""
     cells = table.text(column)
     labels, codes = cells.labels, cells.codes
@@ -218,7 +217,7 @@ def _levels(table: Table, column: int, levels: dict[str, int]) -> NDArray[np.int
 
 
 def _check_ratings(
-    table: Table, ratings: NDArray[np.float64], scale: Scale | None
+    table: OpenTable, ratings: NDArray[np.float64], scale: Scale | None
 ) -> tuple[Scale, list[str]]:
     """Return the scale and a note on it, or refuse a rating that is not on it."""
     given = ratings[~np.isnan(ratings)]

@@ -13,9 +13,8 @@ from offchart._base.words import counted
 from offchart._data.arguments import TableLike
 from offchart._data.inputs.tracks import read_tracks
 from offchart._engine.blocks import map_threads
-from offchart._sound.decode import UnusableAudioError
+from offchart._sound.files import UnusableAudioError, with_tags
 from offchart._sound.preview import write_preview
-from offchart._sound.tags import with_tags
 from offchart._study.assemble import Assembly, Sources, assemble, reachable_items
 from offchart._study.cards import Blanked, UnusableImageError, read_cards, write_card
 from offchart._study.catalog import Item

@@ -13,10 +13,15 @@ from offchart._base.errors import InputError, check_count, check_extra, option
 from offchart._base.files import PathLike
 from offchart._base.reading import Reading, for_export, for_network, for_side_table
 from offchart._data.arguments import LogLike, TableLike
-from offchart._data.inputs.api import read_interactions, read_items, read_network
-from offchart._data.inputs.named import NetworksLike, named_entries
+from offchart._data.inputs.api import (
+    NetworksLike,
+    named_entries,
+    read_interactions,
+    read_items,
+    read_network,
+)
 from offchart._data.neighbors import Neighbors
-from offchart._models.api import read_exports
+from offchart._models.api import read_recommenders
 from offchart._models.fitted import as_fitted
 from offchart._models.protocol import ModelLike, Scorer
 from offchart._study.answers import MOST_ARMS
@@ -142,7 +147,7 @@ def _read_lists(recs: ExportsLike | None, reading: Reading) -> Iterator[tuple[st
         if isinstance(source, Scorer):
             scorers = {name or as_fitted(source).name: source}
         else:
-            scorers = read_exports(source, name=name, reading=reading)
+            scorers = read_recommenders(source, name=name, reading=reading)
         for own_name, scorer in scorers.items():
             model = as_fitted(scorer)
             if model.export is None:

@@ -29,7 +29,7 @@ def study_demo(folder: PathLike) -> NewStudy:
         ('like-tempo', 'unlike-tempo')
     """
     check_extra("study", "av")
-    from offchart._sound.encode import write_audio
+    from offchart._sound.files import write_audio
     from offchart._sound.synthesis import RATE, synthesize
 
     check_new_folder(Path(folder))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from offchart._base.errors import InputError
-from offchart._base.source import Source
+from offchart._base.reading import Source
 from offchart._data.tables.output import Columns
 from offchart._data.tables.writing import extension, to_arrow, write_table
 from offchart._study.answers import Answers, read_answers

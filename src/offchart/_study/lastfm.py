@@ -7,7 +7,7 @@ from typing import Any
 
 from offchart._base.errors import InputError
 from offchart._base.lastfm import address_of, api_key, api_url, as_list, is_temporary, read_reply
-from offchart._base.progress import logger
+from offchart._base.notes import logger
 from offchart._base.web import RequestError, WebClient
 
 TOP = 20

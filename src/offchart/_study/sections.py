@@ -2,7 +2,7 @@
 
 import altair as alt
 
-from offchart._base.numerals import number
+from offchart._base.words import number
 from offchart._report.charts import chart_of, series_color
 from offchart._report.document import Column, Figure, Section, Table
 from offchart._report.intervals import Estimate, interval_chart

@@ -1,7 +1,6 @@
 """A study's verdict and tables."""
 
-from offchart._base.numerals import UNDEFINED, count, interval, number, percent, signed
-from offchart._base.words import counted
+from offchart._base.words import UNDEFINED, count, counted, interval, number, percent, signed
 from offchart._report.document import Brief, Column, Highlight, Summary, Table, Tone
 from offchart._study.result import (
     STUDY_NAMES,

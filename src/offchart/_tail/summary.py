@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from offchart._base.numerals import UNDEFINED, count, number, percent
-from offchart._base.words import counted
+from offchart._base.words import UNDEFINED, count, counted, number, percent
 from offchart._evaluate.long_tail import LongTail
 from offchart._report.document import Brief, Column, Summary, Table
 from offchart._report.style import PARTS

@@ -9,7 +9,7 @@ from offchart._report.document import Section, Summary
 from offchart._report.result import Result
 
 
-class Period(Record):
+class TrendPeriod(Record):
     """A stretch of the log, from its first interaction to its last."""
 
     start: datetime
@@ -67,7 +67,7 @@ class Trends(Result):
     """What `trends` returns. As a table, it is the rising items."""
 
     kind: Literal["trends"] = "trends"
-    periods: tuple[Period, ...]
+    periods: tuple[TrendPeriod, ...]
     rising_items: tuple[RisingItem, ...]
     trendsetters: tuple[Trendsetter, ...]
 

@@ -15,7 +15,7 @@ from scipy.special import betainc
 from offchart._data.interactions import Interactions, popularity, select
 from offchart._data.neighbors import links_of
 from offchart._models.similarity import cosine_neighbors
-from offchart._trends.result import Period, RisingItem
+from offchart._trends.result import RisingItem, TrendPeriod
 
 _FALSE_ALARM = 0.01  # The chance of reporting any riser in a log where time does not matter.
 _LEAST_GROWTH = 1.5  # In a large log, even a trivial rise is significant.
@@ -25,7 +25,7 @@ _SAMPLE = 1_000_000
 class Timeline(NamedTuple):
     """Each item's new users and in-degree in each period. Both have shape (periods, items)."""
 
-    periods: tuple[Period, ...]
+    periods: tuple[TrendPeriod, ...]
     users: NDArray[np.int64]
     in_degrees: NDArray[np.int64]
 
@@ -57,7 +57,7 @@ def timeline(
         targets = links_of(cosine_neighbors(part, k=k)).targets
         in_degrees[at, items] = np.bincount(targets, None, len(items))
         first, last = (_date(edge(times[within])) for edge in (np.min, np.max))
-        periods.append(Period(start=first, end=last, interactions=part.matrix.nnz))
+        periods.append(TrendPeriod(start=first, end=last, interactions=part.matrix.nnz))
     return Timeline(tuple(periods), users, in_degrees)
 
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 
-from offchart._base.numerals import count, number, percent
-from offchart._base.words import counted
+from offchart._base.words import count, counted, number, percent
 from offchart._report.document import Brief, Column, Summary, Table
-from offchart._trends.result import Period, Trends
+from offchart._trends.result import TrendPeriod, Trends
 
 _ROWS_SHOWN = 10
 _TERMS = {
@@ -44,7 +43,7 @@ def _brief(result: Trends) -> Brief:
     )
 
 
-def dates(period: Period) -> str:
+def dates(period: TrendPeriod) -> str:
     """Return "28 Feb 2013 to 1 Apr 2013", with the time of day for a period of under two days."""
     layout = "%b %Y" if (period.end - period.start).days >= 2 else "%b %Y, %H:%M"
     return " to ".join(f"{end.day} {end:{layout}}" for end in (period.start, period.end))

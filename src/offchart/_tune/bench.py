@@ -159,7 +159,7 @@ class Split(NamedTuple):
     learnt: dict[str, Fix]
 
 
-class Measured(NamedTuple):
+class MeasuredLists(NamedTuple):
     """The outcome of some lists, and each item's slots in each half of the users."""
 
     outcome: Outcome
@@ -221,14 +221,14 @@ class Bench:
         """Take lists that are in these ids: the ranker's, followed by new items."""
         self._positions = self.judge.positions_of(item_ids)
 
-    def measured(self, *lists: Lists, keep_lists: bool = False) -> Measured:
+    def measured(self, *lists: Lists, keep_lists: bool = False) -> MeasuredLists:
         """Return the outcome of the pool's lists, which may come as those of its two halves."""
         judged = self._judged(*lists)
         outcome = evaluate_lists(self.judge, self._positions, judged, keep_lists=keep_lists)
         listed = judged[self.places < len(self.pool.rows) // 2]
         places = self._positions[listed[listed >= 0], 0]
         slots = np.bincount(places[places >= 0], minlength=len(outcome.slots))
-        return Measured(outcome, [slots, outcome.slots - slots])
+        return MeasuredLists(outcome, [slots, outcome.slots - slots])
 
     def record(self, name: str, outcome: Outcome) -> Recommender:
         """Return every metric of an outcome."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from offchart._base.progress import track
+from offchart._base.notes import track
 from offchart._evaluate.budget import FEWEST_TO_SHOW_A_LOSS, FEWEST_USERS_WITH_HITS, BudgetMetric
 from offchart._evaluate.intervals.bootstrap import relative_interval
 from offchart._evaluate.outcome import Outcome
@@ -14,9 +14,9 @@ from offchart._fixes.rule import LiveRule, Rule
 from offchart._serve.fitting import Rules
 from offchart._serve.manifest import NO_FIX
 from offchart._tune.result import (
+    BudgetOffer,
     Cost,
     Mover,
-    Offer,
     Offers,
     Point,
     Segment,
@@ -219,11 +219,11 @@ def _segment(tuner: Tuner, decision: Decision, segment: SegmentUsers) -> Segment
     return Segment(**dict(cost), by=segment.by, too_small=too_small, over=over)
 
 
-def _offer(tuner: Tuner, max_loss: float, *, live: bool) -> Offer:
+def _offer(tuner: Tuner, max_loss: float, *, live: bool) -> BudgetOffer:
     decision = tuner.decision(live=live, max_loss=max_loss)
     trial, values = decision.chosen or tuner.unfixed, tuner.held_out(decision, tuner.budget.metric)
     change = relative_interval(tuner.before, values, seed=tuner.seed)
-    return Offer(
+    return BudgetOffer(
         max_loss=max_loss,
         fix=str(trial.fix) if decision.chosen else None,
         evenness=tuner.aim(tuner.fitted_on_all(trial)),

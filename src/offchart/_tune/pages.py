@@ -24,7 +24,7 @@ from offchart._ranking.pages import graph_of
 from offchart._ranking.quotas import Quotas
 from offchart._ranking.ranker import Ranker
 from offchart._serve.fitting import Rules
-from offchart._tune.bench import Bench, Lists, Measured, Pool, Split, days_ahead, pool_of
+from offchart._tune.bench import Bench, Lists, MeasuredLists, Pool, Split, days_ahead, pool_of
 
 
 class PageBench(Bench):
@@ -58,7 +58,7 @@ class PageBench(Bench):
         others = self._halves[::-1]
         return [Split(pool, self.pool, self._clicks(pool, x), self.pool, {}) for x in others]
 
-    def measured(self, *lists: Lists, keep_lists: bool = False) -> Measured:
+    def measured(self, *lists: Lists, keep_lists: bool = False) -> MeasuredLists:
         links = [self._links(each) for each in lists]
         first, second = (
             views.outcome(each) for views, each in zip(self._halves, links * 2, strict=False)
@@ -77,7 +77,7 @@ class PageBench(Bench):
             lists=first.lists,
             views=self._views.of_users,
         )
-        return Measured(outcome, [first.slots, second.slots])
+        return MeasuredLists(outcome, [first.slots, second.slots])
 
     def record(self, name: str, outcome: Outcome) -> Recommender:
         assert isinstance(outcome, PageOutcome)

@@ -90,7 +90,7 @@ class Unseen(Spread):
     ab_test_users: int | None
 
 
-class Offer(Record):
+class BudgetOffer(Record):
     """What one budget buys. With no fix that holds, `fix` is None and the rest is as before.
 
     Attributes:
@@ -108,10 +108,10 @@ class Offer(Record):
     high: float | None
 
 
-class Offers(Offer):
+class Offers(BudgetOffer):
     """What one budget buys in frozen serving, and in `live` serving."""
 
-    live: Offer
+    live: BudgetOffer
 
 
 class Tried(Record):

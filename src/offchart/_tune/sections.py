@@ -4,7 +4,7 @@ from typing import Any
 
 import altair as alt
 
-from offchart._base.numerals import number
+from offchart._base.words import number
 from offchart._launch.result import launch_sections
 from offchart._network.sections import before_and_after_section
 from offchart._report.charts import chart_of, part_bars, series_color

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from offchart._base.errors import InputError, option
 from offchart._base.notes import warning
-from offchart._base.reading import for_network
-from offchart._base.source import Source
+from offchart._base.reading import Source, for_network
 from offchart._data.arguments import TableLike
 from offchart._data.dataset import Data
 from offchart._data.inputs.api import read_network

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from offchart._base.numerals import change, count, number, percent
-from offchart._base.words import counted
+from offchart._base.words import change, count, counted, number, percent
 from offchart._evaluate.sizing import sizing_advice
 from offchart._network.summary import before_and_after_findings
 from offchart._report.document import Brief, Highlight, Summary

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from offchart._base.numerals import UNDEFINED, change, count, number
-from offchart._base.words import counted
+from offchart._base.words import UNDEFINED, change, count, counted, number
 from offchart._evaluate.metrics import METRICS
 from offchart._report.document import Column, Table
-from offchart._report.metrics import metric_table
-from offchart._tune.result import Cost, Mover, Offer, Segment, Tuning, Unseen
+from offchart._report.outcomes import metric_table
+from offchart._tune.result import BudgetOffer, Cost, Mover, Segment, Tuning, Unseen
 from offchart._tune.segments import HISTORY, TASTE
 
 _COMPARED = "precision", "ndcg", "evenness", "catalog_coverage", "covered_items", "correct_items"
@@ -173,7 +172,7 @@ def movers(title: str, items: Sequence[Mover]) -> Table:
     return Table(title, columns, rows)
 
 
-def _offer(offer: Offer) -> list[str]:
+def _offer(offer: BudgetOffer) -> list[str]:
     if offer.fix is None:
         return ["nothing fits", "", "", ""]
     figures = count(offer.unseen.covered_items), number(offer.unseen.evenness), change(offer.change)

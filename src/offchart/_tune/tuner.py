@@ -19,9 +19,8 @@ from offchart._data.inputs.groups import Grouping
 from offchart._data.interactions import has_values
 from offchart._evaluate.budget import Budget, BudgetMetric, folds_of, moments
 from offchart._evaluate.exposure import evenness
-from offchart._evaluate.groups import group_exposure
 from offchart._evaluate.metrics import METRICS
-from offchart._evaluate.outcome import Outcome
+from offchart._evaluate.outcome import Outcome, group_exposure
 from offchart._fixes.candidates import Values
 from offchart._fixes.prices import Prices
 from offchart._fixes.protocol import Evidence, Fix
@@ -30,7 +29,7 @@ from offchart._fixes.spec import FIXES
 from offchart._launch.slots import Slots
 from offchart._ranking.quotas import Quotas
 from offchart._serve.fitting import frozen_rule, live_rule
-from offchart._tune.bench import Bench, Lists, Measured, Split
+from offchart._tune.bench import Bench, Lists, MeasuredLists, Split
 from offchart._tune.search import FINER_STEPS, TENTHS, Family, Search, Trial
 from offchart._tune.segments import SegmentUsers
 
@@ -211,7 +210,7 @@ class Tuner:
         rules = (frozen_rule(fix, fitted_on, restricted) for fix in fixes)
         return served.lists([rule and rule.for_items(rows) for rule in rules], *self._shaping)
 
-    def _trial(self, family: Family | None, knob: float, measured: Measured) -> Trial:
+    def _trial(self, family: Family | None, knob: float, measured: MeasuredLists) -> Trial:
         outcome = measured.outcome
         halves = [replace(outcome, slots=x) for x in measured.halves if x.any()] or [outcome]
         values = {metric: _per_user(outcome, metric, self.value_cap) for metric in self.metrics}

@@ -1,10 +1,13 @@
 """Read logs, networks and item tables."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias
 
 from offchart._base.errors import InputError, check_count, option
-from offchart._base.reading import Reading, given_options, with_keywords
+from offchart._base.reading import Reading, for_network, given_options, with_keywords
+from offchart._base.words import free_name
 from offchart._data.arguments import ColumnName, LogLike, TableLike
 from offchart._data.inputs import items
 from offchart._data.inputs.columns import headings_in
@@ -15,7 +18,7 @@ from offchart._data.inputs.log import open_log, read_rows
 from offchart._data.inputs.log_columns import choose_columns
 from offchart._data.interactions import Interactions, has_values, hits_only
 from offchart._data.neighbors import Neighbors
-from offchart._data.tables.table import Table
+from offchart._data.tables.table import OpenTable
 
 _TEST_NAME = "the test log"
 _CHANGING_A_LOG = {"value_col", "time_col", "session_col", "price_col", "event_col", "events"}
@@ -126,7 +129,7 @@ def read_split(
     return train, hits_only(replace(held_out, source=source), train)
 
 
-def _lacking(table: Table, reading: Reading) -> set[str]:
+def _lacking(table: OpenTable, reading: Reading) -> set[str]:
     """Return the options about values, prices, events and times that a table has no column for."""
     named = {name: getattr(reading, name) for name in _OPTIONAL_COLUMNS}
     lacks = {name for name, at in named.items() if headings_in([at]) and table.named(at) is None}
@@ -145,7 +148,7 @@ def _lacking(table: Table, reading: Reading) -> set[str]:
     return lacks | {"min_value"} if "value_col" in lacks else lacks
 
 
-def _as_for(earlier: Reading, table: Table, reading: Reading) -> Reading:
+def _as_for(earlier: Reading, table: OpenTable, reading: Reading) -> Reading:
     """Return a test set's options, with those of a log that was read earlier where they fit."""
     inherited: dict[str, Any] = {
         name: column
@@ -213,3 +216,30 @@ def read_items(
         True
     """
     return items.read_items(source, with_keywords(reading, encoding=encoding))
+
+
+# One network, or several: by name, or in a list that may hold (name, network) pairs.
+NetworksLike: TypeAlias = (
+    TableLike | Mapping[str, TableLike] | Sequence[TableLike | tuple[str | None, TableLike]]
+)
+
+
+def named_entries(given: object) -> list[tuple[str | None, Any]]:
+    """Return names and values from a mapping, a list of values or of pairs, or a single value."""
+    if isinstance(given, Mapping):
+        return [(str(name), value) for name, value in given.items()]
+    if isinstance(given, list | tuple):
+        return [each if isinstance(each, tuple) else (None, each) for each in given]
+    return [] if given is None else [(None, given)]
+
+
+def read_networks(
+    networks: NetworksLike | None, reading: Reading | None = None
+) -> dict[str, Neighbors]:
+    """Read each network. One with no name is named after its file, and repeats are numbered."""
+    graphs: dict[str, Neighbors] = {}
+    for name, source in named_entries(networks):
+        graph = read_network(source, reading=for_network(reading))
+        file_name = Path(graph.source.name.removesuffix(".gz")).stem
+        graphs[free_name(name or file_name, graphs)] = graph
+    return graphs

@@ -15,7 +15,7 @@ from offchart._data.inputs.headings import HEADINGS, Role
 from offchart._data.tables.dialect import SEPARATORS
 from offchart._data.tables.formats import open_table
 from offchart._data.tables.output import Coded
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 
 Column = str | int | None
 
@@ -31,7 +31,7 @@ def read_table(
     name: str = "the table",
     headings: Iterable[str] = (),
     spaces: bool = True,
-) -> Table:
+) -> OpenTable:
     """Open a path, a folder, a pattern or a data frame.
 
     Args:
@@ -71,7 +71,7 @@ def is_frame_index(heading: str) -> bool:
 class ColumnRoles:
     """The columns taken so far. A flag wins over a heading, and a heading over a position."""
 
-    def __init__(self, table: Table, advice: str = "Name one with {option}.") -> None:
+    def __init__(self, table: OpenTable, advice: str = "Name one with {option}.") -> None:
         """Start with none. `advice` settles a doubt, and may name `{role}` or `{option}`."""
         self.table, self._advice = table, advice
         self.taken = dict(table.roles)
@@ -150,9 +150,6 @@ class ColumnRoles:
         ]
 
 
-Choice = ColumnRoles
-
-
 def sorted_ids(
     column: Coded, keep: NDArray[np.bool_] | None = None
 ) -> tuple[Ids, NDArray[np.int32]]:
@@ -173,7 +170,7 @@ def sorted_ids(
     return ids, codes
 
 
-def check_finite(table: Table, column: int, numbers: NDArray[Any]) -> None:
+def check_finite(table: OpenTable, column: int, numbers: NDArray[Any]) -> None:
     """Refuse a number that is infinite, or will be in float32."""
     limit = np.finfo(np.float32).max
     if np.fmax.reduce(numbers) > limit or np.fmin.reduce(numbers) < -limit:

@@ -10,8 +10,7 @@ from scipy.sparse import issparse
 
 from offchart._base.errors import InputError, check_choice, option
 from offchart._base.notes import remark, warning
-from offchart._base.reading import Reading
-from offchart._base.source import Source
+from offchart._base.reading import Reading, Source
 from offchart._base.words import counted
 from offchart._data.ids import Ids
 from offchart._data.inputs.columns import ColumnRoles, check_finite, read_table, sorted_ids
@@ -23,13 +22,13 @@ from offchart._data.inputs.timestamps import seems_unix_time, time_columns
 from offchart._data.interactions import Interactions, PopularityBy, popularity
 from offchart._data.mismatch import check_uncut
 from offchart._data.tables.output import Coded
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 
 _LEAST_DISTINCT = 0.98  # A table of counts may name a few items twice.
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
+class ItemCounts:
     """How popular each item is. A bare list has no ids."""
 
     ids: Ids | None
@@ -40,7 +39,7 @@ class Counts:
 
 def read_counts(
     source: Any, reading: Reading | None = None, *, by: PopularityBy | None = None
-) -> Counts:
+) -> ItemCounts:
     """Read counts. Those of a log are `by` users unless told."""
     check_choice("popularity_by", by or "users", ("users", "value"))
     settings = reading or Reading()
@@ -62,7 +61,7 @@ def read_counts(
             )
             source = replace(source, notes=(*source.notes, warning(doubt)))
     values = popularity(source, by or "users").astype(np.float64)
-    return Counts(source.item_ids, values, source.notes, source.source)
+    return ItemCounts(source.item_ids, values, source.notes, source.source)
 
 
 def _as_columns(source: Any) -> Any:
@@ -75,14 +74,14 @@ def _as_columns(source: Any) -> Any:
     return {"count": list(source)} if flat or isinstance(source, list | tuple | range) else source
 
 
-def _is_one_line(table: Table) -> bool:
+def _is_one_line(table: OpenTable) -> bool:
     """Whether a table is a list of counts that was written across and not down."""
     columns = range(len(table.names))
     across = not table.has_header and len(columns) > 2 and len(table.head(0)) == 1
     return across and all(table.kind(at) == "number" for at in columns)
 
 
-def _read_line(table: Table, min_value: float | None) -> Counts:
+def _read_line(table: OpenTable, min_value: float | None) -> ItemCounts:
     cells = [table.head(at)[0] for at in range(len(table.names))]
     counts = _read_table(
         read_table({"count": cells}, name=table.name), Reading(min_value=min_value)
@@ -91,7 +90,7 @@ def _read_line(table: Table, min_value: float | None) -> Counts:
     return replace(counts, notes=(note, *counts.notes[1:]), source=table.source)
 
 
-def _is_log(table: Table, flags: Reading) -> bool:
+def _is_log(table: OpenTable, flags: Reading) -> bool:
     """Whether rows are a user's and an item's. With no heading to say so, an id must recur."""
     choice = ColumnRoles(table)
     choice.need(2)
@@ -128,12 +127,12 @@ def _without_times(choice: ColumnRoles, flags: Reading) -> list[int]:
     return [at for at in free if at not in times]
 
 
-def _is_history(table: Table, columns: list[int]) -> bool:
+def _is_history(table: OpenTable, columns: list[int]) -> bool:
     """Whether dated rows are one person's plays, which name an artist, an album and a track."""
     return not table.has_header and len(columns) > 2 and {*map(table.kind, columns)} == {"text"}
 
 
-def _read_table(table: Table, flags: Reading) -> Counts:
+def _read_table(table: OpenTable, flags: Reading) -> ItemCounts:
     choice = ColumnRoles(table)
     choice.need(2)
     choice.give(item=flags.item_col, value=flags.value_col)
@@ -199,16 +198,16 @@ def _read_table(table: Table, flags: Reading) -> Counts:
             notes.append(remark("summed the counts of items that have several rows.", table.name))
         order = np.argsort(values)
         values = np.bincount(codes[order], values[order]).astype(np.float64)
-    return Counts(ids, values, (*choice.notes(), *notes, *cut), table.source)
+    return ItemCounts(ids, values, (*choice.notes(), *notes, *cut), table.source)
 
 
-def _is_no_count(table: Table, column: int) -> bool:
+def _is_no_count(table: OpenTable, column: int) -> bool:
     """Whether the numbers beside a play's time are an id or how long it lasted."""
     heading = plain_name(table.names[column])
     return is_fact(table, column) or bool(re.search("duration|length|^ms|ms$|seconds", heading))
 
 
-def _count_rows(choice: ColumnRoles) -> Counts:
+def _count_rows(choice: ColumnRoles) -> ItemCounts:
     """Count the rows of each item in one person's history, which has times and no users."""
     table = choice.table
     items = table.text(choice.taken["item"])
@@ -221,7 +220,7 @@ def _count_rows(choice: ColumnRoles) -> Counts:
         not keep.all()
     )
     notes = (*choice.notes(), *(remark(text, table.name) for text in texts))
-    return Counts(ids, np.bincount(codes).astype(np.float64), notes, table.source)
+    return ItemCounts(ids, np.bincount(codes).astype(np.float64), notes, table.source)
 
 
 def _ends_in_total(items: Coded, values: NDArray[np.float64], keep: NDArray[np.bool_]) -> bool:

@@ -16,7 +16,7 @@ from offchart._base.reading import Reading
 from offchart._data.arguments import LogLike
 from offchart._data.inputs.api import read_interactions
 from offchart._data.inputs.log import LogRows, open_log, read_rows
-from offchart._data.inputs.timestamps import spell_date as spell_date
+from offchart._data.inputs.timestamps import spell_date
 from offchart._data.interactions import Interactions, rows_of, times_of, traits_of
 from offchart._data.tables.numbers import CellError
 from offchart._data.tables.times import parse_times

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
 from offchart._base.notes import warning
-from offchart._base.source import Source
+from offchart._base.reading import Source
 from offchart._base.words import counted, sample
 from offchart._data.ids import Ids, match
 from offchart._data.inputs.tracks import Tracks

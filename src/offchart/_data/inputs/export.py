@@ -15,8 +15,7 @@ from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError, option
 from offchart._base.notes import remark, warning
-from offchart._base.reading import Reading
-from offchart._base.source import Source
+from offchart._base.reading import Reading, Source
 from offchart._base.words import counted, sample
 from offchart._data.ids import Ids, inverse
 from offchart._data.inputs.columns import ColumnRoles, headings_in, read_table
@@ -38,7 +37,7 @@ from offchart._data.inputs.shapes.rows import EXPORT, as_rows
 from offchart._data.sparse import csr, entry_places, entry_rows, row_pointers
 from offchart._data.stored_lists import StoredLists
 from offchart._data.tables.labels import spelled_alike
-from offchart._data.tables.table import Table
+from offchart._data.tables.table import OpenTable
 
 _COMPRESSED = re.compile(r"\.(gz|zst)$")
 _MANY_TIES = 0.05
@@ -158,7 +157,7 @@ def only_export(exports: list[Export]) -> Export:
     return exports[0]
 
 
-def _refuse_a_network(table: Table) -> None:
+def _refuse_a_network(table: OpenTable) -> None:
     """Refuse lists that belong to items: read as users, those would match the log's by chance."""
     names = table.names if table.has_header else []
     if any(map(USER.is_mentioned, names)) or USER.best_of(names) is not None:

@@ -27,7 +27,7 @@ from offchart._data.inputs.shapes.grids import TOTAL_ROWS
 from offchart._data.inputs.shapes.pairs import missing_items
 from offchart._data.mismatch import check_uncut
 from offchart._data.tables.labels import Labelled
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 
 ADVICE = (
     'Head the right one "{role}". An export has the columns user and item, and may have rank, '
@@ -122,7 +122,7 @@ def _is_grouped(owners: NDArray[Any]) -> bool:
     return bool(np.bincount(firsts[run_starts(firsts)]).max(initial=0) <= 1)
 
 
-def _ids(table: Table, column: int, noun: str) -> Labelled:
+def _ids(table: OpenTable, column: int, noun: str) -> Labelled:
     """Return a column of users or items, by the same rules as a log's on which ids are none."""
     ids = table.labelled(column)
     missing = table.reading.missing if noun == "user" else missing_items(table.reading)

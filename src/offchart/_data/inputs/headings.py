@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from offchart._data.tables.layout import words_of
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 
 _FACT = re.compile("(id|no|code|key|rank|year|price|index|^(user|customer)?age)$")
 # The endings of one word, best first: `artist_id` wins over `artist`, and that over `artist_name`.
@@ -48,7 +48,7 @@ class Role:
             for place, ending in enumerate(self.endings)
         }
 
-    def candidates(self, table: Table, columns: list[int]) -> list[int]:
+    def candidates(self, table: OpenTable, columns: list[int]) -> list[int]:
         """Return those of the columns whose headings fit this role best."""
         # A query may put its table before every heading, as in `plays.user_id`.
         qualified = all("." in name for name in table.names)
@@ -186,6 +186,6 @@ HEADINGS |= {"items", "itemids", "recs", "recommendations", "recommendeditems", 
 HEADINGS |= {"neighbors", "neighbours", "similaritems", "targets", "predictions", "timestamps"}
 
 
-def is_fact(table: Table, column: int) -> bool:
+def is_fact(table: OpenTable, column: int) -> bool:
     """Whether a heading shows that its numbers are ids or facts, and not how much a user liked."""
     return bool(_FACT.search(plain_name(table.names[column])))

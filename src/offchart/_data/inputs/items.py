@@ -1,8 +1,5 @@
 """Tables that say more about items, or about users: names, artists, genres."""
 
-# The functions here are the declared way into the private members of the class here.
-# ruff: noqa: SLF001
-
 import json
 import re
 from pathlib import Path
@@ -14,14 +11,13 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import option
 from offchart._base.notes import remark, warning
-from offchart._base.reading import Reading, with_keywords
-from offchart._base.source import Source
+from offchart._base.reading import Reading, Source, with_keywords
 from offchart._base.words import counted
 from offchart._data.ids import Ids, match
 from offchart._data.inputs.columns import ColumnRoles, is_heading, read_table
 from offchart._data.inputs.headings import ITEM, KEY, NAME, RANK, USER
 from offchart._data.mismatch import check_uncut
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 
 _EXACT = "item", "itemid"
 _LEAST_DISTINCT = 0.9
@@ -41,7 +37,7 @@ class ItemTable:
         source: Where the table came from.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: OpenTable) -> None:
         self._table = table
         self._key_by(id_column(table, ColumnRoles(table, "").free))
         self._settled = plain_name(table.names[self._key]) in _EXACT
@@ -124,6 +120,18 @@ class ItemTable:
             self._columns[column] = np.array([*cells[self._rows], None], object)
         return list(self._columns[column][positions])
 
+    def _cells_in_all_rows(
+        self, column: str | int, ids: Ids
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32], list[str]]:
+        at = self._table.find(column, option("by"))
+        self._choose_id_column(ids)
+        found, _ = match(self._ids, ids, noun="id", names=(self._table.name, "the log"))
+        owners = np.full(len(self._ids) + 1, -1, np.int32)
+        owners[found[found >= 0]] = np.flatnonzero(found >= 0)
+        labels, cells = _texts_or_lists(self._table, at)
+        rows = (owners[self._codes] >= 0) & (cells >= 0)
+        return owners[self._codes[rows]], cells[rows], labels
+
 
 def read_items(source: Any, reading: Reading | None = None) -> ItemTable:
     """Read a table of ids with their names and other columns. One that is read passes through."""
@@ -134,7 +142,7 @@ def read_items(source: Any, reading: Reading | None = None) -> ItemTable:
 
 def ids_in(table: ItemTable) -> Ids:
     """Return all the ids of a table."""
-    return table._ids
+    return table._ids  # noqa: SLF001
 
 
 def cells_for(
@@ -146,17 +154,10 @@ def cells_for(
         For each such cell, its id's position in `ids` and its own among the column's distinct
         cells; and those cells.
     """
-    at = table._table.find(column, option("by"))
-    table._choose_id_column(ids)
-    found, _ = match(table._ids, ids, noun="id", names=(table._table.name, "the log"))
-    owners = np.full(len(table._ids) + 1, -1, np.int32)
-    owners[found[found >= 0]] = np.flatnonzero(found >= 0)
-    labels, cells = _texts_or_lists(table._table, at)
-    rows = (owners[table._codes] >= 0) & (cells >= 0)
-    return owners[table._codes[rows]], cells[rows], labels
+    return table._cells_in_all_rows(column, ids)  # noqa: SLF001
 
 
-def _texts_or_lists(table: Table, column: int) -> tuple[list[str], NDArray[np.int32]]:
+def _texts_or_lists(table: OpenTable, column: int) -> tuple[list[str], NDArray[np.int32]]:
     """Return a column's distinct cells and each row's code. A stored list is printed as JSON."""
     if not pa.types.is_nested(table.first_cells(column).type):
         labels, codes, _ = table.text(column, any_length=True)
@@ -196,7 +197,7 @@ def read_id_list(source: Any, reading: Reading | None = None) -> list[str]:
     return list(dict.fromkeys(filter(None, cells)))
 
 
-def id_column(table: Table, columns: list[int]) -> int:
+def id_column(table: OpenTable, columns: list[int]) -> int:
     """Return the column headed `item` or `id`, else the first that names an item or a user."""
     exact = [at for at in columns if plain_name(table.names[at]) in _EXACT]
     keys = KEY.candidates(table, columns)

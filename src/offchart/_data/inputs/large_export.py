@@ -30,7 +30,7 @@ from offchart._data.inputs.export_lists import (
 from offchart._data.stored_lists import StoredLists
 from offchart._data.tables.labels import without_point
 from offchart._data.tables.stretches import Stretches
-from offchart._data.tables.table import Table
+from offchart._data.tables.table import OpenTable
 from offchart._engine.blocks import map_blocks
 
 _NO_IDS = pa.array([], pa.string())
@@ -136,7 +136,11 @@ def _agreed(roles: ColumnRoles, found: list[dict[str, int]]) -> dict[str, int]:
 
 
 def _read_stretch(
-    taken: dict[str, int], usable: list[int], folder: Path, must_be_grouped: bool, stretch: Table
+    taken: dict[str, int],
+    usable: list[int],
+    folder: Path,
+    must_be_grouped: bool,
+    stretch: OpenTable,
 ) -> tuple[list[ListBatch], dict[str, int], list[str]]:
     """Save a stretch's lists. Return the rest of its batches, its columns' roles, and its notes."""
     roles = ColumnRoles(stretch, ADVICE)

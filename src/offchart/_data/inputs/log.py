@@ -9,8 +9,7 @@ from scipy.sparse import coo_array, issparse
 
 from offchart._base.errors import InputError, option
 from offchart._base.notes import remark, text_of, warning
-from offchart._base.reading import Reading
-from offchart._base.source import Source
+from offchart._base.reading import Reading, Source
 from offchart._base.words import counted
 from offchart._data.ids import Ids
 from offchart._data.inputs.columns import ColumnRoles, headings_in, read_table, sorted_ids
@@ -25,19 +24,19 @@ from offchart._data.inputs.timestamps import read_times
 from offchart._data.interactions import Interactions, Origin, PairRows, Traits, activity, select
 from offchart._data.mismatch import check_uncut, twin_notes
 from offchart._data.tables.output import Coded
-from offchart._data.tables.table import Table
+from offchart._data.tables.table import OpenTable
 
 # With no repeats, a dated log's rows add only their order among equal times, which matters in a
 # test set. A log with more rows than this is spared their memory.
 _MOST_ROWS_KEPT = 10_000_000
 
 
-def open_log(source: Any, reading: Reading, name: str = "the log") -> Table:
+def open_log(source: Any, reading: Reading, name: str = "the log") -> OpenTable:
     """Open a log of any shape, as a table with a row for each interaction."""
     return as_rows(open_source(source, reading, name), reading, LOG)
 
 
-def open_source(source: Any, reading: Reading, name: str) -> Table:
+def open_source(source: Any, reading: Reading, name: str) -> OpenTable:
     """Open a source, or a SciPy matrix, whose row and column numbers become the ids."""
     gaps = 0
     if issparse(source) and source.ndim == 2:
@@ -131,7 +130,7 @@ class LogRows:
         return replace(log, notes=tuple(notes))
 
 
-def read_rows(table: Table, reading: Reading, *, is_test: bool = False) -> LogRows:
+def read_rows(table: OpenTable, reading: Reading, *, is_test: bool = False) -> LogRows:
     """Read the rows that have a user and an item, and that the options do not leave out."""
     roles, notes, why_no_times = choose_columns(table, reading)
     value, time = roles.taken.get("value"), roles.taken.get("time")

@@ -9,7 +9,7 @@ from offchart._data.inputs.columns import ColumnRoles
 from offchart._data.inputs.counting import are_events
 from offchart._data.inputs.headings import CLICK, EVENT, ITEM, RATING, TIME, USER, VALUE, is_fact
 from offchart._data.inputs.timestamps import is_unix_time, seems_unix_time, time_columns
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 
 _KINDS = 40
 _KIND = re.compile(r"type|kind|event|action|verb|signal|status", re.IGNORECASE)
@@ -17,7 +17,7 @@ _KIND = re.compile(r"type|kind|event|action|verb|signal|status", re.IGNORECASE)
 _OF_A_LIFE = re.compile(r"releas|publi|launch|birth|dob|sign.?up|regist|join|expir", re.IGNORECASE)
 
 
-def is_trec(table: Table, width: int) -> bool:
+def is_trec(table: OpenTable, width: int) -> bool:
     """Whether a table is TREC's judgements or run, whose second column is a fixed filler."""
     fits = not table.has_header and len(table.names) == width
     fillers = set(table.head(1)) if fits else set()
@@ -31,7 +31,7 @@ def is_trec(table: Table, width: int) -> bool:
     return not is_unix_time(table.head(3)) and len(table.text(1).labels) == 1
 
 
-def choose_columns(table: Table, flags: Reading) -> tuple[ColumnRoles, list[str], str]:
+def choose_columns(table: OpenTable, flags: Reading) -> tuple[ColumnRoles, list[str], str]:
     """Return the columns of a log, notes on those in doubt, and why it has no times if it might."""
     choice = ColumnRoles(table)
     notes: list[str] = []
@@ -142,7 +142,7 @@ def _take_ids_by_position(choice: ColumnRoles, spare: set[int]) -> None:
             choice.taken |= {"user": item, "item": user}
 
 
-def _numbers_the_rows(table: Table) -> bool:
+def _numbers_the_rows(table: OpenTable) -> bool:
     """Whether the first column is an index that was saved, read back and saved again."""
     if len(table.names) < 3 or plain_name(table.names[0]) not in ("index", "x", "level0"):
         return False

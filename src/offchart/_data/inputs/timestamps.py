@@ -9,7 +9,7 @@ from offchart._base.errors import InputError, option
 from offchart._base.notes import warning
 from offchart._base.words import counted
 from offchart._data.inputs.headings import HEADINGS, TIME, is_fact
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 
 _YEAR = 365 * 86_400
 _UNIX_1971, _UNIX_1990, _UNIX_2090 = _YEAR, 6.3e8, 120 * _YEAR
@@ -26,12 +26,12 @@ def is_unix_time(cells: list[str]) -> bool:
     return len(large) > 0.9 * len(whole)
 
 
-def time_columns(table: Table, columns: list[int]) -> list[int]:
+def time_columns(table: OpenTable, columns: list[int]) -> list[int]:
     """Return those of the columns that are headed as times, or hold dates."""
     return [at for at in columns if TIME.candidates(table, [at]) or table.kind(at) == "date"]
 
 
-def seems_unix_time(table: Table, column: int) -> bool:
+def seems_unix_time(table: OpenTable, column: int) -> bool:
     """Whether a column with no telling heading holds recent Unix times, as a few ids also do."""
     cells = [cell for cell in table.head(column) if cell]
     headed = plain_name(table.names[column]) in HEADINGS or is_fact(table, column)
@@ -39,7 +39,7 @@ def seems_unix_time(table: Table, column: int) -> bool:
 
 
 def read_times(
-    table: Table, column: int, keep: NDArray[np.bool_]
+    table: OpenTable, column: int, keep: NDArray[np.bool_]
 ) -> tuple[NDArray[np.float64], list[str]]:
     """Return each row's Unix seconds, and notes.
 

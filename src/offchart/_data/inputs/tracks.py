@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
 from offchart._base.notes import warning
-from offchart._base.source import Source
+from offchart._base.reading import Source
 from offchart._base.words import counted
 from offchart._data.ids import Ids
 from offchart._data.inputs.columns import read_table

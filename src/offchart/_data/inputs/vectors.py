@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
-from offchart._base.source import Source
+from offchart._base.reading import Source
 from offchart._data.inputs.columns import is_frame_index, read_table
 from offchart._data.inputs.headings import HEADINGS, ITEM, USER
 from offchart._data.inputs.tracks import ARTIST_WORDS, TITLE_WORDS, TRACK_WORDS
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 
 _LIST_WORDS = ("embedding", "embeddings", "vector", "features")
 _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?|-?\d\.\d+e[-+]?\d+", re.IGNORECASE)
@@ -64,7 +64,7 @@ def _numbers_the_columns(row: list[str]) -> bool:
     return counts and row[-2:] == numbers[-2:] and (named or len(numbers) > 3)
 
 
-def _id_column(table: Table, lists: int | None) -> int | None:
+def _id_column(table: OpenTable, lists: int | None) -> int | None:
     """Return the column named as an id, or else the first, unless that holds a dimension."""
     if (named := table.named(*TRACK_WORDS)) is not None:
         return named
@@ -82,7 +82,7 @@ def _id_column(table: Table, lists: int | None) -> int | None:
     return next(iter(headed or texts or first), None)
 
 
-def _has_fractions(table: Table, column: int) -> bool:
+def _has_fractions(table: OpenTable, column: int) -> bool:
     return any(_FRACTION.fullmatch(cell[:100]) for cell in table.head(column))
 
 
@@ -90,7 +90,7 @@ def _is_index(heading: str) -> bool:
     return heading == "index" or is_frame_index(heading)
 
 
-def _is_dimension(table: Table, column: int) -> bool:
+def _is_dimension(table: OpenTable, column: int) -> bool:
     """Whether a column holds numbers that are neither row numbers nor ids, such as an album's."""
     heading = plain_name(table.names[column])
     is_id = heading.endswith("id") and (heading in ITEM.headings or heading in USER.headings)
@@ -105,7 +105,7 @@ def _list_column(first_cells: list[list[Any]]) -> int | None:
     return None
 
 
-def _from_columns(table: Table, taken: set[int | None]) -> tuple[NDArray[Any], list[str]]:
+def _from_columns(table: OpenTable, taken: set[int | None]) -> tuple[NDArray[Any], list[str]]:
     others = [at for at in range(len(table.names)) if at not in taken]
     columns = [at for at in others if _is_dimension(table, at)]
     if len(columns) < 2:
@@ -119,7 +119,7 @@ def _from_columns(table: Table, taken: set[int | None]) -> tuple[NDArray[Any], l
     return vectors, [f"{table.name}: ignored {table.headings(ignored)}."] if ignored else []
 
 
-def _from_lists(table: Table, column: int) -> NDArray[np.float32]:
+def _from_lists(table: OpenTable, column: int) -> NDArray[np.float32]:
     """Return a column of lists as a matrix, with NaN in the row of a missing list."""
     where = f"{table.name}: {table.heading(column)}"
     try:

@@ -17,7 +17,7 @@ from offchart._data.tables.layout import IsHeading
 from offchart._data.tables.output import Tabular, table_of
 from offchart._data.tables.part import Loaded, Part
 from offchart._data.tables.partitions import with_partitions
-from offchart._data.tables.table import Table
+from offchart._data.tables.table import OpenTable
 from offchart._data.tables.writing import to_arrow
 
 _JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[\[{]|\]\s*$))')
@@ -110,15 +110,15 @@ def open_table(
     is_heading: IsHeading,
     separators: Sequence[str],
     reading: Reading,
-) -> Table:
+) -> OpenTable:
     """Open a path, a folder, a pattern or a data frame, which messages call `name`.
 
     Args:
         separators: Those that delimited text may have.
     """
     if not isinstance(source, str | os.PathLike):
-        return Table(name, [open_frame(source, name)], [], reading)
+        return OpenTable(name, [open_frame(source, name)], [], reading)
     files = find_files(source, reading)
     parts = [open_file(file, is_heading, separators) for file in files]
     parts = with_partitions(parts, [file.partition for file in files], is_heading)
-    return Table(os.fspath(source), parts, files, reading)
+    return OpenTable(os.fspath(source), parts, files, reading)

@@ -1,8 +1,5 @@
 """A table that the product hands out: its columns, and how to write or convert them."""
 
-# The functions here are the declared way into the private members of the classes here.
-# ruff: noqa: SLF001
-
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -83,4 +80,4 @@ class Tabular(ABC):
 
 def table_of(source: Tabular) -> Columns:
     """Return the columns that `write` would write, with no copy."""
-    return source._columns()
+    return source._columns()  # noqa: SLF001

@@ -20,11 +20,11 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
 from offchart._base.files import scratch_file
-from offchart._base.progress import track
+from offchart._base.notes import track
 from offchart._data.tables.labels import as_text, without_point
 from offchart._data.tables.output import Coded
 from offchart._data.tables.part import Batch, Loaded, Part
-from offchart._data.tables.table import Table
+from offchart._data.tables.table import OpenTable
 from offchart._engine.blocks import map_blocks, stream
 
 T = TypeVar("T")
@@ -50,10 +50,10 @@ _SORT = """
 _DISTINCT_TEXTS = pa.dictionary(pa.int32(), pa.string())
 
 
-class _Stretch(Table):
+class _Stretch(OpenTable):
     """Some rows as a table. Its headings, first cells and messages are those of the whole."""
 
-    def __init__(self, whole: Table, cells: pa.Table) -> None:
+    def __init__(self, whole: OpenTable, cells: pa.Table) -> None:
         held = dict(zip(cells.column_names, cells.columns, strict=True))
         columns = [held.get(str(at), pa.nulls(len(cells))) for at in range(len(whole.names))]
         part = Loaded(whole.name, pa.table(columns, whole.names))
@@ -86,10 +86,10 @@ class Stretches(Generic[T]):
         folder: A scratch folder, in which the task may write too.
     """
 
-    table: Table
+    table: OpenTable
     columns: Sequence[int]
     key: int
-    task: Callable[[Table], T]
+    task: Callable[[OpenTable], T]
     folder: Path
 
     def as_stored(self) -> Generator[T, None, None]:

@@ -19,10 +19,8 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
 from offchart._base.memory import check_memory
-from offchart._base.notes import remark
-from offchart._base.progress import track
-from offchart._base.reading import Reading
-from offchart._base.source import Source
+from offchart._base.notes import remark, track
+from offchart._base.reading import Reading, Source
 from offchart._base.words import sample
 from offchart._data.tables.files import BLOCK_BYTES, File, fingerprint
 from offchart._data.tables.labels import (
@@ -52,7 +50,7 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", _FIELD_TYPE.sub("", name.strip()).casefold())
 
 
-class Table:
+class OpenTable:
     """An open table. Columns are numbered from 0, and all that are read line up by row.
 
     Attributes:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from offchart._base.errors import InputError
 from offchart._base.notes import remark
 from offchart._data.tables.part import BATCH_ROWS, Batch, Part
-from offchart._data.tables.table import Table
+from offchart._data.tables.table import OpenTable
 
 # The cells of some rows, by column.
 Cells = dict[int, pa.Array]
@@ -25,14 +25,14 @@ _ROWS_AT_ONCE = 4096
 
 
 def unfolded(
-    table: Table,
+    table: OpenTable,
     header: list[str],
     origins: Sequence[Sequence[int]] | None,
     unfold: Unfold,
     *,
     roles: dict[str, int],
     note: str,
-) -> Table:
+) -> OpenTable:
     """Return the table of the rows that `unfold` makes, a few at a time.
 
     Args:
@@ -41,7 +41,9 @@ def unfolded(
         roles: The new columns whose use the shape settles.
         note: What the shape is, in words.
     """
-    new = Table(table.name, [_Unfolded(table, header, origins, unfold)], table.files, table.reading)
+    new = OpenTable(
+        table.name, [_Unfolded(table, header, origins, unfold)], table.files, table.reading
+    )
     new.roles, new.notes = roles, [remark(note, table.name)]
     return new
 
@@ -49,7 +51,7 @@ def unfolded(
 class _Unfolded(Part):
     def __init__(
         self,
-        table: Table,
+        table: OpenTable,
         header: list[str],
         origins: Sequence[Sequence[int]] | None,
         unfold: Unfold,

@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from offchart._base.errors import InputError, option
-from offchart._base.progress import logger
+from offchart._base.notes import logger
 from offchart._study.database import open_database
 from offchart._study.favorites import Favorites
 from offchart._study.folder import DEFAULT_URL, INVITATIONS, check_media, read_study, read_token

@@ -20,7 +20,7 @@ from offchart._data.tables.nested import (
     parse_cell,
     split_cell,
 )
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 
 Decoder = Callable[[pa.Array], pa.Array]
 
@@ -31,7 +31,7 @@ _TITLE = re.compile(r"[A-Z][a-z]+ ")
 _PLURAL = re.compile(r"(s|list|sequence|seq|history|basket)$")
 
 
-def decoders(table: Table) -> dict[int, Decoder]:
+def decoders(table: OpenTable) -> dict[int, Decoder]:
     """Return what makes Arrow's lists and records of each column that has them, or has brackets."""
     found: dict[int, Decoder] = {}
     for column, name in enumerate(table.names):
@@ -53,7 +53,7 @@ def decoders(table: Table) -> dict[int, Decoder]:
     return found
 
 
-def marked_decoders(table: Table, pair: PairRoles, *, told: bool) -> dict[int, Decoder]:
+def marked_decoders(table: OpenTable, pair: PairRoles, *, told: bool) -> dict[int, Decoder]:
     """Return the decoders of lists with no brackets, such as `a b c`, and of those beside them.
 
     Args:
@@ -68,7 +68,7 @@ def marked_decoders(table: Table, pair: PairRoles, *, told: bool) -> dict[int, D
     return {at: _decoder(table.head(at), split) for at in (column, *beside)}
 
 
-def _marked_column(table: Table, pair: PairRoles, *, told: bool) -> tuple[int, str] | None:
+def _marked_column(table: OpenTable, pair: PairRoles, *, told: bool) -> tuple[int, str] | None:
     """Return the column of members and what divides its entries, if its cells are lists."""
     owner = pair.find_owner(table.names) or 0
     others = [at for at in range(len(table.names)) if at != owner]

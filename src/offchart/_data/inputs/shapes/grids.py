@@ -12,7 +12,7 @@ from offchart._base.notes import remark
 from offchart._data.inputs.headings import TOTALS
 from offchart._data.inputs.shapes.pairs import NETWORK, PairRoles, empty_texts
 from offchart._data.tables.labels import take, trimmed_text, without_point
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 from offchart._data.tables.unfolded import Cells, NewRows, unfolded
 
 _NO_INTERACTION = r"(?i)^([-+]?0*([.,]0*)?(e[-+]?\d+)?|nan|na|false)$"
@@ -22,12 +22,12 @@ TOTAL_ROWS = ("total", "totals", "grand total")
 
 
 def unfold_wide(
-    table: Table,
+    table: OpenTable,
     pair: PairRoles,
     outer: Sequence[int],
     members: Sequence[int],
     measures: Sequence[int] = (),
-) -> Table:
+) -> OpenTable:
     """Make rows of a column for each rank.
 
     Args:
@@ -57,7 +57,7 @@ def unfold_wide(
     return unfolded(table, header, origins, unfold, roles=roles, note=note)
 
 
-def unfold_lines(table: Table, pair: PairRoles) -> Table:
+def unfold_lines(table: OpenTable, pair: PairRoles) -> OpenTable:
     """Make rows of lines of any length, each an owner and then its members."""
     padding = _padding(table, pair, min(1, len(table.names) - 1))
 
@@ -80,8 +80,8 @@ def unfold_lines(table: Table, pair: PairRoles) -> Table:
 
 
 def unfold_matrix(
-    table: Table, pair: PairRoles, owner: int | None, members: Sequence[int]
-) -> Table:
+    table: OpenTable, pair: PairRoles, owner: int | None, members: Sequence[int]
+) -> OpenTable:
     """Make rows of a column for each member. Rows or columns with no ids count from 0."""
     totals = [*TOTAL_ROWS]
     if _ends_in_totals(table, members):
@@ -110,7 +110,7 @@ def unfold_matrix(
     )
 
 
-def _ends_in_totals(table: Table, members: Sequence[int]) -> bool:
+def _ends_in_totals(table: OpenTable, members: Sequence[int]) -> bool:
     """Whether the last column of a matrix is named as a total, and is empty only in empty rows."""
     if plain_name(table.names[members[-1]]) not in TOTALS:
         return False
@@ -118,7 +118,7 @@ def _ends_in_totals(table: Table, members: Sequence[int]) -> bool:
     return bool(np.array_equal(np.any(others, axis=0), last))
 
 
-def _rows_of_totals(table: Table, owners: pa.Array, names: Sequence[str]) -> NDArray[np.bool_]:
+def _rows_of_totals(table: OpenTable, owners: pa.Array, names: Sequence[str]) -> NDArray[np.bool_]:
     """Return the rows whose owner has one of some names in any letter case, and note them."""
     owners = trimmed_text(owners)
     found = pc.is_in(pc.utf8_lower(owners), pa.array(names))
@@ -135,7 +135,7 @@ def _by_row(columns: list[pa.Array]) -> pa.Array:
     return pa.concat_arrays(columns).take(order)
 
 
-def _padding(table: Table, pair: PairRoles, column: int) -> pa.Array:
+def _padding(table: OpenTable, pair: PairRoles, column: int) -> pa.Array:
     """Return what fills a short list up. The readers of exports and networks count their -1s."""
     return pa.array([*empty_texts(table, column), *([] if pair.measure else _PADDING)], pa.string())
 

@@ -17,7 +17,7 @@ from offchart._data.inputs.shapes.pairs import PairRoles, could_own, is_recommen
 from offchart._data.tables.labels import as_text, take
 from offchart._data.tables.layout import main_kind
 from offchart._data.tables.nested import is_list
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 from offchart._data.tables.unfolded import Cells, NewRows, unfolded
 
 _MEASURES = (SCORE, SIMILARITY, VALUE, DISTANCE, TIME)
@@ -43,7 +43,9 @@ class NestedField(NamedTuple):
 FieldsOf = Callable[[Cells], list[NestedField]]
 
 
-def unfold_lists(table: Table, pair: PairRoles, decoders: dict[int, Decoder]) -> Table | None:
+def unfold_lists(
+    table: OpenTable, pair: PairRoles, decoders: dict[int, Decoder]
+) -> OpenTable | None:
     """Make rows of a table's lists. Return None if its plain columns hold the pairs."""
     plain = [name for at, name in enumerate(table.names) if at not in decoders]
     wanted = pair.measure and any(is_recommended(table.names[at]) for at in decoders)
@@ -98,7 +100,7 @@ def unfold_lists(table: Table, pair: PairRoles, decoders: dict[int, Decoder]) ->
     return unfolded(table, _distinct(header), origins, unfold, roles=roles, note=note)
 
 
-def _first(table: Table, column: int, fields_of: FieldsOf) -> list[NestedField]:
+def _first(table: OpenTable, column: int, fields_of: FieldsOf) -> list[NestedField]:
     """Return the fields of a column's first cells. A bad cell is reported if it is read."""
     cells = table.first_cells(column)
     for rows in (len(cells), 1, 0):
@@ -114,7 +116,7 @@ def _has_pairs(names: list[str], pair: PairRoles) -> bool:
     return owner is not None and member is not None and owner != member
 
 
-def _unfold_records(table: Table, fields: list[NestedField], fields_of: FieldsOf) -> Table:
+def _unfold_records(table: OpenTable, fields: list[NestedField], fields_of: FieldsOf) -> OpenTable:
     """Make a column of each field, where no list is needed."""
 
     def unfold(cells: Cells, first: int) -> NewRows:
@@ -129,7 +131,7 @@ def _unfold_records(table: Table, fields: list[NestedField], fields_of: FieldsOf
     return unfolded(table, header, origins, unfold, roles={}, note=note)
 
 
-def _main_list(table: Table, lists: list[NestedField], pair: PairRoles) -> NestedField:
+def _main_list(table: OpenTable, lists: list[NestedField], pair: PairRoles) -> NestedField:
     """Return the list that holds the members."""
 
     def fit(field: NestedField) -> tuple[bool, ...]:
@@ -150,7 +152,7 @@ def _main_list(table: Table, lists: list[NestedField], pair: PairRoles) -> Neste
 
 
 def _owner(
-    table: Table, outer: list[NestedField], main: NestedField, pair: PairRoles
+    table: OpenTable, outer: list[NestedField], main: NestedField, pair: PairRoles
 ) -> NestedField:
     """Return the field that says whose each list is."""
     names = [each.heading for each in outer]

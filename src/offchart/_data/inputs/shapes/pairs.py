@@ -20,7 +20,7 @@ from offchart._data.inputs.headings import (
     Role,
 )
 from offchart._data.tables.layout import main_kind
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 
 _RECOMMENDED = re.compile(r"rec(?!ord|ent|ipe)|predict|suggest|similar(?!it)|neighbo|related|^top")
 _NO_NUMBER = ("NA", "<NA>", "N/A", "#N/A", "nan", "NaN", "None", "null", "NULL")
@@ -55,7 +55,7 @@ class PairRoles:
         """The role of the member: "item" or "target"."""
         return self.members[0].name
 
-    def given(self, table: Table, reading: Reading) -> "PairRoles":
+    def given(self, table: OpenTable, reading: Reading) -> "PairRoles":
         """Return these roles with the columns that the user named."""
 
         def heading(column: Column) -> str | None:
@@ -93,7 +93,7 @@ def missing_items(reading: Reading) -> tuple[str, ...] | None:
     return tuple(each for each in given if not each.removesuffix(".0").isdecimal()) or None
 
 
-def empty_texts(table: Table, column: int) -> list[str]:
+def empty_texts(table: OpenTable, column: int) -> list[str]:
     """Return what fills a short list: the user's own words, and R's or Python's among numbers."""
     missing = missing_items(table.reading)
     ids = [cell for cell in table.head(column) if cell and cell not in _NO_NUMBER]
@@ -111,7 +111,7 @@ def is_recommended(name: str) -> bool:
     return bool(_RECOMMENDED.search(plain_name(name)))
 
 
-def has_one_row_each(table: Table, column: int) -> bool:
+def has_one_row_each(table: OpenTable, column: int) -> bool:
     """Whether no id comes twice in a column. The whole of it is read only if its start allows."""
     first = [cell for cell in table.head(column) if cell]
     if len(set(first)) < len(first):

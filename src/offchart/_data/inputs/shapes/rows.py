@@ -24,7 +24,7 @@ from offchart._data.inputs.shapes.pairs import (
 )
 from offchart._data.inputs.timestamps import is_unix_time
 from offchart._data.tables.layout import is_numbered, kind
-from offchart._data.tables.table import Table, plain_name
+from offchart._data.tables.table import OpenTable, plain_name
 
 __all__ = ["EXPORT", "LOG", "NETWORK", "as_rows"]
 
@@ -38,14 +38,14 @@ _FEW_ROWS = 20
 _MANY_COLUMNS = 12
 
 
-def as_rows(table: Table, reading: Reading, pair: PairRoles) -> Table:
+def as_rows(table: OpenTable, reading: Reading, pair: PairRoles) -> OpenTable:
     """Return a table as it is if it has a row for each pair, and otherwise unfolded into one."""
     if reading.layout == "rows":
         return table
     return _unfolded(table, pair.given(table, reading), reading.layout) or table
 
 
-def _unfolded(table: Table, pair: PairRoles, layout: Layout | None) -> Table | None:
+def _unfolded(table: OpenTable, pair: PairRoles, layout: Layout | None) -> OpenTable | None:
     found = decoders(table)
     if layout in (None, "lists") or table.has_header or found:
         lists = found or marked_decoders(table, pair, told=layout == "lists")
@@ -76,8 +76,8 @@ def _series(names: Sequence[str]) -> dict[str, dict[int, int]]:
 
 
 def _under_headings(
-    table: Table, pair: PairRoles, layout: Layout | None, series: dict[str, dict[int, int]]
-) -> Table | None:
+    table: OpenTable, pair: PairRoles, layout: Layout | None, series: dict[str, dict[int, int]]
+) -> OpenTable | None:
     """Return the rows of a wide table or a matrix that has a header, or None if it is neither."""
     measures = [stem for stem in series if _is_measure(stem)]
     stem = next((each for each in series if each not in measures), None)
@@ -131,14 +131,14 @@ def _under_headings(
     return None
 
 
-def _is_saved_frame(table: Table) -> bool:
+def _is_saved_frame(table: OpenTable) -> bool:
     """Whether a few columns follow row numbers, as when pandas or R saves pairs with no names."""
     if len(table.names) > 5 or not is_frame_index(table.names[0]) or table.kind(0) != "number":
         return False
     return table.names[1] != "1" and is_numbered(["", *table.names[1:]])
 
 
-def _with_no_headings(table: Table, pair: PairRoles, layout: Layout | None) -> Table | None:
+def _with_no_headings(table: OpenTable, pair: PairRoles, layout: Layout | None) -> OpenTable | None:
     """Return the rows of lines that are lists, or a bare matrix, or None if rows are pairs."""
     columns = list(range(len(table.names)))
     if len(columns) == 1 and (layout == "matrix" or table.separator is None):
@@ -155,7 +155,7 @@ def _with_no_headings(table: Table, pair: PairRoles, layout: Layout | None) -> T
     return unfold_wide(table, pair, [0], columns[1:])
 
 
-def _is_like_a_matrix(table: Table) -> bool:
+def _is_like_a_matrix(table: OpenTable) -> bool:
     """Whether bare rows of numbers are too long for pairs, or have no ids where pairs have them."""
     columns = range(len(table.names))
     if len(columns) < 5 or any(table.kind(at) not in ("number", "empty") for at in columns[1:]):
@@ -167,14 +167,14 @@ def _is_like_a_matrix(table: Table) -> bool:
     return len(second) > 1 and (len(columns) >= _MANY_COLUMNS or not are_ids)
 
 
-def _may_be_a_matrix(table: Table, pair: PairRoles) -> InputError:
+def _may_be_a_matrix(table: OpenTable, pair: PairRoles) -> InputError:
     return InputError(
         f"{table.name} may be a matrix, with a column for each {pair.member}. If so, give "
         f"{pair.asking('matrix')}, and if it has a row for each pair, {pair.asking('rows')}."
     )
 
 
-def _first_lists(table: Table, rows: Sequence[Sequence[str]], column: int) -> list[list[str]]:
+def _first_lists(table: OpenTable, rows: Sequence[Sequence[str]], column: int) -> list[list[str]]:
     """Return what follows the owner in each row but one of totals, with "" for what is no id.
 
     Args:
@@ -185,7 +185,7 @@ def _first_lists(table: Table, rows: Sequence[Sequence[str]], column: int) -> li
     return [["" if cell in empty else cell for cell in each] for each in lists]
 
 
-def _are_adjacency_lines(table: Table, pair: PairRoles) -> bool:
+def _are_adjacency_lines(table: OpenTable, pair: PairRoles) -> bool:
     """Whether each line is a list: no two start alike, and the rest are ids of one kind."""
     lines = table.first_rows()
     if len(table.names) == 1 and table.separator:
@@ -212,7 +212,7 @@ def _are_adjacency_lines(table: Table, pair: PairRoles) -> bool:
     return False
 
 
-def _doubt(table: Table, pair: PairRoles) -> None:
+def _doubt(table: OpenTable, pair: PairRoles) -> None:
     """Refuse rows that may be short lists. A few lines of a log or a network get a warning."""
     text = (
         f"each {pair.owner} has one row, and the numbers after its {pair.member} may be more "

@@ -1,4 +1,4 @@
-"""Take an excerpt that is not silence from any audio file, in bounded memory.
+"""Audio files: their tags, an excerpt that is not silence in bounded memory, and writing one.
 
 Decoding runs inside an FFmpeg filter graph that hands over a second at a time. A Python loop over
 packets would pass the GIL around a thousand times a clip, and be slower on two threads than on one.
@@ -7,11 +7,12 @@ The graph cannot follow a change of format, so such a loop reads the files on wh
 
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import chain, groupby
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, cast
 
 import av
 import numpy as np
@@ -21,6 +22,10 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError
 from offchart._base.files import PathLike
+from offchart._base.notes import track
+
+if TYPE_CHECKING:
+    from offchart._data.inputs.tracks import Tracks
 
 Samples = NDArray[np.float32]
 
@@ -235,3 +240,50 @@ def _sound(window: list[tuple[Samples, bool]]) -> int:
 
 def _enough(seconds: int) -> float:
     return 0.9 * seconds
+
+
+_CODECS = {
+    ".flac": "flac",
+    ".m4a": "aac",
+    ".mp3": "libmp3lame",
+    ".opus": "libopus",
+    ".wav": "pcm_s16le",
+}
+_BIT_RATE = 128_000
+
+
+def write_audio(
+    path: Path, samples: Samples, rate: int, *, tags: Mapping[str, str] | None = None
+) -> None:
+    """Write samples in the format of the extension: flac, m4a, mp3, opus or wav.
+
+    An MP3 without `tags` is bare frames at a constant bit rate, with no ID3 or Xing header.
+
+    Args:
+        samples: Shape (samples,), (1, samples) or (2, samples), from -1 to 1.
+    """
+    channels = np.ascontiguousarray(np.atleast_2d(samples), np.float32)
+    layout = "mono" if len(channels) == 1 else "stereo"
+    suffix = path.suffix.lower()
+    bare = {"id3v2_version": "0", "write_xing": "0"} if suffix == ".mp3" and not tags else {}
+    options = {"fflags": "+bitexact", **bare}
+    with path.open("wb") as file, av.open(file, "w", container_options=options) as container:
+        container.metadata.update(tags or {})
+        stream = container.add_stream(_CODECS[suffix], rate, layout=layout)
+        assert isinstance(stream, av.AudioStream)
+        stream.codec_context.bit_rate = _BIT_RATE
+        frame = av.AudioFrame.from_ndarray(channels, format="fltp", layout=layout)
+        frame.sample_rate, frame.pts = rate, 0
+        container.mux(stream.encode(frame) + stream.encode(None))
+
+
+def with_tags(tracks: "Tracks") -> "Tracks":
+    """Fill in each missing artist and title from the file's tags, where it has them."""
+    artists, titles = list(tracks.artists), list(tracks.titles)
+    for at, path in track(enumerate(tracks.paths), "Reading tags", len(tracks.paths)):
+        if path and not (artists[at] and titles[at]):
+            with suppress(UnusableAudioError):
+                header = read_header(path)
+                artists[at] = artists[at] or header.artist or None
+                titles[at] = titles[at] or header.title or None
+    return replace(tracks, artists=artists, titles=titles)
