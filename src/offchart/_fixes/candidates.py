@@ -49,10 +49,12 @@ class Candidates(Remembering):
         super().__init__()
         self.items, self.scores, self.views = items, scores, views
         requests, depth = items.shape
-        self._is_full = items.item(-1) >= 0 if requests == 1 else bool((items[:, -1] >= 0).all())
-        self.counts: NDArray[np.intp] = (
-            np.full(requests, depth) if self._is_full else np.count_nonzero(items >= 0, axis=1)
-        )
+        self.counts: NDArray[np.intp]
+        if requests == 1 and items.item(-1) >= 0:
+            self._is_full, self.counts = True, np.array([depth])
+        else:
+            self._is_full = bool((items[:, -1] >= 0).all())
+            self.counts = np.full(requests, depth) if self._is_full else (items >= 0).sum(axis=1)
 
     def __len__(self) -> int:
         return len(self.items)

@@ -15,6 +15,7 @@ where a term is "1", a feature, or the product of two, as in "rank*score".
 
 from collections.abc import Hashable, Mapping
 from functools import cached_property, lru_cache
+from math import log, log1p
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -187,7 +188,7 @@ class ChanceModel(Rule):
 
     def values(self, candidates: Candidates) -> Values:
         if len(candidates) == 1:
-            return self._chances(candidates)
+            return self._of_one(candidates)
         return candidates.remembered(self.key, lambda: self._of_many(candidates))
 
     def _of_many(self, candidates: Candidates) -> Values:
@@ -196,17 +197,41 @@ class ChanceModel(Rule):
         def fill(rows: slice) -> None:
             some = candidates.only(rows)
             for block in blocks_in_cache(some):
-                chances[rows][block] = self._chances(some.only(block))
+                features = self.features(some.only(block))
+                found = self._chances(features.reshape(len(features), -1))
+                chances[rows][block] = found.reshape(features.shape[1:])
 
         shares = spans(len(candidates), _REQUESTS_PER_THREAD)
         list(map_threads(fill, shares) if len(shares) > 1 else map(fill, shares))
         return chances
 
-    def _chances(self, candidates: Candidates) -> Values:
-        features = self.features(candidates).reshape(len(self.names) + 1, -1)
-        against = np.einsum("ij,ij->j", self._against @ features, features)
-        chances: Values = 1 / (1 + np.exp(np.minimum(against, 600)))
-        return chances.reshape(candidates.items.shape)
+    def _of_one(self, request: Candidates) -> Values:
+        """Work `features` out in as few calls of NumPy as can be, since each costs a microsecond.
+
+        All that depends on the request alone goes into one matrix, which also standardises.
+        """
+        items, size = request.items[0], self.sizes.of(request.scores[0])
+        count, best, standardise = request.counts.item(0) or 1, size.item(0), self._standardise
+        gap = max(best - size.item(min(count, GAP_DEPTH) - 1), _LEAST_GAP)
+        raw = _frame(len(standardise), len(items)).copy()
+        np.maximum(size, best - 3 * gap, out=raw[1])
+        np.log(size, out=raw[2])
+        self._of_items.take(items, 1, raw[7 : 7 + len(self._of_items)], "wrap")
+        mainstream = sum(raw[9, :_LEADING].tolist()) / min(count, _LEADING)
+        if self.names[-1] == "source":
+            views = request.views
+            raw[-2] = self.centres["source"] if views is None else log1p(views.item(0))
+        of_request = 1, 1 / gap, 1, log(gap), log(best), mainstream, log(count)
+        matrix = standardise * np.array(of_request + (1,) * (len(raw) - len(of_request)))
+        matrix[1, -1] -= best * matrix.item(1, 1)
+        return self._chances(_clipped(matrix.dot(raw)))[None]
+
+    def _chances(self, features: Values) -> Values:
+        """Return the chance for each column of standardised features."""
+        terms = self._against.dot(features)
+        terms *= features
+        chances: Values = np.reciprocal(np.exp(np.minimum(np.add.reduce(terms), 600.0)) + 1.0)
+        return chances
 
     def features(self, candidates: Candidates, *, as_new: bool = False) -> Values:
         """Return the standardised features and then ones: shape (features + 1, requests, depth).
@@ -218,7 +243,7 @@ class ChanceModel(Rule):
         centres, inverse_spreads = self._standards
         features -= centres
         features *= inverse_spreads
-        return np.maximum(np.minimum(features, _FARTHEST, out=features), -_FARTHEST, out=features)
+        return _clipped(features)
 
     def raw_features(self, candidates: Candidates, *, as_new: bool = False) -> Values:
         """Return the same before they are standardised."""
@@ -232,7 +257,7 @@ class ChanceModel(Rule):
             surprise[:], total[:] = self._of_totals(totals, others)
         best, counts = size[:, 0], np.maximum(candidates.counts, 1)
         gap = np.maximum(best - candidates.at_place(size, GAP_DEPTH), _LEAST_GAP)
-        rank[:] = _log_places(items.shape[1])
+        rank[:] = _frame(1, items.shape[1])
         np.maximum((size - best[:, None]) / gap[:, None], -3, out=behind)
         surprise += np.log(size, out=score)
         # A pad has the listeners of an unknown item, which are none.
@@ -266,6 +291,15 @@ class ChanceModel(Rule):
         centres = np.array([*map(self.centres.__getitem__, self.names), 0])
         spreads = np.array([*map(self.spreads.__getitem__, self.names), 1])
         return centres[:, None, None], 1 / spreads[:, None, None]
+
+    @cached_property
+    def _standardise(self) -> Values:
+        """The matrix that turns raw features into standardised ones."""
+        centres, inverse_spreads = (each.ravel() for each in self._standards)
+        standardise = np.diag(inverse_spreads)
+        standardise[7, 2] = inverse_spreads[7]  # `surprise` takes ln(size) too.
+        standardise[:, -1] -= centres * inverse_spreads
+        return standardise
 
     @cached_property
     def _against(self) -> Values:
@@ -330,6 +364,11 @@ def blocks_in_cache(candidates: Candidates) -> list[slice]:
     return spans(len(candidates), max(_CANDIDATES_PER_BLOCK // candidates.items.shape[1], 1))
 
 
-@lru_cache(maxsize=512)
-def _log_places(depth: int) -> Values:
-    return np.asarray(np.log(np.arange(1.0, depth + 1)))
+def _clipped(features: Values) -> Values:
+    return np.maximum(np.minimum(features, _FARTHEST, out=features), -_FARTHEST, out=features)
+
+
+@lru_cache(maxsize=256)
+def _frame(rows: int, depth: int) -> Values:
+    """Return the `rank` of each place, and under it rows of ones."""
+    return np.vstack([np.log(np.arange(1.0, depth + 1)), np.ones((rows - 1, depth))])

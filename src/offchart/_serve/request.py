@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Mapping, Set
 from itertools import repeat
 from math import isnan
 from numbers import Real
+from operator import itemgetter
+from struct import pack
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -55,21 +57,22 @@ def read_request(
     """Check the arguments of `rerank`. Return None if no candidate may be shown."""
     given: list[Item] = items.tolist() if hasattr(items, "tolist") else list(items)
     order, plain = _best_first(scores, len(given))
-    labels = _labels(given, contents.positions)
+    labels, found = _look_up(given, contents.positions, len(contents.ids))
     distinct = set(labels)
     if len(distinct) < len(labels) or PADDING_ITEM in distinct or None in distinct:
         best = {labels[at]: at for at in reversed(order.tolist())}
         kept = [at for label, at in best.items() if label not in (PADDING_ITEM, None)]
         order = order[np.isin(order, kept)]
     offered = scored = plain.take(order)[None]
-    for name, ids, wanted in ("catalog", catalog, True), ("exclude", exclude, False):
-        if ids is not None:
-            order = order[_held_by(ids, name, given, labels)[order] == wanted]
-            scored = plain.take(order)[None]
+    if catalog is not None:
+        order = order[_held_by(catalog, "catalog", given, labels)[order]]
+    if exclude is not None:
+        order = order[~_held_by(exclude, "exclude", given, labels)[order]]
+    if len(order) < offered.size:
+        scored = plain.take(order)[None]
     if not len(order):
         return None
-    found = map(contents.positions.get, labels, repeat(len(contents.ids)))
-    rows = np.fromiter(found, np.int32, len(labels)).take(order)
+    rows = np.frombuffer(pack(f"{len(labels)}i", *found), np.int32).take(order)
     fitted = contents.manifest.items
     own = rows if len(contents.ids) == fitted else np.minimum(rows, fitted)
     return Request(given, labels, order, rows, Candidates(own[None], scored), offered)
@@ -121,6 +124,19 @@ def _best_first(scores: Collection[float], size: int) -> tuple[NDArray[np.intp],
     if isnan(worst) or best == np.inf:
         raise InputError("A score is NaN or infinite. Leave out candidates that have no score.")
     return order if worst > PADDING_SCORE else order[plain[order] > PADDING_SCORE], plain
+
+
+def _look_up(
+    items: list[Any], known: Mapping[str, int], unknown: int
+) -> tuple[list[Any], Iterable[int]]:
+    """Return the ids as text, and their rows. Most often they are text already, and all known."""
+    try:
+        if len(items) > 1:
+            return items, itemgetter(*items)(known)
+    except (KeyError, TypeError):
+        pass
+    labels = _labels(items, known)
+    return labels, map(known.get, labels, repeat(unknown))
 
 
 def _labels(items: list[Any], known: Mapping[str, int]) -> list[Any]:
