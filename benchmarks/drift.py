@@ -79,11 +79,13 @@ def half(rows: pd.DataFrame, which: int) -> pd.DataFrame:
     return rows[rows["user"].cat.codes % 2 == which]
 
 
-def tuned(name: str, spec: str, share: float = 1.0) -> oc.Policy | None:
+def tuned(name: str, spec: str, share: float = 1.0, max_loss: str = "2%") -> oc.Policy | None:
     (log, test), rows = logs_of(name, share), half(export_of(name, spec, share), 0)
     tested = test.to_pandas()
     tested = tested[tested["user"].isin(set(rows["user"].unique()))]
-    return oc.tune(log, rows, test=tested, families="chance", strict=False).policy
+    return oc.tune(
+        log, rows, test=tested, families="chance", max_loss=max_loss, strict=False
+    ).policy
 
 
 def outcome(work: Callable[[], str]) -> str:
@@ -127,7 +129,9 @@ def trial(name: str, spec: str) -> dict[str, list[str]]:
     generator, users = np.random.default_rng(0), fresh["user"].unique()
     drawn = (generator.choice(users, len(users) // 2, replace=False) for _ in range(SAMPLES))
     served = sum(not policy.check(fresh[fresh["user"].isin(x)], log=log).drifted for x in drawn)
-    exports, early = [*(harm(fresh) for harm in DAMAGE.values()), *others], tuned(name, spec, 0.8)
+    exports = [*(harm(fresh) for harm in DAMAGE.values()), *others]
+    # Only its refusals are counted, so a wide budget makes sure that there is a policy.
+    early = tuned(name, spec, 0.8, "20%")
     reranked = [one_by_one(each) for each in exports]
     return {
         "ordinary": [f"{served} of {SAMPLES}", f"{reranked[0][1]:.2%}"],

@@ -284,9 +284,11 @@ def test_no_damage_costs_more_than_the_budget_and_sampling_noise(family, shop, t
         margins = shop.hits(lists) - 0.95 * shop.hits(plain)
         assert margins.sum() >= -3 * margins.std() * np.sqrt(len(margins))
 
-    for _ in range(10):
-        (rows, mixed_up), live = damaged(shop.rows, other, random), random.random() < 0.3
-        export = oc.read_scores(rows)
+    for rows, mixed_up in (
+        (shop.rows, False),
+        *(damaged(shop.rows, other, random) for _ in range(9)),
+    ):
+        export, live = oc.read_scores(rows), random.random() < 0.3
         try:
             lists = listed(oc.recommend(shop.log, export, fix=policy, live=live))
         except oc.WithheldError:

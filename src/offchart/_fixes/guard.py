@@ -25,11 +25,13 @@ _NEARLY_ZERO = 1e-300
 # them too would let nearly anything through. So up to this share of requests is left out, where
 # they lie so many deviations from the median.
 _MOST_STRAYS, _STRAY_DEVIATIONS = 0.005, 4.0
+# More may be left out where they lie this far, as the scores of users whom a model does not know.
+_MOST_FAR_STRAYS, _FAR_DEVIATIONS = 0.009, 20.0
 # A range ends this many deviations past the last request, or more in a small sample.
-_LEAST_ROOM, _ROOM_FOR_ONE = 0.4, 10.0
+_LEAST_ROOM, _ROOM_FOR_ONE = 0.4, 15.0
 # Scores that are too small do the most harm. So a range's low end rises until no request would
 # stay inside at this share of its scale, or until that share of all requests is outside.
-_SHRUNK, _MOST_OUTSIDE = 1 / 50, 0.006
+_SHRUNK, _MOST_OUTSIDE = 1 / 50, 0.004
 # What a rule's blindness to the scores' scale or level makes harmless.
 _MOVED_BY = {"scale": {"best", "gap"}, "level": {"best", "level"}}
 
@@ -179,8 +181,11 @@ def _ranges(
         np.maximum(x / 1.28, 1e-6 * np.abs(middle) + 1e-12) for x in (middle - low, high - middle)
     )
     distances = np.maximum((middle - values) / below, (values - middle) / above).max(axis=0)
-    farthest = np.sort(distances)[-1 - int(strays * _MOST_STRAYS * len(distances))]
-    usual = values[:, distances <= max(farthest, _STRAY_DEVIATIONS)]
+    near, far = (
+        max(np.sort(distances)[-1 - int(strays * share * len(distances))], least)
+        for share, least in ((_MOST_STRAYS, _STRAY_DEVIATIONS), (_MOST_FAR_STRAYS, _FAR_DEVIATIONS))
+    )
+    usual = values[:, distances <= min(near, far)]
     room = max(_LEAST_ROOM, _ROOM_FOR_ONE / sqrt(len(distances)))
     ends = np.column_stack(
         [usual.min(axis=1) - room * below[:, 0], usual.max(axis=1) + room * above[:, 0]]

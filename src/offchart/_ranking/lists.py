@@ -53,5 +53,5 @@ def union(first: Ids, *others: Ids) -> Ids:
                 first = Ids(label[:-2] for label in first)
             elif other.float_spelled and not first.float_spelled:
                 new = np.array([label[:-2] for label in new], object)
-            first = Ids(np.r_[first.labels, new])
+            first = Ids(np.r_[first.labels, new], first.original_type)
     return first

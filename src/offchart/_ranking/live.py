@@ -62,8 +62,9 @@ class Server:
         turns = np.argsort(-candidates.views, kind="stable")
         values, places = empty_heaps(len(candidates), n)
         settings = self.payers, self._rule.catalogue, self._growth, self._rules, self.counts
+        requests = candidates.items, *offer, candidates.views, turns
         for _ in range(2):
-            serve(candidates.items, *offer, candidates.views, turns, *settings, values, places)
+            serve(*requests, *settings, values, places)
         return winners(candidates.top, places, self._rule.worth.shown(values))
 
     def offer(self, candidates: Candidates, dial: float | Values) -> Offer:
@@ -74,7 +75,7 @@ class Server:
             rule = rule.changed(dial=dial)
         worth, plain = rule.new_scores(candidates)
         bonus = strength * (dial if isinstance(dial, float) else dial[:, 0])
-        return Offer(worth, ~plain * bonus, plain)
+        return Offer(worth, np.where(plain, 0.0, bonus), plain)
 
     def place(
         self, items: NDArray[np.int32], offer: Offer, n: int
@@ -82,7 +83,8 @@ class Server:
         """Return the places of each row's best `n`, with -1 for none, and their scores."""
         values, places = empty_heaps(len(items), n)
         settings = self.payers, self._rule.catalogue, self._growth, self._rules
-        serve(items, *offer, *_EACH_ONCE, *settings, self.counts, values, places)
+        requests = items, *offer, *_EACH_ONCE
+        serve(*requests, *settings, self.counts, values, places)
         return places, self._rule.worth.shown(values)
 
     def add_items(self, more: int) -> None:

@@ -104,7 +104,7 @@ def profile_of(contents: Contents, ranker: Ranker) -> Profile | None:
 
 def _profiled(requests: int) -> NDArray[np.bool_]:
     """Return which requests a profile is of. The others choose its favourites."""
-    return np.arange(requests) % 3 != 1
+    return np.asarray(np.arange(requests) % 3 != 1)
 
 
 def _as_if_unseen(contents: Contents, ranker: Ranker) -> Requests:

@@ -18,6 +18,8 @@ from offchart._serve.request import Request
 _REMEMBERED = 2000
 # Without requests outside the guard's ranges, a run may be one user who asks again and again.
 _SHORTEST_RUN, _FEWEST_OUTSIDE, _LEAST_SHARE_OUTSIDE = 12, 2, 0.03
+# Then too few pass the guard to show a lead, and those in the outer quarter are not trusted.
+_MOSTLY_OUTSIDE = 0.75
 # A request on the other side cancels so many on the run's own. Half of ordinary requests are
 # there, so ordinary traffic ends any run within about twenty.
 _CONTRARY, _CLEAR_LEAD, _LONGEST_LEAD = 4, 10, 24
@@ -42,11 +44,12 @@ class _Run:
         self.outside += outside
         step = -_CONTRARY if side * self.side <= 0 else int(not outside)
         self.lead = min(self.lead + step, _LONGEST_LEAD)
-        return (
-            self.requests >= _SHORTEST_RUN
-            and self.outside >= max(_FEWEST_OUTSIDE, _LEAST_SHARE_OUTSIDE * self.requests)
-            and (self.lead >= _CLEAR_LEAD or side == 2 * self.side)
-        )
+        if self.requests < _SHORTEST_RUN or self.outside < _FEWEST_OUTSIDE:
+            return False
+        share = self.outside / self.requests
+        if self.lead >= _CLEAR_LEAD:
+            return share >= _LEAST_SHARE_OUTSIDE
+        return share >= _MOSTLY_OUTSIDE and side == 2 * self.side
 
 
 class Recent:

@@ -45,10 +45,10 @@ WITH given AS (
     FROM step_0
 ), step_2 AS (
     SELECT *,
-        CASE WHEN (top_score - last_score) < 3.1118804588292694e+00
-            OR (top_score - last_score) > 2.5238703609216284e+02
-            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) < 5.4147585040618496e-01
-            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) > 1.0640487805856849e+00
+        CASE WHEN (top_score - last_score) < 2.4069176437228030e+00
+            OR (top_score - last_score) > 3.6027990237841510e+02
+            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) < 4.9695957548665615e-01
+            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) > 1.0960731708785272e+00
             OR offers < 3.5499999999999998e+00 THEN 1 ELSE 0 END AS fallback
     FROM step_1
 ), step_3 AS (

@@ -49,10 +49,10 @@ WITH given AS (
     FROM step_0
 ), step_2 AS (
     SELECT *,
-        CASE WHEN (top_score - last_score) < 3.1118804588292694e+00
-            OR (top_score - last_score) > 2.5284567969186605e+02
-            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) < 5.4147585040618496e-01
-            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) > 1.0661896337468060e+00
+        CASE WHEN (top_score - last_score) < 2.4069176437228030e+00
+            OR (top_score - last_score) > 3.6126241194403815e+02
+            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) < 4.9695957548665615e-01
+            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) > 1.0992844506202091e+00
             OR offers < 3.5000000000000000e+00 THEN 1 ELSE 0 END AS fallback
     FROM step_1
 ), step_3 AS (

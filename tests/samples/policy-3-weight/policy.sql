@@ -44,10 +44,10 @@ WITH given AS (
     FROM step_0
 ), step_2 AS (
     SELECT *,
-        CASE WHEN last_score / (ABS(top_score) + ABS(last_score) + 1.0000000000000000e-300) < (-7.6574607188651424e-03)
-            OR last_score / (ABS(top_score) + ABS(last_score) + 1.0000000000000000e-300) > 1.1414408150769194e-01
-            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) < 5.4147585040618496e-01
-            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) > 1.0640487805856849e+00
+        CASE WHEN last_score / (ABS(top_score) + ABS(last_score) + 1.0000000000000000e-300) < (-1.2092435188271997e-02)
+            OR last_score / (ABS(top_score) + ABS(last_score) + 1.0000000000000000e-300) > 1.2635837586797313e-01
+            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) < 4.9695957548665615e-01
+            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) > 1.0960731708785272e+00
             OR offers < 3.5499999999999998e+00 THEN 1 ELSE 0 END AS fallback
     FROM step_1
 ), step_3 AS (

@@ -51,14 +51,14 @@ WITH given AS (
     FROM step_0
 ), step_2 AS (
     SELECT *,
-        CASE WHEN top_score < 3.5825115475289002e+00
-            OR top_score > 2.5103119804994276e+02
-            OR (top_score - last_score) < 3.1118804588292694e+00
-            OR (top_score - last_score) > 2.5238703609216284e+02
-            OR last_score / (ABS(top_score) + ABS(last_score) + 1.0000000000000000e-300) < (-7.6574607188651424e-03)
-            OR last_score / (ABS(top_score) + ABS(last_score) + 1.0000000000000000e-300) > 1.1414408150769194e-01
-            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) < 5.4147585040618496e-01
-            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) > 1.0640487805856849e+00
+        CASE WHEN top_score < 2.8227814309455423e+00
+            OR top_score > 3.5715166532844967e+02
+            OR (top_score - last_score) < 2.4069176437228030e+00
+            OR (top_score - last_score) > 3.6027990237841510e+02
+            OR last_score / (ABS(top_score) + ABS(last_score) + 1.0000000000000000e-300) < (-1.2092435188271997e-02)
+            OR last_score / (ABS(top_score) + ABS(last_score) + 1.0000000000000000e-300) > 1.2635837586797313e-01
+            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) < 4.9695957548665615e-01
+            OR (top_score - tenth_score) / ((top_score - last_score) + 1.0000000000000000e-300) > 1.0960731708785272e+00
             OR offers < 3.5499999999999998e+00 THEN 1 ELSE 0 END AS fallback
     FROM step_1
 ), step_3 AS (
