@@ -1,21 +1,29 @@
-"""A Sphinx extension that fills the two reference pages from the program itself."""
+"""A Sphinx extension that fills the three reference pages from the program itself."""
 
 import inspect
 import re
 from collections.abc import Iterator
-from typing import Any
+from datetime import date
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from sphinx.application import Sphinx
 from typer.main import get_command
 
 import offchart as oc
+from offchart._cli.app import app as command_line
+from offchart._data.records import Record, stored_fields
+from offchart._data.written import Written
+from offchart._evaluate.metrics import METRICS
+from offchart._evaluate.records import Recommender
+from offchart._stored import KINDS
+
+_TYPE_NAMES = {str: "text", int: "integer", float: "number", bool: "boolean", date: "date"}
 
 
 def command_reference() -> Iterator[str]:
     """Yield the lines of a section for each command."""
-    from offchart._cli.app import app
-
-    for name, command in _commands("offchart", get_command(app)):
+    for name, command in _commands("offchart", get_command(command_line)):
         arguments = [each for each in command.params if each.param_type_name == "argument"]
         usage = " ".join([name, *map(_spelling, arguments), "[OPTIONS]"])
         yield from (f"## {name}", "", _escaped(command.help), "", "```text", usage, "```", "")
@@ -81,7 +89,71 @@ def _directive(name: str) -> Iterator[str]:
         yield "   :inherited-members: BaseModel, BaseException, tuple"
 
 
-_PAGES = {"command-reference": command_reference, "python-reference": python_reference}
+def json_reference() -> Iterator[str]:
+    """Yield the lines of a section for each kind of result, and then for each record in one."""
+    results = {record: kind for kind, record in KINDS.items()}
+    results |= {record: record.__name__ for record in Written.__subclasses__()}
+    records = {each for result in results for each in _records_in(result)} - set(results)
+    by_name = {each: each.__name__ for each in sorted(records, key=lambda each: each.__name__)}
+    for title, headings in ("Results", results), ("Records", by_name):
+        yield from (f"## {title}", "")
+        for record, heading in headings.items():
+            yield from (f"(json-{record.__name__})=", f"### {heading}", "", *_keys(record), "")
+
+
+def _records_in(annotation: Any) -> Iterator[type[Record]]:
+    is_record = inspect.isclass(annotation) and issubclass(annotation, Record)
+    if is_record:
+        yield annotation
+    for part in _fields(annotation).values() if is_record else get_args(annotation):
+        yield from _records_in(part)
+
+
+def _fields(record: type[Record]) -> dict[str, Any]:
+    computed = {key: each.return_type for key, each in record.model_computed_fields.items()}
+    return stored_fields(record) | computed
+
+
+def _keys(record: type[Record]) -> Iterator[str]:
+    """Yield what a record is, and a table of its keys with what its docstrings say of them."""
+    meanings = {key: each.meaning for key, each in METRICS.items()}
+    meanings = meanings if issubclass(record, Recommender) else {}
+    for base in reversed(record.__mro__):
+        attributes = inspect.cleandoc(base.__doc__ or "").partition("Attributes:")[2]
+        meanings |= dict(re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", attributes, re.M))
+    yield from (_in_json(inspect.cleandoc(record.__doc__ or "").partition("Attributes:")[0]), "")
+    yield from ("| Key | Type | Meaning |", "|---|---|---|")
+    for key, annotation in _fields(record).items():
+        yield f"| `{key}` | {_type_of(annotation)} | {_in_json(meanings.get(key, ''))} |"
+
+
+def _in_json(docstring: str) -> str:
+    """Return a docstring's words on one line of a table, with JSON's name for None."""
+    return re.sub(r"\bNone\b", "`null`", " ".join(docstring.split())).replace("|", r"\|")
+
+
+def _type_of(annotation: Any) -> str:
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return ", ".join(f"`{each}`" for each in parts)
+    if origin in (Union, UnionType):
+        return " or ".join(map(_type_of, parts))
+    if origin is Annotated:
+        return _type_of(parts[0])
+    if origin in (tuple, list):
+        return f"list of {_type_of(parts[0])}"
+    if origin is dict:
+        return f"object of {_type_of(parts[1])}"
+    if inspect.isclass(annotation) and issubclass(annotation, Record):
+        return f"[{annotation.__name__}](#json-{annotation.__name__})"
+    return "null" if annotation is NoneType else _TYPE_NAMES.get(annotation, "any")
+
+
+_PAGES = {
+    "command-reference": command_reference,
+    "python-reference": python_reference,
+    "json-reference": json_reference,
+}
 
 
 def _fill_page(app: Sphinx, page: str, source: list[str]) -> None:
