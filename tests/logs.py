@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from offchart._data.ids import Ids
 from offchart._data.interactions import Interactions, select
 from offchart._data.neighbors import links_of
+from offchart._data.simulate import Shape, simulate
 
 
 def log_of(matrix):
@@ -36,6 +37,11 @@ def skewed_log(users, items, density, seed=0):
     played = generator.random((users, items)) < chance * density / chance.mean()
     played[0, 0] = True
     return log_of(played * generator.integers(1, 6, played.shape))
+
+
+def simulated_log(users, items, pairs):
+    """Return a log with heavy tails and clusters of taste, like that of the demo."""
+    return simulate(Shape(users, items, pairs))
 
 
 logs = st.builds(

@@ -4,6 +4,8 @@ import doctest
 import inspect
 import re
 import shutil
+from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -70,3 +72,14 @@ def test_the_example_runs_on_the_files_of_the_demo(name, demo_files, tmp_path, m
 @pytest.mark.parametrize("name", TAKE_A_LOG)
 def test_the_log_has_one_name(name):
     assert next(iter(inspect.signature(getattr(oc, name)).parameters)) == "log"
+
+
+@pytest.mark.parametrize("name", TAKE_A_LOG)
+def test_every_function_that_reads_a_log_can_be_told_how(name):
+    assert "reading" in inspect.signature(getattr(oc, name)).parameters
+
+
+def test_no_class_name_is_used_twice():
+    sources = (path.read_text("utf-8") for path in Path(oc.__file__).parent.rglob("*.py"))
+    names = Counter(name for text in sources for name in re.findall(r"^class (\w+)", text, re.M))
+    assert [name for name, uses in names.items() if uses > 1] == []

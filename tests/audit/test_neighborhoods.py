@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import offchart as oc
-from offchart._evaluate.neighborhoods import bias_notes, neighborhood_bias
 
 
 @pytest.mark.parametrize(
@@ -19,7 +18,7 @@ from offchart._evaluate.neighborhoods import bias_notes, neighborhood_bias
 )
 def test_reference_values_on_lastfm(data, of, standard, inverted):
     log = oc.read_interactions(data / "lastfm-2k/train.tsv")
-    rows = neighborhood_bias(log, oc.neighbors(log, of=of, k=50), of=of)
+    rows = oc.audit_neighbors(log, of=of, k=50).neighborhoods
     for row, (size, evenness, correlation) in zip(rows, (standard, inverted), strict=True):
         assert row.neighbor_profile == pytest.approx(size, abs=0.03)
         assert (row.evenness, row.correlation) == pytest.approx((evenness, correlation), abs=0.004)
@@ -28,15 +27,13 @@ def test_reference_values_on_lastfm(data, of, standard, inverted):
 def test_a_case_worked_by_hand():
     # At k=1 the first and last users choose the second, and the second chooses the last.
     log = oc.read_interactions(csr_array([[1, 0, 0], [1, 1, 1], [0, 1, 1]]))
-    standard, inverted = rows = neighborhood_bias(
-        log, oc.neighbors(log, of="users", k=1), of="users"
-    )
+    standard, inverted = oc.audit_neighbors(log, of="users", k=1).neighborhoods
     assert (standard.neighbor_profile, standard.mean_profile) == (pytest.approx(8 / 3), 2)
     assert (standard.evenness, standard.correlation) == pytest.approx((1 / 3, 1))
     assert (inverted.neighbor_profile, inverted.evenness, inverted.empty) == (2.25, 1, 1)
     assert inverted.correlation is None
-    (note,) = bias_notes((*rows, inverted.model_copy(update={"name": "fixed, inverted"})))
-    assert note.startswith("Inversion puts")
+    fixed = oc.audit_neighbors(log, of="users", k=1, fix="bayes:alpha=0.5")
+    assert sum("Inversion puts" in note for note in fixed.notes) == 1
 
 
 def test_one_note_explains_the_equal_in_degrees_of_an_inverted_network():

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.study.making import ring, write_cards
+
 JOB = """
 log = "data/orders.csv"
 user-col = "who"
@@ -86,6 +88,15 @@ def test_a_test_set_stays_with_its_log(cli, job):
 
 def test_a_key_that_means_something_else_in_a_command_stays_out_of_it(cli, job):
     assert printed(cli, "split", *job(JOB), "-o", "halves")["train_rows"] > 0
+
+
+def test_the_recommender_of_a_job_is_no_arm_of_a_study(cli, job):
+    cards = write_cards(".")
+    ring([1, 2, 3]).to_csv("a.csv", index=False)
+    ring([4, 5, 6]).to_csv("b.csv", index=False)
+    arms = "--network", "a.csv", "--network", "b.csv"
+    config = job('recs = "mine=data/top.csv"')
+    assert "2 arms (a, b)" in cli("study", "create", "s", "--cards", cards, *arms, *config).output
 
 
 def test_the_logs_columns_go_only_to_tables_that_have_them(cli, job):

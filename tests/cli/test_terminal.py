@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from offchart._data.simulate import Shape, simulate
+from tests.logs import simulated_log
 from tests.surface import commands
 
 
 @pytest.fixture
 def log(cli):
-    simulate(Shape(200, 300, 2000)).write("log.csv")
+    simulated_log(200, 300, 2000).write("log.csv")
     return "log.csv"
 
 
@@ -30,7 +30,7 @@ def test_a_share_is_a_fraction_or_a_percentage(cli, log):
 
 
 def test_the_command_that_tune_suggests_runs(cli):
-    log = simulate(Shape(300, 200, 6000)).to_pandas()[["user", "item"]]
+    log = simulated_log(300, 200, 6000).to_pandas()[["user", "item"]]
     log.set_axis(["who is", "what"], axis=1).to_csv("my log.csv", index=False)
     flags = "--user-col", "who is", "--item-col", "what", "--model", "item-knn:k=20", "-n", 5
     shown = cli("tune", "my log.csv", *flags, "--family", "prices", "--max-loss", "20%").stderr

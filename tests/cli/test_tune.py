@@ -6,14 +6,14 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._data.simulate import Shape, simulate
+from tests.logs import simulated_log
 
 MODEL = "train.csv", "--model", "item-knn:k=20"
 
 
 @pytest.fixture(autouse=True)
 def files(cli):
-    train, test = oc.split(simulate(Shape(300, 200, 6000)), by="random")
+    train, test = oc.split(simulated_log(300, 200, 6000), by="random")
     train.write("train.csv")
     test.write("test.csv")
     names = [f"<script>alert({at})</script>" for at in range(len(train.item_ids))]

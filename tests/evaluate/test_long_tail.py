@@ -4,9 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import offchart as oc
-from offchart._data.ids import Ids
 from offchart._evaluate.exposure import entropy, evenness
-from offchart._evaluate.long_tail import fit_long_tail, rank_items
 
 counts = st.lists(st.integers(0, 1000), min_size=2, max_size=60).filter(any)
 
@@ -36,33 +34,35 @@ def test_a_filtered_catalogue_is_cut_at_20_and_80_percent(data):
 def test_the_fit_recovers_a_planted_model():
     ranks = np.arange(1, 5001)
     cumulative = 1 / ((64 / ranks) ** 0.8 + 1)
-    tail, notes = fit_long_tail(np.diff(cumulative, prepend=0))
+    result = oc.tail(np.diff(cumulative, prepend=0))
+    tail = result.long_tail
     assert (tail.n50, tail.alpha, tail.beta) == pytest.approx((64, 0.8, 1 / cumulative[-1]))
-    assert (tail.head_end, tail.mid_end, notes) == (16, 256, [])
+    assert (tail.head_end, tail.mid_end, tail.model_holds, result.warnings) == (16, 256, True, ())
 
 
 @given(counts)
 def test_parts_follow_popularity_and_hold_their_stated_shares(values):
-    values = np.array(values)
-    ranked = rank_items(Ids(range(len(values))), values)
-    tail = ranked.long_tail
-    assert (np.diff(ranked.parts[np.argsort(ranked.ranks)]) >= 0).all()
-    assert (np.diff(values[np.argsort(ranked.ranks)]) <= 0).all()
-    assert np.bincount(ranked.parts, values, 3) / values.sum() == pytest.approx(
+    result = oc.tail(dict(enumerate(values)))
+    tail, items = result.long_tail, result.to_pandas("items").sort_values("popularity")
+    parts = np.array([["head", "mid", "tail"].index(part) for part in items["part"]])
+    assert (np.diff(parts) <= 0).all()
+    assert [each.count for each in result.most_popular] == sorted(values, reverse=True)[:10]
+    assert np.bincount(parts, items["popularity"], 3) / sum(values) == pytest.approx(
         [tail.head_share, tail.mid_share, tail.tail_share]
     )
 
 
 @pytest.mark.parametrize("values", [[5], [1, 1], [1] * 50, [100, 0, 0, 0, 0]])
 def test_counts_with_no_fit_give_nulls_and_a_note(values):
-    tail, notes = fit_long_tail(np.array(values))
+    result = oc.tail(values)
+    tail = result.long_tail
     assert (tail.n50, tail.model_holds) == (None, False)
-    assert "undefined" in notes[0]
+    assert "undefined" in result.notes[-1]
 
 
 def test_counts_of_zero_are_refused():
     with pytest.raises(oc.InputError, match="sums to 0"):
-        fit_long_tail(np.zeros(3))
+        oc.tail(np.zeros(3))
 
 
 @given(counts)

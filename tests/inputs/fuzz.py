@@ -24,13 +24,12 @@ import pyarrow.parquet as pq
 from pyarrow import feather, orc
 
 import offchart as oc
-from offchart._data.inputs.counts import read_counts
 from tests.inputs.test_log import HEADER, RECORDS, ROWS, SPELLINGS
 from tests.inputs.test_shapes import IN_ORDER, WITH_SCORES
 
 MEMORY_BYTES = 6_000_000_000
 CPU_SECONDS = 20
-READERS = oc.read_interactions, oc.read_scores, oc.read_network, oc.read_items, read_counts
+READERS = oc.read_interactions, oc.read_scores, oc.read_network, oc.read_items, oc.tail
 LAYOUTS = [None] * 10 + ["rows", "lists", "wide", "adjacency", "matrix"]
 PIECES = [*b",;\t |\"'\\\n\r\x00\x01[]{}():=-.\xff", b"\\N", b"NaN", b"null", b"1e999", b"-1"]
 PIECES += [b'""']

@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._data.simulate import Shape, simulate
+from tests.logs import simulated_log
 
 
 @pytest.fixture(scope="module")
 def logs():
-    return oc.split(simulate(Shape(300, 200, 6000)))
+    return oc.split(simulated_log(300, 200, 6000))
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +63,8 @@ def test_a_policy_says_when_it_is_used_otherwise_than_tuned(logs, tuning):
         return " ".join(oc.recommend(logs[0], model, fix=tuning.policy, n=n).notes)
 
     assert "was tuned" not in notes("item-knn:k=20", 10)
-    assert "on the scores of item-knn:k=20" in notes("user-knn", 10)
+    with pytest.raises(oc.WithheldError, match="does not fit this batch"):
+        notes("user-knn", 10)
     assert "for lists of 10" in notes("item-knn:k=20", 5)
 
 
@@ -73,6 +74,7 @@ def test_what_is_no_fix_is_refused_with_the_way_to_a_policy(logs, tuning):
             oc.recommend(logs[0], "popular", fix=fix)
 
 
-def test_an_unused_item_table_is_noted(logs):
+def test_an_unused_item_table_changes_no_list(logs):
     items = pd.DataFrame({"item": list(logs[0].item_ids)})
-    assert any("not used" in note for note in oc.recommend(logs[0], "popular", items=items).notes)
+    lists = oc.recommend(logs[0], "popular", items=items).to_pandas()
+    assert lists.equals(oc.recommend(logs[0], "popular").to_pandas())

@@ -6,10 +6,8 @@ import pytest
 from scipy.sparse import csr_array
 
 import offchart as oc
-from offchart._data.inputs.counts import read_counts
-from offchart._models.api import is_spec, read_recommenders
 from tests.inputs.test_log import pairs
-from tests.inputs.test_ranked import lists_of
+from tests.inputs.test_ranked import counts_of, lists_of
 from tests.logs import log_from
 
 
@@ -43,13 +41,12 @@ def test_a_source_records_its_options(put):
     ],
 )
 def test_a_time_is_never_an_item_or_a_count(put, content, options):
-    counts = read_counts(put(content), oc.Reading(**options))
-    assert (list(counts.ids), counts.values.tolist()) == (["a"], [2])
+    assert counts_of(put(content), **options) == {"a": 2}
 
 
 def test_counts_may_be_as_large_as_times(put):
-    counts = read_counts(put("artist,streams\na,1700000000\nb,1600000000\n"))
-    assert counts.values.tolist() == [1.7e9, 1.6e9]
+    counts = counts_of(put("artist,streams\na,1700000000\nb,1600000000\n"))
+    assert counts == {"a": 1.7e9, "b": 1.6e9}
 
 
 @pytest.mark.parametrize(
@@ -129,15 +126,20 @@ def test_name_picks_an_algorithm_or_else_names_the_recommender():
     with pytest.raises(oc.InputError, match=r'no algorithm "bpr"\. Choose from: "als"'):
         oc.read_scores(lists | {"algorithm": ["als"]}, name="bpr")
     two = {"user": ["u1", "u1"], "item": ["a", "b"], "algorithm": ["als", "bpr"]}
-    assert list(read_recommenders(two, name="new")) == ["new als", "new bpr"]
-    assert list(read_recommenders(two, name="bpr")) == ["bpr"]
+    log = log_from(u1="c", u2="a b c")
+    for name, expected in {"new": ["new als", "new bpr"], "bpr": ["bpr"]}.items():
+        assert [each.name for each in oc.audit(log, {name: two}, n=1).recommenders] == expected
 
 
 def test_a_folder_is_an_export_unless_it_has_a_models_name(put):
     put("user,item\nu1,b\n", "parts/part-0.csv")
     put("user,item\nu1,b\n", "popular/part-0.csv")
     lists = oc.recommend(log_from(u1="a", u2="b"), "parts").to_pandas()
-    assert (lists["item"].tolist(), is_spec("popular"), is_spec("nope")) == (["b"], True, True)
+    assert lists["item"].tolist() == ["b"]
+    lists = oc.recommend(log_from(u1="a", u2="b"), "popular").to_pandas()
+    assert lists["item"].tolist() == ["b", "a"]
+    with pytest.raises(oc.InputError, match="item-knn"):
+        oc.recommend(log_from(u1="a", u2="b"), "nope")
 
 
 def test_ids_remember_the_type_of_number_that_they_came_in():

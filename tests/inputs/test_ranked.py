@@ -7,9 +7,6 @@ import numpy as np
 import pytest
 
 import offchart as oc
-from offchart._data.ids import Ids
-from offchart._data.inputs.counts import read_counts
-from offchart._data.inputs.items import read_items
 from tests.logs import links, listed, log_from
 
 
@@ -24,6 +21,17 @@ def file(tmp_path):
 
 def block_of(export):
     return export.scores(np.arange(len(export.user_ids)))
+
+
+def counts_of(source, **options):
+    """Return the popularity of each item, as `tail` reads it."""
+    table = oc.tail(source, reading=oc.Reading(**options)).to_pandas("items")
+    return dict(zip(table["item"], table["popularity"], strict=True))
+
+
+def ids_of(*labels):
+    """Return the ids of a log of these items, which are in order."""
+    return oc.read_interactions({"user": ["u"] * len(labels), "item": list(labels)}).item_ids
 
 
 def lists_of(export):
@@ -149,8 +157,6 @@ def test_an_edge_list_with_unusual_headings(file):
 @pytest.mark.parametrize(
     ("content", "ids"),
     [
-        ("3\n1\n", None),
-        ("plays\n3\n1\n", None),
         ("item,count\nb,1\na,3\n", ["a", "b"]),
         ("a\t3\nb\t1\n", ["a", "b"]),
         ("   3 a\n   1 b\n", ["a", "b"]),
@@ -160,35 +166,40 @@ def test_an_edge_list_with_unusual_headings(file):
         ("user,item\nu1,a\nu2,a\nu3,a\nu3,b\n", ["a", "b"]),
     ],
 )
-def test_counts_from_a_list_a_table_or_a_log(file, content, ids):
-    counts = read_counts(file(content))
-    assert (counts.ids, counts.values.tolist()) == (ids, [3, 1])
+def test_counts_from_a_table_or_a_log(file, content, ids):
+    assert counts_of(file(content)) == dict(zip(ids, [3, 1], strict=True))
+
+
+@pytest.mark.parametrize("content", ["3\n1\n", "plays\n3\n1\n"])
+def test_a_list_of_counts_has_no_ids(file, content):
+    found = oc.tail(file(content))
+    assert (found.long_tail, found.most_popular) == (oc.tail([3, 1]).long_tail, ())
 
 
 @pytest.mark.parametrize(
     "content", ["5,3,1\n", "5 3 1", "genre,artist,plays\nx,a,5\nx,b,3\nx,c,1\n"]
 )
 def test_counts_on_one_line_or_after_a_coarser_column(file, content):
-    assert read_counts(file(content)).values.tolist() == [5, 3, 1]
+    assert oc.tail(file(content)).long_tail == oc.tail([5, 3, 1]).long_tail
 
 
 def test_one_repeated_name_does_not_make_counts_a_log(file):
-    counts = read_counts(file("".join(f"a{at}\t10\n" for at in [*range(100), 0])))
-    assert counts.values.tolist() == [20] + [10] * 99
+    counts = counts_of(file("".join(f"a{at}\t10\n" for at in [*range(100), 0])))
+    assert counts == {f"a{at}": 10 for at in range(100)} | {"a0": 20}
 
 
 def test_counts_that_were_taken_for_a_log_say_so_and_obey_the_flags(file):
     path = file("5\ta\n3\tb\n3\tc\n")
-    assert "every item has one user" in read_counts(path).notes[-1]
-    assert read_counts(path, oc.Reading(value_col=1)).values.tolist() == [5, 3, 3]
+    assert "every item has one user" in " ".join(oc.tail(path).notes)
+    assert counts_of(path, value_col=1) == {"a": 5, "b": 3, "c": 3}
 
 
 def test_an_item_table_names_what_it_can(file):
-    table = read_items(file('id\tname\tgenre\n1\t"Weird Al\tpop\n2\t\trock\n1\tAgain\tpop\n'))
-    assert table.names_for(Ids(["2", "1", "3"])) == ["2", '"Weird Al', "3"]
-    assert table.column_for("Genre", Ids(["2", "3"])) == ["rock", None]
+    table = oc.read_items(file('id\tname\tgenre\n1\t"Weird Al\tpop\n2\t\trock\n1\tAgain\tpop\n'))
+    assert table.names_for(ids_of("0", "1", "2")) == ["0", '"Weird Al', "2"]
+    assert table.column_for("Genre", ids_of("2", "3")) == ["rock", None]
     with pytest.raises(oc.InputError, match="share no id"):
-        table.column_for("genre", Ids(["x"]))
+        table.column_for("genre", ids_of("x"))
 
 
 def test_real_exports(data):

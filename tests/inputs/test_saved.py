@@ -6,15 +6,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from typer.testing import CliRunner
 
 import offchart as oc
-from offchart._cli.app import app
-from offchart._data.ids import Ids
-from offchart._data.inputs.counts import read_counts
 from offchart._data.inputs.embeddings import read_embeddings
-from offchart._data.inputs.items import read_id_list, read_items
+from offchart._data.inputs.items import read_id_list
 from offchart._recommend.dial import _read as read_dials
+from tests.inputs.test_ranked import counts_of, ids_of
 
 PAIRS = {("7", "10"): 3, ("7", "100000"): 4, ("8", "10"): 5}
 ONES = dict.fromkeys(PAIRS, 1)
@@ -83,7 +80,7 @@ def test_whole_decimals_are_integer_ids():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("keys", [["dt"], ["user"], ["month", "item"], ["plays", "dt"]])
-def test_partitions_are_columns(tmp_path, keys):
+def test_partitions_are_columns(cli, tmp_path, keys):
     frame = pd.DataFrame(
         [(*pair, n) for pair, n in PAIRS.items()], columns=["user", "item", "plays"]
     )
@@ -91,7 +88,7 @@ def test_partitions_are_columns(tmp_path, keys):
     frame.to_parquet(tmp_path / "log", partition_cols=keys)
     assert pairs(tmp_path / "log") == PAIRS
     flags = ["--by", "time", "--test-share", "0.3", "-o", str(tmp_path / "parts")]
-    assert CliRunner().invoke(app, ["split", str(tmp_path / "log"), *flags]).exit_code == 0
+    cli("split", tmp_path / "log", *flags)
     assert pairs(tmp_path / "parts" / "test.csv") == {("7", "10"): 3}
 
 
@@ -114,7 +111,7 @@ def test_a_partition_by_day_does_not_hide_finer_times(tmp_path):
     ],
 )
 def test_an_item_table_is_keyed_by_the_ids_of_the_log(save, content):
-    table, ids = read_items(save(content)), Ids("12")
+    table, ids = oc.read_items(save(content)), ids_of("1", "2")
     table.check(ids, "the log")
     assert table.names_for(ids) == ["A", "B"]
 
@@ -168,8 +165,8 @@ def test_dials_go_to_their_users(save, content):
 @pytest.mark.parametrize("reset", [False, True])
 def test_a_saved_series_keeps_its_ids(save, name, reset):
     series = pd.Series([9, 5, 2], index=["a", "b", "c"], name=name)
-    counts = read_counts(save((series.reset_index() if reset else series).to_csv()))
-    assert dict(zip(counts.ids, counts.values, strict=True)) == series.to_dict()
+    counts = counts_of(save((series.reset_index() if reset else series).to_csv()))
+    assert counts == series.to_dict()
 
 
 def test_an_index_of_names_is_a_column_but_row_numbers_are_not(save):

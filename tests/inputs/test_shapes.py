@@ -9,7 +9,6 @@ import pyarrow as pa
 import pytest
 
 import offchart as oc
-from offchart._data.inputs.counts import read_counts
 from tests.inputs.test_log import pairs
 from tests.inputs.test_ranked import block_of, lists_of
 from tests.logs import links
@@ -211,7 +210,7 @@ def test_adjacency_lines_lose_no_pair(put, content, count):
     log = oc.read_interactions(put(content))
     assert log.matrix.data.tolist() == [1] * count
     assert all(user.isdecimal() for user in log.user_ids)
-    assert read_counts("t.csv").values.sum() == count
+    assert oc.tail("t.csv").long_tail.total == count
 
 
 def test_many_lists_of_uneven_length(put):

@@ -195,3 +195,11 @@ def test_a_fit_that_fails_numerically_names_the_setting():
         oc.ease(log, regularization=1e-300)
     with pytest.raises(oc.InputError, match="Choose a lower confidence"):
         oc.als(log, confidence=1e30)
+
+
+@pytest.mark.parametrize(
+    "fit", [oc.item_knn, oc.user_knn, oc.ease, oc.rp3beta, oc.popular, oc.random]
+)
+def test_a_model_reads_its_log_as_it_is_told(fit):
+    log = {"user": list("aabbb"), "item": list("xyxyz"), "plays": [3, 2, 2, 4, 1]}
+    assert list(fit(log, reading=oc.Reading(min_value=2)).item_ids) == ["x", "y"]

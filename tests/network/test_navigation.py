@@ -4,7 +4,7 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
 
-from offchart._engine.blocks import workers
+import offchart as oc
 from offchart._network import navigation
 from tests.engine.test_cluster import local_cluster
 
@@ -47,11 +47,11 @@ def test_a_ring_whose_every_search_runs_through_all_nodes():
 @pytest.mark.slow
 def test_threads_and_a_cluster_do_not_change_the_answer():
     graph = random_graph(5000, 3, 0)
-    with workers(threads=1):
+    with oc.workers(threads=1):
         alone = paths(graph)
-    with workers(threads=3):
+    with oc.workers(threads=3):
         assert paths(graph) == alone
-    with local_cluster(1) as client, workers(cluster=client):
+    with local_cluster(1) as client, oc.workers(cluster=client):
         assert paths(graph) == alone
 
 

@@ -1,6 +1,7 @@
 """The first screens of `network` and `neighbors`."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,17 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._report.first_screen import first_screen
 from tests.network.test_page_views import simulated
 
 COUNTS = {str(item): 1000 / (item + 1) ** 1.1 for item in range(200)}
+
+
+def brief(result):
+    return result.summary().brief
+
+
+def tones(result):
+    return {each.subject: each.tone for each in brief(result).assessments}
 
 
 def linking_to(*targets, sources=range(200)):
@@ -21,13 +29,11 @@ def linking_to(*targets, sources=range(200)):
 
 def test_each_network_gets_a_verdict_by_name_and_the_worst_sets_the_tone():
     graphs = {"wide": linking_to(0, 197, 198, 199), "narrow": linking_to(0, 1, 2, 3)}
-    screen = first_screen(oc.network(graphs, popularity=COUNTS))
-    assert (screen.headline, screen.tone) == ('"narrow" traps people among the hits.', "bad")
-    assert [(each.subject, each.tone) for each in screen.assessments] == [
-        ("narrow", "bad"),
-        ("wide", "good"),
-    ]
-    assert "offchart tune LOG --test TEST --network EDGES" in dict(screen.answers)["What to do"]
+    result = oc.network(graphs, popularity=COUNTS)
+    screen = brief(result)
+    assert (screen.verdict, screen.tone) == ('"narrow" traps people among the hits.', "bad")
+    assert tones(result) == {"narrow": "bad", "wide": "good"}
+    assert "offchart tune LOG --test TEST --network EDGES" in screen.remedy
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -42,10 +48,12 @@ def test_the_order_of_the_networks_changes_no_verdict_and_no_figure(seed):
 
     def said(names):
         result = oc.network({name: graphs[name] for name in names}, popularity=train, test=test)
-        screen = first_screen(result)
-        words = screen.headline, screen.tone, screen.assessments, screen.answers
+        screen = brief(result)
+        words = replace(
+            screen, assessments=sorted(screen.assessments, key=lambda each: each.subject)
+        )
         figures = {each.name: each for each in result.networks}
-        return words, screen.summary.highlights, result.most_open, figures
+        return words, result.summary().highlights, result.most_open, figures
 
     expected = said(graphs)
     for names in [*graphs][::-1], random.permutation([*graphs]).tolist():
@@ -56,17 +64,17 @@ def test_dead_ends_are_in_the_headline():
     # Half stop at item 199, and the rest go back and forth between items 150 and 151.
     edges = pd.concat([linking_to(150, 199, sources=range(150)), linking_to(151, sources=[150])])
     edges.loc[-1] = 151, 150
-    screen = first_screen(oc.network({"g": edges}, popularity=COUNTS))
-    assert screen.headline.endswith("but 50% of walks stop at a dead end within 5 clicks.")
+    screen = brief(oc.network({"g": edges}, popularity=COUNTS))
+    assert screen.verdict.endswith("but 50% of walks stop at a dead end within 5 clicks.")
     assert screen.tone == "caution"
-    assert "No change" not in str(screen.answers)
+    assert "No change" not in str(screen)
 
 
 def test_the_dead_ends_of_the_spotify_network(data):
     folder, reading = data / "spotify-network", oc.Reading(value_col="followers")
     result = oc.network(folder / "edges.csv", popularity=folder / "artists.csv", reading=reading)
     assert result.networks[0].reach.at_dead_end == pytest.approx(0.259, abs=5e-4)
-    assert "dead end" in first_screen(result).headline
+    assert "dead end" in brief(result).verdict
 
 
 def test_neighbors_and_network_give_one_verdict(data):
@@ -75,7 +83,7 @@ def test_neighbors_and_network_give_one_verdict(data):
     audited = oc.network({"standard": built.graph}, popularity=log)
     assert built.networks == audited.networks
     assert built.summary().brief == audited.summary().brief
-    assert "traps people" in first_screen(built).headline
+    assert "traps people" in brief(built).verdict
 
 
 def test_a_remedy_is_given_its_held_out_cost_or_none(data):
@@ -85,15 +93,15 @@ def test_a_remedy_is_given_its_held_out_cost_or_none(data):
     lost = after.precision_change
     assert lost.difference == pytest.approx(after.precision / before.precision - 1)
     assert lost.low < lost.difference < lost.high < -0.5 < -result.similarity_given_up
-    screen = first_screen(result)
-    assert f"{lost.difference:.1%}" in dict(screen.answers)["What it costs"]
-    assert [each.tone for each in screen.assessments] == ["bad", "caution"]
+    screen = brief(result)
+    assert f"{lost.difference:.1%}" in screen.cost
+    assert sorted(tones(result).values()) == ["bad", "caution"]
     (section,) = (each for each in result.sections() if each.title == "From the hits to the tail")
     assert f"takes {after.clicks_to_tail_on_graph} click" in section.parts[1]
 
-    untested = first_screen(oc.audit_neighbors(simulated(0)[0], fix="bayes:alpha=0.5"))
-    assert dict(untested.answers)["What it costs"].startswith("Not measured")
-    assert "similarity" not in str([untested.answers, untested.findings])
+    untested = oc.audit_neighbors(simulated(0)[0], fix="bayes:alpha=0.5").summary()
+    assert untested.brief.cost.startswith("Not measured")
+    assert "similarity" not in str([untested.brief, untested.findings])
 
 
 @pytest.mark.parametrize(

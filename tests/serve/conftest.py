@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._data.simulate import Shape, simulate
+from tests.logs import simulated_log
 
 
 @pytest.fixture(scope="package")
 def shop():
     """A log, its test set, an item table, and each user's top 120 as `rows` and as `export`."""
-    pairs = simulate(Shape(800, 600, 32_000)).to_pandas()[["user", "item"]]
+    pairs = simulated_log(800, 600, 32_000).to_pandas()[["user", "item"]]
     pairs = pairs.sample(frac=1, random_state=0)
     pairs["timestamp"] = 1_700_000_000 + 600 * np.arange(len(pairs))
     log, test = oc.read_interactions(pairs[:24_000]), oc.read_interactions(pairs[24_000:])

@@ -7,10 +7,10 @@ import pytest
 from scipy.special import expit
 
 import offchart as oc
-from offchart._data.simulate import Shape, simulate
+from tests.logs import simulated_log
 from tests.serve.policies import SAMPLE, fitted
 
-LOG = simulate(Shape(1200, 600, 30_000))
+LOG = simulated_log(1200, 600, 30_000)
 
 
 @pytest.fixture(scope="module")

@@ -8,12 +8,10 @@ import sys
 import tempfile
 import threading
 
-import numpy as np
 import pytest
 
 import offchart as oc
 from offchart._data.tables.database import connect
-from offchart._data.tables.writing import write_table
 
 
 def test_ctrl_c_stops_a_query():
@@ -45,8 +43,8 @@ def test_ctrl_c_stops_a_query():
 @pytest.mark.skipif(sys.platform != "linux", reason="needs file names that are not UTF-8")
 def test_text_is_written_to_a_path_that_is_not_utf8(tmp_path):
     path = tmp_path / os.fsdecode(b"caf\xe9/caf\xe9.csv.gz")
-    write_table(path, {"rank": np.arange(2)})
-    assert gzip.decompress(path.read_bytes()) == b"rank\n0\n1\n"
+    oc.read_interactions({"user": ["a"], "item": ["b"]}).write(path)
+    assert gzip.decompress(path.read_bytes()).startswith(b"user,item,value\na,b,1")
 
 
 @pytest.mark.slow

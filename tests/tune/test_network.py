@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._data.simulate import Shape, simulate
+from tests.logs import simulated_log
 
 
 @cache
 def world():
-    train, test = oc.split(simulate(Shape(700, 300, 16_000)), by="random")
+    train, test = oc.split(simulated_log(700, 300, 16_000), by="random")
     return train, test, oc.neighbors(train, k=60)
 
 

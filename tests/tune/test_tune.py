@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 
 import offchart as oc
-from offchart._data.simulate import Shape, simulate
-from tests.logs import listed
+from tests.logs import listed, simulated_log
 from tests.scores import histories
 
 MODEL = "item-knn:k=30"
@@ -15,7 +14,7 @@ MODEL = "item-knn:k=30"
 
 @cache
 def logs():
-    log = simulate(Shape(500, 300, 12_000))
+    log = simulated_log(500, 300, 12_000)
     return log, *oc.split(log, by="random")
 
 

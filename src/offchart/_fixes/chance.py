@@ -42,13 +42,13 @@ class Chance(EvensOut):
     risk_weight: ClassVar[int] = 14
 
     def fit(self, evidence: Evidence) -> "ChanceRule | None":
-        from offchart._fixes.settling import Schedule, between_tenths, payers_of, settle
+        from offchart._fixes.settling import Schedule, between_tenths, owners_of, settle
 
         if self.strength == 0:
             return None
         model = self._model(evidence)
         likeliest, unit = _likeliest(model, evidence)
-        shares, scales = payers_of(self, evidence).shares, np.ones(len(likeliest.items))
+        shares, scales = owners_of(self, evidence).shares, np.ones(len(likeliest.items))
         # Prices start at the whole bonus and come down slowly, so that no item is ever cheap enough
         # for a stampede. Rising from 0, they do not settle once the bonus is several chances.
         falling = Schedule(1.0, np.geomspace(0.06, 0.02, 30), 1.0)
@@ -86,8 +86,9 @@ class Chance(EvensOut):
         examples = examples_of(model, candidates, feedback, as_new=candidates.views is None)
         return self.with_learnt({"weights": learn_weights(examples), "days": model.days})
 
-    def with_learnt(self, learnt: Mapping[str, Any]) -> Fix:
-        return LearntChance(self.strength, depth=self.depth, by=self.by, items=self.items, **learnt)
+    def with_learnt(self, learnt: Mapping[str, object]) -> Fix:
+        kept: dict[str, Any] = dict(learnt)
+        return LearntChance(self.strength, depth=self.depth, by=self.by, items=self.items, **kept)
 
     def _model(self, evidence: Evidence) -> ChanceModel:
         from offchart._fixes.chance_fitting import USUAL_WEIGHTS, unweighted_model

@@ -45,12 +45,12 @@ class Prices(EvensOut):
     risk_weight: ClassVar[int] = 3
 
     def fit(self, evidence: Evidence) -> "PriceRule | None":
-        from offchart._fixes.settling import Schedule, between_tenths, payers_of, settle
+        from offchart._fixes.settling import Schedule, between_tenths, owners_of, settle
 
         if self.strength == 0:
             return None
         candidates, worth = self._worth(evidence)
-        shares, listeners = payers_of(self, evidence)
+        shares, listeners = owners_of(self, evidence)
         demand = np.maximum(listeners @ shares, 1) ** _DEMAND_POWER
         scales, unit = (
             np.sqrt(np.maximum(candidates.gaps(), worth.least_gap)),
@@ -131,7 +131,7 @@ class ScoreWorth(Rule):
 
 
 def _targets(level: float, demand: Values, slots: Values) -> Values:
-    """Return each payer's price, from its slots and the share that its popularity would earn."""
+    """Return each owner's price, from its slots and the share that its popularity would earn."""
     whole = slots.round().astype(np.intp)
     tally = np.bincount(whole)
     fewer = (np.cumsum(tally) - tally)[whole] / len(slots)

@@ -98,7 +98,7 @@ class Fix(ABC):
         """Return the fix with whatever it can learn from users' picks."""
         return self
 
-    def with_learnt(self, learnt: Mapping[str, Any]) -> "Fix":
+    def with_learnt(self, learnt: Mapping[str, object]) -> "Fix":
         """Return the fix with what one of its rules kept of that."""
         return self
 

@@ -21,13 +21,13 @@ from offchart._kernels.prices import count_winners
 _USERS_PER_BLOCK = 8192
 
 
-class Payers(NamedTuple):
+class Owners(NamedTuple):
     """Whose exposure a fix evens out: each item's own, or its artist's or seller's.
 
     The rows are the scorer's items, and after them the rest of the catalogue, which it never shows.
 
     Attributes:
-        shares: Shape (rows, payers). An item that is in no group is its own payer.
+        shares: Shape (rows, owners). An item that is in no group is its own owner.
         listeners: Shape (rows,).
     """
 
@@ -49,18 +49,18 @@ class Schedule(NamedTuple):
     growth: float
 
 
-def payers_of(fix: EvensOut, evidence: Evidence) -> Payers:
+def owners_of(fix: EvensOut, evidence: Evidence) -> Owners:
     """Return who pays for each item under a fix."""
-    return evidence.remembered(("payers", fix.by, id(fix.items)), lambda: _payers(fix, evidence))
+    return evidence.remembered(("owners", fix.by, id(fix.items)), lambda: _owners(fix, evidence))
 
 
-def _payers(fix: EvensOut, evidence: Evidence) -> Payers:
+def _owners(fix: EvensOut, evidence: Evidence) -> Owners:
     catalogue, found = evidence.train.item_ids, evidence.train_items
     unlisted = np.bincount(found[found >= 0], minlength=len(catalogue)) == 0
     listeners = np.r_[evidence.listeners, popularity(evidence.train)[unlisted]]
     alone = eye_array(len(listeners), format="csr")
     if fix.by is None:
-        return Payers(alone, listeners)
+        return Owners(alone, listeners)
     # The catalogue's spelling of an id is the one that the table of items is meant to match.
     listed = np.where(found < 0, evidence.item_ids.labels, catalogue.labels[found])
     table = None if fix.items is None else read_items(fix.items)
@@ -68,7 +68,7 @@ def _payers(fix: EvensOut, evidence: Evidence) -> Payers:
     for note in (*(table.notes if table else ()), *grouping.notes):
         note_once(evidence, note)
     ungrouped = np.flatnonzero(np.diff(grouping.shares.indptr) == 0)
-    return Payers(hstack([grouping.shares, alone[:, ungrouped]], format="csr"), listeners)
+    return Owners(hstack([grouping.shares, alone[:, ungrouped]], format="csr"), listeners)
 
 
 def live_rule(fix: EvensOut, evidence: Evidence, worth: Rule, strength: float) -> LiveRule:
@@ -76,7 +76,7 @@ def live_rule(fix: EvensOut, evidence: Evidence, worth: Rule, strength: float) -
     columns = {name: column[:-1] for name, column in worth.table.items()}
     catalogue = len(evidence.item_ids)
     if fix.by is not None:
-        shares = payers_of(fix, evidence).shares
+        shares = owners_of(fix, evidence).shares
         groups, own = np.unique(shares.indices[shares.indptr[:catalogue]], return_inverse=True)
         columns["group"], catalogue = own.astype(np.float64), len(groups)
     rule = LiveRule(
@@ -126,8 +126,8 @@ def settle(
 
     Args:
         scales: Shape (users,). How much a price counts against each user's scores.
-        shares: Those of the `Payers`.
-        targets: Returns the price that each payer should have, given the slots of each.
+        shares: Those of the `Owners`.
+        targets: Returns the price that each owner should have, given the slots of each.
         unit: The size of a large price.
 
     Returns:
@@ -144,11 +144,11 @@ def settle(
         counts = map_threads(count, blocks) if len(blocks) > 1 else map(count, blocks)
         return sum(counts, np.zeros(len(prices), np.int64))
 
-    by_payer = shares.T.tocsr()
+    by_owner = shares.T.tocsr()
     prices, previous = np.full(shares.shape[1], schedule.start * unit), np.zeros(shares.shape[1])
     steps = np.full(len(prices), 0.25)
     for largest in schedule.largest_moves * unit:
-        error = targets(by_payer @ exposure(shares @ prices)) - prices
+        error = targets(by_owner @ exposure(shares @ prices)) - prices
         steps = np.minimum(steps * np.where(error * previous < 0, 0.5, schedule.growth), 0.5)
         prices, previous = prices + np.clip(steps * error, -largest, largest), error
     return np.asarray(shares @ prices)

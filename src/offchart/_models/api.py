@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offchart._base.errors import InputError
-from offchart._base.reading import Reading, for_export
+from offchart._base.reading import Reading, for_export, for_network
 from offchart._base.words import sample
 from offchart._data.arguments import LogLike, TableLike
 from offchart._data.inputs import export
@@ -30,6 +30,7 @@ def item_knn(
     fallback: Fallback = "standard",
     values: bool = False,
     neighbors: TableLike | None = None,
+    reading: Reading | None = None,
 ) -> Scorer:
     """Fit item kNN: Vargas & Castells (2014), eq. 10, or inverted, eq. 11.
 
@@ -40,6 +41,7 @@ def item_knn(
         fallback: What a user with an empty inverted neighbourhood gets: "standard" or "none".
         values: Weigh each pair by its summed value, not by 1.
         neighbors: Any item network, as `read_network` takes or returns it, in place of cosine.
+        reading: How to read the log.
 
     Returns:
         The fitted model, to give to `audit`, `tune` or `recommend`.
@@ -48,8 +50,8 @@ def item_knn(
         >>> oc.item_knn("train.csv", k=20)
         Scorer('item-knn:k=20', ... users, ... items)
     """
-    graph = None if neighbors is None else read_network(neighbors)
-    return Models(read_interactions(log)).fit(
+    graph = None if neighbors is None else read_network(neighbors, reading=for_network(reading))
+    return Models(read_interactions(log, reading=reading)).fit(
         "item-knn", k=k, inverted=inverted, fallback=fallback, values=values, neighbors=graph
     )
 
@@ -62,6 +64,7 @@ def user_knn(
     fallback: Fallback = "standard",
     values: bool = False,
     neighbors: TableLike | None = None,
+    reading: Reading | None = None,
 ) -> Scorer:
     """Fit user kNN: Vargas & Castells (2014), eq. 9, or inverted, eq. 12.
 
@@ -72,6 +75,7 @@ def user_knn(
         fallback: What a user with an empty inverted neighbourhood gets: "standard" or "none".
         values: Weigh each pair by its summed value, not by 1.
         neighbors: Any user network, as `read_network` takes or returns it, in place of cosine.
+        reading: How to read the log.
 
     Returns:
         The fitted model, to give to `audit`, `tune` or `recommend`.
@@ -80,8 +84,8 @@ def user_knn(
         >>> oc.user_knn("train.csv", k=20)
         Scorer('user-knn:k=20', ... users, ... items)
     """
-    graph = None if neighbors is None else read_network(neighbors)
-    return Models(read_interactions(log)).fit(
+    graph = None if neighbors is None else read_network(neighbors, reading=for_network(reading))
+    return Models(read_interactions(log, reading=reading)).fit(
         "user-knn", k=k, inverted=inverted, fallback=fallback, values=values, neighbors=graph
     )
 
@@ -95,6 +99,7 @@ def als(
     iterations: int = 15,
     values: bool = False,
     seed: int = 0,
+    reading: Reading | None = None,
 ) -> Scorer:
     """Fit implicit ALS (Hu, Koren & Volinsky, 2008). It needs the `als` extra.
 
@@ -106,6 +111,7 @@ def als(
         iterations: Passes over all users and items.
         values: Let a pair weigh 1 + `confidence` * its summed value.
         seed: The seed of the first vectors.
+        reading: How to read the log.
 
     Returns:
         The fitted model, to give to `audit`, `tune` or `recommend`.
@@ -114,7 +120,7 @@ def als(
         >>> oc.als("train.csv", factors=4, iterations=1)
         Scorer('als:factors=4,iterations=1', ... users, ... items)
     """
-    return Models(read_interactions(log)).fit(
+    return Models(read_interactions(log, reading=reading)).fit(
         "als",
         factors=factors,
         regularization=regularization,
@@ -125,13 +131,20 @@ def als(
     )
 
 
-def ease(log: LogLike, *, regularization: float = 100.0, values: bool = False) -> Scorer:
+def ease(
+    log: LogLike,
+    *,
+    regularization: float = 100.0,
+    values: bool = False,
+    reading: Reading | None = None,
+) -> Scorer:
     """Fit EASE (Steck, 2019). It keeps 4 bytes for each pair of items.
 
     Args:
         log: The log, as `read_interactions` takes or returns it.
         regularization: The penalty on large weights between items.
         values: Weigh each pair by its summed value, not by 1.
+        reading: How to read the log.
 
     Returns:
         The fitted model, to give to `audit`, `tune` or `recommend`.
@@ -140,11 +153,19 @@ def ease(log: LogLike, *, regularization: float = 100.0, values: bool = False) -
         >>> oc.ease("train.csv")
         Scorer('ease', ... users, ... items)
     """
-    return Models(read_interactions(log)).fit("ease", regularization=regularization, values=values)
+    return Models(read_interactions(log, reading=reading)).fit(
+        "ease", regularization=regularization, values=values
+    )
 
 
 def rp3beta(
-    log: LogLike, *, k: int = 100, alpha: float = 1.0, beta: float = 0.5, values: bool = False
+    log: LogLike,
+    *,
+    k: int = 100,
+    alpha: float = 1.0,
+    beta: float = 0.5,
+    values: bool = False,
+    reading: Reading | None = None,
 ) -> Scorer:
     """Fit RP3beta (Paudel et al., 2016).
 
@@ -154,6 +175,7 @@ def rp3beta(
         alpha: The power of the walk's probabilities.
         beta: The power of the popularity that divides them.
         values: Weigh each pair by its summed value, not by 1.
+        reading: How to read the log.
 
     Returns:
         The fitted model, to give to `audit`, `tune` or `recommend`.
@@ -162,14 +184,17 @@ def rp3beta(
         >>> oc.rp3beta("train.csv")
         Scorer('rp3beta', ... users, ... items)
     """
-    return Models(read_interactions(log)).fit("rp3beta", k=k, alpha=alpha, beta=beta, values=values)
+    return Models(read_interactions(log, reading=reading)).fit(
+        "rp3beta", k=k, alpha=alpha, beta=beta, values=values
+    )
 
 
-def popular(log: LogLike) -> Scorer:
+def popular(log: LogLike, *, reading: Reading | None = None) -> Scorer:
     """Return the baseline that scores each item by its number of listeners.
 
     Args:
         log: The log, as `read_interactions` takes or returns it.
+        reading: How to read the log.
 
     Returns:
         The fitted model, to give to `audit`, `tune` or `recommend`.
@@ -178,15 +203,16 @@ def popular(log: LogLike) -> Scorer:
         >>> oc.popular("train.csv")
         Scorer('popular', ... users, ... items)
     """
-    return baselines.popular(read_interactions(log))
+    return baselines.popular(read_interactions(log, reading=reading))
 
 
-def random(log: LogLike, *, seed: int = 0) -> Scorer:
+def random(log: LogLike, *, seed: int = 0, reading: Reading | None = None) -> Scorer:
     """Return the baseline that gives each user the catalogue in a seeded random order.
 
     Args:
         log: The log, as `read_interactions` takes or returns it.
         seed: The seed of the order.
+        reading: How to read the log.
 
     Returns:
         The fitted model, to give to `audit`, `tune` or `recommend`.
@@ -195,7 +221,7 @@ def random(log: LogLike, *, seed: int = 0) -> Scorer:
         >>> oc.random("train.csv")
         Scorer('random', ... users, ... items)
     """
-    return baselines.random(read_interactions(log), seed=seed)
+    return baselines.random(read_interactions(log, reading=reading), seed=seed)
 
 
 def factors(
