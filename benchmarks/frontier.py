@@ -38,7 +38,7 @@ from offchart._fixes.rule import LiveRule, Rule
 from offchart._models.api import as_scorer
 from offchart._ranking.live import serve_in_turn
 from offchart._ranking.ranker import Ranker
-from offchart._tune.bench import DEPTH, Bench
+from offchart._tune.evaluator import DEPTH, Evaluator
 from offchart._tune.tuner import Tuner, fixes_for
 
 BUDGET, SEEDS = 0.02, 5
@@ -85,10 +85,10 @@ class Case:
         tested = self._tested[self._tested["user"].isin(set(ids[0][rows]))]
         return oc.read_scores(export), oc.read_interactions(tested)
 
-    def bench(self, rows: np.ndarray | None = None) -> Bench:
+    def evaluator(self, rows: np.ndarray | None = None) -> Evaluator:
         """Return the test users among some users, or among all, as tune works on them."""
         export, test = self.of_users(np.arange(len(self._top.items)) if rows is None else rows)
-        return Bench(Judge(self.train, test), Ranker(self.train, export), seed=0)
+        return Evaluator(Judge(self.train, test), Ranker(self.train, export), seed=0)
 
 
 class Served(NamedTuple):
@@ -121,9 +121,11 @@ class Others:
         return evaluate_lists(judge, positions, np.where(rows[:, None] < 0, -1, top.items[rows]))
 
 
-def rule_of(bench: Bench, fix: Fix, confidence: float, *, live: bool) -> Rule | LiveRule | None:
+def rule_of(
+    evaluator: Evaluator, fix: Fix, confidence: float, *, live: bool
+) -> Rule | LiveRule | None:
     """Return the choice within one family and one way of serving, with no bound on segments."""
-    tuner = Tuner(bench, {fix.name: fix}, Budget(max_loss=BUDGET, confidence=confidence), ())
+    tuner = Tuner(evaluator, {fix.name: fix}, Budget(max_loss=BUDGET, confidence=confidence), ())
     chosen = tuner.decision(live=live).chosen
     return chosen and tuner.rule(chosen)
 
@@ -139,16 +141,16 @@ def trial(case: Case, seed: int) -> dict[str, Served]:
     export, test = case.of_users(first)
     tuning = oc.tune(case.train, export, test=test, max_loss=BUDGET)
     assert not tuning.leaks, "An honest export was called a leak."
-    bench = Bench(Judge(case.train, test), Ranker(case.train, export), seed=0)
+    evaluator = Evaluator(Judge(case.train, test), Ranker(case.train, export), seed=0)
     tuned = tuning.policy and tuning.policy.contents.manifest
     rules = {
-        "bayes": rule_of(bench, oc.Bayes(0), 0.5, live=False),
+        "bayes": rule_of(evaluator, oc.Bayes(0), 0.5, live=False),
         "frozen": tuned.rule if tuned and tuning.chosen else None,
         "live": tuned and (tuned.live or tuned.rule),
-        "frank-wolfe": rule_of(bench, oc.Prices(0), 0.9, live=True),
+        "frank-wolfe": rule_of(evaluator, oc.Prices(0), 0.9, live=True),
     }
     others = Others(case, rest)
-    return {name: others.served(rule, bench.pool.ranker) for name, rule in rules.items()}
+    return {name: others.served(rule, evaluator.pool.ranker) for name, rule in rules.items()}
 
 
 def figures(trials: list[dict[str, Served]]) -> Iterator[str]:
@@ -175,10 +177,10 @@ def other_users(kinds: tuple[str, ...] = tuple(PAIRS)) -> None:
     print_row("**all**", "", *figures(everything))
 
 
-def reach(bench: Bench, fix: Fix, *, live: bool) -> float:
+def reach(evaluator: Evaluator, fix: Fix, *, live: bool) -> float:
     """Return a fix's best evenness within the budget, on the users that it is fitted on."""
-    pool = bench.pool
-    plain = bench.measured(*pool.lists([None], None)).outcome
+    pool = evaluator.pool
+    plain = evaluator.measured(*pool.lists([None], None)).outcome
     best, start = evenness(plain.slots), 0.0
     for step in 0.1, 0.02, 0.004:
         for knob in (start + step * np.arange(1, 11 if step == 0.1 else 5)).round(3).tolist():
@@ -190,22 +192,22 @@ def reach(bench: Bench, fix: Fix, *, live: bool) -> float:
                 if live
                 else pool.lists([turned.fit(pool)], None)[0]
             )
-            after = bench.measured(lists).outcome
+            after = evaluator.measured(lists).outcome
             if after.hits.sum() < (1 - BUDGET) * plain.hits.sum():
                 break
             best, start = max(best, evenness(after.slots)), knob
     return best
 
 
-def reaches(bench: Bench) -> dict[str, float]:
+def reaches(evaluator: Evaluator) -> dict[str, float]:
     reached: dict[str, float] = {}
-    for name, fix in fixes_for(bench.pool.ranker).items():
+    for name, fix in fixes_for(evaluator.pool.ranker).items():
         # Each rival gets the better of its own number of candidates and all 400.
         deeper = [replace(fix, depth=DEPTH)] if getattr(fix, "depth", DEPTH) != DEPTH else []
-        forms = [each.learn(bench.pool, bench.whole.feedback) for each in (fix, *deeper)]
-        reached[name] = max(reach(bench, each, live=False) for each in forms)
-        if fix.with_knob(0.1).fit_live(bench.pool):
-            reached[f"{name}, live"] = reach(bench, forms[0], live=True)
+        forms = [each.learn(evaluator.pool, evaluator.whole.feedback) for each in (fix, *deeper)]
+        reached[name] = max(reach(evaluator, each, live=False) for each in forms)
+        if fix.with_knob(0.1).fit_live(evaluator.pool):
+            reached[f"{name}, live"] = reach(evaluator, forms[0], live=True)
     return reached
 
 
@@ -213,7 +215,7 @@ def rivals() -> None:
     rows: list[dict[str, float]] = []
     for kind, pairs in PAIRS.items():
         for name, spec in pairs:
-            reached = reaches(Case(name, spec).bench())
+            reached = reaches(Case(name, spec).evaluator())
             if not rows:
                 print_heading("Data", "Model", "Bayes's evenness", *reached)
             rows.append({family: each / reached["bayes"] for family, each in reached.items()})
@@ -232,10 +234,12 @@ def usual_weights() -> None:
     """Print the mean of the chance model's weights over the development pairs."""
     found = []
     for pair in PAIRS["development"]:
-        bench = Case(*pair).bench()
-        model = unweighted_model(bench.pool, DEPTH, days=None)
+        evaluator = Case(*pair).evaluator()
+        model = unweighted_model(evaluator.pool, DEPTH, days=None)
         found.append(
-            learn_weights(examples_of(model, bench.pool.candidates, bench.whole.feedback), {})
+            learn_weights(
+                examples_of(model, evaluator.pool.candidates, evaluator.whole.feedback), {}
+            )
         )
     print({term: round(mean(each[term] for each in found), 3) for term in USUAL_WEIGHTS})
 

@@ -65,7 +65,7 @@ def test_a_policy_says_when_it_is_used_otherwise_than_tuned(logs, tuning):
     assert "was tuned" not in notes("item-knn:k=20", 10)
     with pytest.raises(oc.WithheldError, match="does not fit this batch"):
         notes("user-knn", 10)
-    assert "for lists of 10" in notes("item-knn:k=20", 5)
+    assert "n= replaces what the policy was tuned with" in notes("item-knn:k=20", 5)
 
 
 def test_what_is_no_fix_is_refused_with_the_way_to_a_policy(logs, tuning):

@@ -31,7 +31,7 @@ from offchart._run.result import BeforeAfter
 from offchart._run.settings import RunSettings
 from offchart._run.state import RUNGS, OpenArrays, lots_of, user_keys
 from offchart._serve.fitting import frozen_rule, live_rule
-from offchart._tune.bench import DEPTH, Lists, pool_of
+from offchart._tune.evaluator import DEPTH, Lists, pool_of
 from offchart._tune.tuner import fixes_for
 
 Mask = NDArray[np.bool_]

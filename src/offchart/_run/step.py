@@ -29,7 +29,7 @@ from offchart._serve.fitting import Rules, contents_of
 from offchart._serve.manifest import NO_FIX, Arms
 from offchart._serve.policy import Policy
 from offchart._serve.profile import Sample
-from offchart._tune.bench import MOST_DAYS, USUAL_DAYS
+from offchart._tune.evaluator import MOST_DAYS, USUAL_DAYS
 from offchart._tune.subject import check_depth
 
 # A run that comes sooner than this after the last is the same run again.

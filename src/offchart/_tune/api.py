@@ -40,9 +40,9 @@ from offchart._report.outcomes import outcome_details
 from offchart._serve.fitting import contents_of, fit_rules
 from offchart._serve.policy import Policy
 from offchart._tune import subject
-from offchart._tune.bench import Bench
+from offchart._tune.evaluator import Evaluator
 from offchart._tune.findings import Findings
-from offchart._tune.pages import PageBench, graphs_of
+from offchart._tune.pages import PageEvaluator, graphs_of
 from offchart._tune.result import Tuning
 from offchart._tune.segments import segments_of
 from offchart._tune.subject import Subject
@@ -163,7 +163,7 @@ def tune(
             f"Give either a recommender, perhaps with a launch, or {option('network')}."
         )
     judge, ranker = tuned.judge, tuned.ranker
-    bench = (Bench if network is None else PageBench)(judge, ranker, seed)
+    evaluator = (Evaluator if network is None else PageEvaluator)(judge, ranker, seed)
     fixes = fixes_for(ranker, wanted)
     grouping = None if by is None else group_items(data.items, by, judge.popularity.ids)
     if by is not None:
@@ -172,16 +172,16 @@ def tune(
     quotas = rules.quotas_for(ranker)
     slots = launcher.choose(ranker, rules.quotas) if launcher else None
 
-    def tuner_on(bench: Bench) -> Tuner:
-        segments = segments_of(bench.judge, data.users, segment)
+    def tuner_on(evaluator: Evaluator) -> Tuner:
+        segments = segments_of(evaluator.judge, data.users, segment)
         shaping: dict[str, Any] = {"quotas": quotas, "slots": slots, "grouping": grouping}
-        return Tuner(bench, fixes, budget, segments, batch=batch, seed=seed, **shaping)
+        return Tuner(evaluator, fixes, budget, segments, batch=batch, seed=seed, **shaping)
 
-    tuner = tuner_on(bench)
+    tuner = tuner_on(evaluator)
     leaks = tuned.leaks(tuner.plain)
     _check_hits(tuner, leaks)
-    if len(bench.pool.rows) > 2 * _RACE_SIZE and len(fixes) > 1:
-        few = tuner_on(type(bench)(judge, ranker, seed, _RACE_SIZE))
+    if len(evaluator.pool.rows) > 2 * _RACE_SIZE and len(fixes) > 1:
+        few = tuner_on(type(evaluator)(judge, ranker, seed, _RACE_SIZE))
         if np.count_nonzero(few.before) >= _FEWEST_HITS_TO_RACE and (behind := tuner.race(few)):
             tuned.notes.append(f"Left behind on a sample of {_RACE_SIZE:,}: {'; '.join(behind)}.")
     found = Findings(tuner, wanted)
@@ -211,7 +211,7 @@ def tune(
         graphs = graphs_of(ranker, found.rules() if found.serving else None, quotas)
         networks, _ = measure_networks(graphs, judge.popularity, data.items, seed=seed)
     notes = [
-        note for each in (tuned, grouping, bench, ranker, slots) if each for note in each.notes
+        note for each in (tuned, grouping, evaluator, ranker, slots) if each for note in each.notes
     ]
     notes += _unbounded(found, tuner) + (tuner.plain.remarks() if network is None else [])
     times = times_of(tuned.test) if has_times(tuned.test) else None
@@ -231,7 +231,7 @@ def tune(
         networks=networks,
         policy=policy,
         details=outcome_details(
-            bench.judge,
+            evaluator.judge,
             found.outcomes,
             names=names,
             item_table=data.items,

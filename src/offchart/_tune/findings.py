@@ -175,7 +175,7 @@ def point_of(tuner: Tuner, trial: Trial) -> Point:
     """Return a setting's record, from the lists that it gives when it is fitted on all users."""
     outcome, family = tuner.fitted_on_all(trial) if trial.family else tuner.plain, trial.family
     return Point(
-        **dict(tuner.bench.record(trial.record.name, outcome)),
+        **dict(tuner.evaluator.record(trial.record.name, outcome)),
         fix=str(trial.fix) if family else NO_FIX,
         family=family.name if family else NO_FIX,
         knob=trial.knob,
@@ -202,8 +202,8 @@ def _cost(
     return Cost(
         group=segment.name if segment else "all",
         users=len(old[users]),
-        before=tuner.bench.level(old, users),
-        after=tuner.bench.level(new, users),
+        before=tuner.evaluator.level(old, users),
+        after=tuner.evaluator.level(new, users),
         change=relative_interval(old[users], new[users], seed=tuner.seed),
         metric=metric,
     )

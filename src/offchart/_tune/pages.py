@@ -1,4 +1,4 @@
-"""The bench for a network of similar items, whose requests are items' pages.
+"""The evaluator for a network of similar items, whose requests are items' pages.
 
 The pages are the same for everyone, so it is their visitors who are cut in two. A fix learns from
 the views of one half of the users, and its links are judged on the views of the other.
@@ -24,10 +24,18 @@ from offchart._ranking.pages import graph_of
 from offchart._ranking.quotas import Quotas
 from offchart._ranking.ranker import Ranker
 from offchart._serve.fitting import Rules
-from offchart._tune.bench import Bench, Lists, MeasuredLists, Pool, Split, days_ahead, pool_of
+from offchart._tune.evaluator import (
+    Evaluator,
+    Lists,
+    MeasuredLists,
+    Pool,
+    Split,
+    days_ahead,
+    pool_of,
+)
 
 
-class PageBench(Bench):
+class PageEvaluator(Evaluator):
     """A pool of pages, and the test users' views of them."""
 
     def __init__(self, judge: Judge, ranker: Ranker, seed: int, most: int = MOST_USERS) -> None:

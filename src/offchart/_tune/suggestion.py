@@ -6,7 +6,7 @@ from offchart._evaluate.budget import Budget
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.records import Recommender, measure
 from offchart._ranking.ranker import Ranker
-from offchart._tune.bench import Bench
+from offchart._tune.evaluator import Evaluator
 from offchart._tune.findings import Found, found_by
 from offchart._tune.segments import segments_of
 from offchart._tune.tuner import Tuner, fixes_for
@@ -33,11 +33,11 @@ def suggest(judge: Judge, ranker: Ranker, seed: int) -> Suggestion | None:
     export = ranker.scorer.export
     if judge.test is None or len(judge.rows) < 2 or (export and export.longest <= ranker.n):
         return None
-    bench, notes = Bench(judge, ranker, seed, _MOST_USERS), list(ranker.notes)
-    if len(bench.pool.rows) < 2:
+    evaluator, notes = Evaluator(judge, ranker, seed, _MOST_USERS), list(ranker.notes)
+    if len(evaluator.pool.rows) < 2:
         return None
-    segments = segments_of(bench.judge, None, None)
-    tuner = Tuner(bench, fixes_for(ranker), Budget(), segments, seed=seed)
+    segments = segments_of(evaluator.judge, None, None)
+    tuner = Tuner(evaluator, fixes_for(ranker), Budget(), segments, seed=seed)
     if not tuner.plain.hits.any():
         return None
     found = found_by(tuner, live=False)

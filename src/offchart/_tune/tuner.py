@@ -29,7 +29,7 @@ from offchart._fixes.spec import FIXES
 from offchart._launch.slots import Slots
 from offchart._ranking.quotas import Quotas
 from offchart._serve.fitting import frozen_rule, live_rule
-from offchart._tune.bench import Bench, Lists, MeasuredLists, Split
+from offchart._tune.evaluator import Evaluator, Lists, MeasuredLists, Split
 from offchart._tune.search import FINER_STEPS, TENTHS, Family, Search, Trial
 from offchart._tune.segments import SegmentUsers
 
@@ -72,7 +72,7 @@ class Tuner:
 
     def __init__(
         self,
-        bench: Bench,
+        evaluator: Evaluator,
         fixes: dict[str, Fix],
         budget: Budget,
         segments: Sequence[SegmentUsers],
@@ -83,22 +83,24 @@ class Tuner:
         batch: bool = False,
         seed: int = 0,
     ) -> None:
-        self.bench, self.budget, self.segments, self.seed = bench, budget, segments, seed
+        self.evaluator, self.budget, self.segments, self.seed = evaluator, budget, segments, seed
         self._shaping, self._grouping = (quotas, slots), grouping
         if slots:
-            bench.expect(slots.item_ids)
-        self.families = _line_up(fixes, bench, rescoring=bench.pool.scores_again and not quotas)
+            evaluator.expect(slots.item_ids)
+        self.families = _line_up(
+            fixes, evaluator, rescoring=evaluator.pool.scores_again and not quotas
+        )
         self.rivals = [each for each in self.families if batch or each.fix.ships]
-        self.folds = folds_of(bench.judge.user_ids.tie_rank, _FOLDS, seed)
+        self.folds = folds_of(evaluator.judge.user_ids.tie_rank, _FOLDS, seed)
         self._cells = _cells_of(self.folds, segments)
-        plain = bench.measured(*bench.pool.lists([None], None), keep_lists=True)
-        self.plain, self.metrics = plain.outcome, _metrics_of(bench, budget)
+        plain = evaluator.measured(*evaluator.pool.lists([None], None), keep_lists=True)
+        self.plain, self.metrics = plain.outcome, _metrics_of(evaluator, budget)
         self.value_cap = budget.cap_on(_per_user(self.plain, budget.metric, None))
         self.before = _per_user(self.plain, budget.metric, self.value_cap)
         self.search = Search(self._run, self._trial(None, 0.0, plain), self.rivals)
         self._decisions: dict[tuple[bool, float], Decision] = {}
         self._fitted_on_all: dict[tuple[Family | None, float], Outcome] = {}
-        unfixed = bench.measured(*bench.pool.lists([None], quotas, slots))
+        unfixed = evaluator.measured(*evaluator.pool.lists([None], quotas, slots))
         self.unfixed = self._trial(None, 0.0, unfixed) if quotas or slots else self.search.plain
         self._fitted_on_all[None, 0.0] = unfixed.outcome
 
@@ -146,20 +148,20 @@ class Tuner:
     def rule(self, trial: Trial) -> Rule | LiveRule | None:
         """Return a trial's rule, fitted on all users, as its policy holds it."""
         assert trial.family
-        fit, whole = live_rule if trial.family.counts else frozen_rule, self.bench.whole
+        fit, whole = live_rule if trial.family.counts else frozen_rule, self.evaluator.whole
         return fit(self.learnt(trial), whole.fitted_on, whole.restricted)
 
     def learnt(self, trial: Trial) -> Fix:
         """Return a trial's setting, with what it learns from all test users."""
         assert trial.family
-        return _learnt(trial.family, self.bench.whole).with_knob(trial.knob)
+        return _learnt(trial.family, self.evaluator.whole).with_knob(trial.knob)
 
     def fitted_on_all(self, trial: Trial) -> Outcome:
         """Return the outcome of a trial's policy for the users whom it is fitted on."""
         key = trial.family, trial.knob
         if trial.family and key not in self._fitted_on_all:
-            (lists,) = self._lists(trial.family, [trial.knob], self.bench.whole)
-            self._fitted_on_all[key] = self.bench.measured(lists, keep_lists=True).outcome
+            (lists,) = self._lists(trial.family, [trial.knob], self.evaluator.whole)
+            self._fitted_on_all[key] = self.evaluator.measured(lists, keep_lists=True).outcome
         return self._fitted_on_all[key]
 
     def users_needed(self) -> int | None:
@@ -179,8 +181,8 @@ class Tuner:
 
     def change_from(self, quotas: Quotas | None = None, slots: Slots | None = None) -> float:
         """Return the relative change that quotas, or slots of new items, make by themselves."""
-        lists = self.bench.pool.lists([None], quotas, slots and replace(slots, quotas=quotas))
-        return self.change(self._trial(None, 0.0, self.bench.measured(*lists)))
+        lists = self.evaluator.pool.lists([None], quotas, slots and replace(slots, quotas=quotas))
+        return self.change(self._trial(None, 0.0, self.evaluator.measured(*lists)))
 
     def group_evenness(self, outcome: Outcome) -> float | None:
         """Return the evenness of the artists or sellers, where that is the aim."""
@@ -192,9 +194,11 @@ class Tuner:
 
     def _run(self, family: Family, knobs: Sequence[float]) -> list[Trial]:
         # A batch job fits a fix that has no policy on the very users whom it serves.
-        splits = self.bench.halves if family.fix.ships else [self.bench.whole]
+        splits = self.evaluator.halves if family.fix.ships else [self.evaluator.whole]
         served = zip(knobs, *(self._lists(family, knobs, split) for split in splits), strict=True)
-        return [self._trial(family, knob, self.bench.measured(*lists)) for knob, *lists in served]
+        return [
+            self._trial(family, knob, self.evaluator.measured(*lists)) for knob, *lists in served
+        ]
 
     def _lists(self, family: Family, knobs: Sequence[float], split: Split) -> list[Lists]:
         """Return the lists that a policy of each strength, fitted on some users, gives others."""
@@ -218,7 +222,7 @@ class Tuner:
         return Trial(
             family,
             knob,
-            self.bench.record(str(family.fix.with_knob(knob)) if family else "plain", outcome),
+            self.evaluator.record(str(family.fix.with_knob(knob)) if family else "plain", outcome),
             values,
             sums.reshape(_FOLDS, 1 + len(self.segments), -1),
             aim=fmean(map(self.aim, halves)),
@@ -226,11 +230,11 @@ class Tuner:
         )
 
 
-def _metrics_of(bench: Bench, budget: Budget) -> list[BudgetMetric]:
+def _metrics_of(evaluator: Evaluator, budget: Budget) -> list[BudgetMetric]:
     """Return the metrics of accuracy whose cost is shown, the budget's first."""
     metrics: list[BudgetMetric] = [budget.metric, "precision"]
-    if bench.pool.ranker.views is None:
-        test = bench.judge.test
+    if evaluator.pool.ranker.views is None:
+        test = evaluator.judge.test
         metrics += ["recall", "ndcg", "value"] if test and has_values(test) else ["recall", "ndcg"]
     return list(dict.fromkeys(metrics))
 
@@ -248,13 +252,13 @@ def _learnt(family: Family, split: Split) -> Fix:
     return split.learnt[family.name]
 
 
-def _line_up(fixes: dict[str, Fix], bench: Bench, *, rescoring: bool) -> list[Family]:
+def _line_up(fixes: dict[str, Fix], evaluator: Evaluator, *, rescoring: bool) -> list[Family]:
     """Return how each fix is served frozen or in a batch, and how it is served live.
 
     Where no fix has a live form, prices stand in, so that every policy can be served live. A
     network is fixed once for everyone, by counting wherever a fix can.
     """
-    families, is_network = [], bench.pool.ranker.views is not None
+    families, is_network = [], evaluator.pool.ranker.views is not None
     for name, fix in fixes.items():
         counts = type(fix).fit_live is not Fix.fit_live
         together = rescoring and fix.ships and not counts

@@ -166,7 +166,7 @@ class MeasuredLists(NamedTuple):
     halves: list[NDArray[np.int64]]
 
 
-class Bench:
+class Evaluator:
     """A pool and the test users in it. Lists of the pool go in, and their outcome comes out.
 
     Attributes:
