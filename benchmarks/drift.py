@@ -3,6 +3,7 @@
     OFFCHART_TEST_DATA=... python -m benchmarks.drift [development] [fresh]
 
 A `chance` policy is tuned on the top 200 of half of up to 4,000 users, and meets the other half.
+Its budget is 2%, or 20% where nothing fits that.
 None of it is a timing. The tolerances of the check were set on the development pairs alone.
 """
 
@@ -97,7 +98,7 @@ def outcome(work: Callable[[], str]) -> str:
 
 def trial(name: str, spec: str) -> dict[str, list[str]]:
     """Return a row of each table. A cost is the change in hits against the same export's order."""
-    (log, test), policy = logs_of(name), tuned(name, spec)
+    (log, test), policy = logs_of(name), tuned(name, spec) or tuned(name, spec, 1.0, "20%")
     if policy is None:
         return {}
     picked = set(test.to_pandas()[["user", "item"]].itertuples(index=False, name=None))

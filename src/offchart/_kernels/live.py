@@ -32,7 +32,7 @@ class Counts(NamedTuple):
     """What has been served. `slots` and `totals` are in units of `totals[WEIGHT]`.
 
     Attributes:
-        slots: Shape (payers,). The slots of each item, or of each group that is evened out.
+        slots: Shape (owners,). The slots of each item, or of each group that is evened out.
         totals: All slots; the requests under quotas, and the summed logarithm of the spread of
             their values; and the weight of the next request.
         debts: Shape (2, groups). The slots that each group is owed, and those it has too many of.
@@ -61,7 +61,7 @@ def serve(
     plain: NDArray[np.bool_],
     views: Scores,
     turns: NDArray[np.intp],
-    payers: Items,
+    owners: Items,
     catalogue: int,
     growth: float,
     rules: GroupRules,
@@ -76,7 +76,7 @@ def serve(
         plain: Whether each row's worth is the recommender's own score, whose unit is another.
         views: How often each row is seen, and `turns` the order of the rows. Both are empty where
             each is seen once, in order. Otherwise a row gives back the slots that `places` holds.
-        payers: Each item's entry of `counts.slots`.
+        owners: Each item's entry of `counts.slots`.
         growth: How much more each request weighs than the one before.
     """
     slots, totals, n = counts.slots, counts.totals, best.shape[1]
@@ -89,12 +89,12 @@ def serve(
         even = (n * all_views if len(views) else totals[SLOTS] + n * weight) / catalogue
         for at in range(n):
             if won[at] >= 0:
-                slots[payers[listed[won[at]]]] -= weight
+                slots[owners[listed[won[at]]]] -= weight
                 heap[at], won[at] = -np.inf, -1
         for place in range(len(listed)):
             values[place] = -np.inf
             if listed[place] >= 0 and (len(held) or worth[row, place] + strength > heap[0]):
-                had = slots[uint64(payers[uint64(listed[place])])]
+                had = slots[uint64(owners[uint64(listed[place])])]
                 share = 1 / (1 + had / even)
                 if len(views):  # The mean of that share over all the slots that the page would add.
                     share = even * np.log1p(weight / (even + had)) / weight
@@ -110,7 +110,7 @@ def serve(
             sort_heap(heap, won)
         for place in won:
             if place >= 0:
-                slots[payers[listed[place]]] += weight
+                slots[owners[listed[place]]] += weight
                 totals[SLOTS] += weight
         totals[WEIGHT] *= growth
 

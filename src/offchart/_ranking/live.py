@@ -37,7 +37,7 @@ class Server:
         half_life: After so many requests a slot counts half. With None, nothing is forgotten.
 
     Attributes:
-        payers: For each item, the entry of `counts.slots` that its slots go to.
+        owners: For each item, the entry of `counts.slots` that its slots go to.
     """
 
     def __init__(
@@ -45,11 +45,11 @@ class Server:
     ) -> None:
         groups = rule.table["group"][:-1].astype(np.int32) if rule.by_group else np.full(items, -1)
         alone = groups.max(initial=-1) + np.cumsum(groups < 0)
-        self.payers = np.where(groups < 0, alone, groups).astype(np.int32)
+        self.owners = np.where(groups < 0, alone, groups).astype(np.int32)
         self._rule, self._rules = rule, _group_rules(quotas)
         self._growth = 2 ** (1 / half_life) if half_life else 1.0
         debts = np.zeros((2, len(self._rules.floors)))
-        self.counts = Counts(np.zeros(self.payers.max(initial=0) + 1), np.zeros(4), debts)
+        self.counts = Counts(np.zeros(self.owners.max(initial=0) + 1), np.zeros(4), debts)
         self.counts.totals[WEIGHT] = 1
 
     def lists(self, candidates: Candidates, n: int, dials: Values | None = None) -> Top:
@@ -61,7 +61,7 @@ class Server:
         # Busy pages choose first. Then each chooses again, knowing what all the others show.
         turns = np.argsort(-candidates.views, kind="stable")
         values, places = empty_heaps(len(candidates), n)
-        settings = self.payers, self._rule.catalogue, self._growth, self._rules, self.counts
+        settings = self.owners, self._rule.catalogue, self._growth, self._rules, self.counts
         requests = candidates.items, *offer, candidates.views, turns
         for _ in range(2):
             serve(*requests, *settings, values, places)
@@ -82,15 +82,15 @@ class Server:
     ) -> tuple[NDArray[np.int32], Values]:
         """Return the places of each row's best `n`, with -1 for none, and their scores."""
         values, places = empty_heaps(len(items), n)
-        settings = self.payers, self._rule.catalogue, self._growth, self._rules
+        settings = self.owners, self._rule.catalogue, self._growth, self._rules
         requests = items, *offer, *_EACH_ONCE
         serve(*requests, *settings, self.counts, values, places)
         return places, self._rule.worth.shown(values)
 
     def add_items(self, more: int) -> None:
-        """Make room for more items. Each is its own payer, and is in no group."""
+        """Make room for more items. Each is its own owner, and is in no group."""
         slots, (starts, groups) = self.counts.slots, self._rules.members
-        self.payers = np.append(self.payers, np.arange(more, dtype=np.int32) + len(slots))
+        self.owners = np.append(self.owners, np.arange(more, dtype=np.int32) + len(slots))
         self.counts = self.counts._replace(slots=np.pad(slots, (0, more)))
         members = Members(np.pad(starts, (0, more), "edge"), groups)
         self._rules = self._rules._replace(members=members)

@@ -156,9 +156,9 @@ class LivePolicy:
                 self._positions[label] = len(self._labels)
                 self._labels.append(label)
             found.append(self._positions.get(label, self._most_items - 1))
-        if len(self._labels) > len(self._server.payers):
+        if len(self._labels) > len(self._server.owners):
             self._server.add_items(
-                len(self._labels) + len(self._labels) // 4 - len(self._server.payers)
+                len(self._labels) + len(self._labels) // 4 - len(self._server.owners)
             )
         return found
 
@@ -169,8 +169,8 @@ class LivePolicy:
             counts /= float(totals[WEIGHT])
 
     def _by_label(self, slots: NDArray[np.float64]) -> dict[str, float]:
-        payers, items = np.unique(self._server.payers[: len(self._labels)], return_index=True)
-        counts = slots[payers] / self._server.counts.totals[WEIGHT]
+        owners, items = np.unique(self._server.owners[: len(self._labels)], return_index=True)
+        counts = slots[owners] / self._server.counts.totals[WEIGHT]
         kept = counts > _NEGLIGIBLE
         labels = map(self._labels.__getitem__, items[kept].tolist())
         return dict(zip(labels, counts[kept].tolist(), strict=True))
@@ -192,12 +192,12 @@ class LivePolicy:
         return np.maximum(self._server.counts.slots - theirs, 0)
 
     def _summed(self, shares: Mapping[str, Replica]) -> NDArray[np.float64]:
-        """Return the slots of each payer in some shares."""
+        """Return the slots of each owner in some shares."""
         items = [at for share in shares.values() for at in self._find(share.slots)]
         parts = unshared_parts(shares, self._name)
         counts = [parts[name] * count for name in shares for count in shares[name].slots.values()]
-        payers = self._server.payers[np.array(items, np.intp)]
-        return np.bincount(payers, counts, len(self._server.counts.slots)).astype(np.float64)
+        owners = self._server.owners[np.array(items, np.intp)]
+        return np.bincount(owners, counts, len(self._server.counts.slots)).astype(np.float64)
 
     def _own_share(self) -> Replica:
         slots = self._by_label(self._own_slots())
