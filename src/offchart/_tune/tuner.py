@@ -92,6 +92,7 @@ class Tuner:
         )
         self.rivals = [each for each in self.families if batch or each.fix.ships]
         self.folds = folds_of(evaluator.judge.user_ids.tie_rank, _FOLDS, seed)
+        self._has_raced = False
         self._cells = _cells_of(self.folds, segments)
         plain = evaluator.measured(*evaluator.pool.lists([None], None), keep_lists=True)
         self.plain, self.metrics = plain.outcome, _metrics_of(evaluator, budget)
@@ -117,6 +118,7 @@ class Tuner:
         behind = [(each.name, each.live) for each in sample.families if is_behind(each)]
         self.families = [each for each in self.families if (each.name, each.live) not in behind]
         self.rivals = [each for each in self.rivals if each in self.families]
+        self._has_raced = True
         return [name + ", live" * live for name, live in behind]
 
     def decision(self, *, live: bool, max_loss: float | None = None) -> Decision:
@@ -124,7 +126,11 @@ class Tuner:
         budget = self.budget if max_loss is None else replace(self.budget, max_loss=max_loss)
         if (live, budget.max_loss) not in self._decisions:
             rivals = [each for each in self.rivals if each.live == live]
-            # The other budgets are only shown, so they do without the finest step.
+            # The other budgets are only shown, so they do without the finest step. Where trials
+            # are so slow that the families raced, a larger one is tried with the winner alone.
+            is_larger = budget.max_loss > self.budget.max_loss
+            if self._has_raced and is_larger and (winner := self.decision(live=live).chosen):
+                rivals = [each for each in rivals if each is winner.family]
             steps = FINER_STEPS if budget == self.budget else FINER_STEPS[:-1]
             chosen = self.search.choose(rivals, budget, None, steps)
             others = [
