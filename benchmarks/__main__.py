@@ -1,4 +1,4 @@
-"""Every table of docs/performance.md, one benchmark after another.
+"""Every table of speed in docs/evidence.md, one benchmark after another.
 
 python -m benchmarks          # a tenth of the papers' size
 python -m benchmarks --full   # and their full size, and an export of 200 million rows
@@ -13,11 +13,13 @@ from benchmarks import (
     audio,
     exports,
     first_run,
+    launch,
     paths,
     peers,
     prices,
     quotas,
     reading,
+    release,
     served,
     whole_job,
 )
@@ -38,7 +40,8 @@ def main() -> None:
     if full:
         exports.main(1000)
         exports.on_a_cluster(1000)
-    for benchmark in first_run, reading, paths, prices, quotas, served, audio:
+    launch.speed(1000 if full else 100)
+    for benchmark in release, first_run, reading, paths, prices, quotas, served, audio:
         benchmark.main()
 
 

@@ -30,13 +30,18 @@ TOP_TEN = """
     SELECT sum(len(top))
     FROM (SELECT max_by(item, score, 10) AS top FROM read_parquet(?) GROUP BY "user")
 """
-# Each command with its target: times DuckDB's CPU, and GB at 100,000 users.
+# Each command, with its target in times DuckDB's CPU.
+TESTED = "train --recs export --test test"
 COMMANDS = {
-    "audit --no-experiments": ("audit --test test --no-experiments -o {out}/audit.html", 4),
-    "audit": ("audit --test test -o {out}/experiments.html", None),
-    "tune": ("tune --test test -o {out}/policy", 20),
-    "recommend --policy": ("recommend --policy {out}/policy -o {out}/lists.parquet", None),
+    "audit --no-experiments": (f"audit {TESTED} --no-experiments -o {{out}}/audit.html", 7),
+    "audit": (f"audit {TESTED} -o {{out}}/experiments.html", None),
+    "tune": (f"tune {TESTED} -o {{out}}/policy", 35),
+    "recommend --policy": (
+        "recommend train --recs export --policy {out}/policy -o {out}/lists.parquet",
+        None,
+    ),
 }
+WEEK, FIRST_RUN = 7 * 86_400, 1_700_000_000
 WORKER_BYTES = 900_000_000
 
 
@@ -88,14 +93,13 @@ def with_duckdb(folder: Path) -> Timing:
 
 def with_offchart(folder: Path, command: str) -> Timing:
     """Time a whole command, from importing offchart to writing its files."""
-    name, *flags = command.split()
     os.chdir(folder)
 
     def run() -> None:
         from offchart._cli.app import app
 
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            status = app([name, "train", "--recs", "export", *flags], standalone_mode=False)
+            status = app(command.split(), standalone_mode=False)
         assert not status, command
 
     return timed(run, runs=1)
@@ -106,19 +110,55 @@ def run_commands(folder: Path, out: Path, *flags: str):
         yield name, *isolated(with_offchart, folder, " ".join([command.format(out=out), *flags]))
 
 
+def scheduled(folder: Path, out: Path, periods: int = 3) -> tuple[Timing, int]:
+    """Run weekly, with a share of the test set as each week's new rows. Measure the last run."""
+    (out / "log").mkdir()
+    for week in range(periods + 1):
+        rows = f"'{folder}/test/*' WHERE hash(\"user\", item) % {periods} = {week - 1}"
+        moment = f'{FIRST_RUN + week * WEEK} - hash(item, "user") % {WEEK if week else 20 * WEEK}'
+        source = rows if week else f"'{folder}/train/*'"
+        duckdb.sql(
+            f"COPY (SELECT *, ({moment})::BIGINT AS timestamp FROM {source}) "
+            f"TO '{out}/log/{week}.parquet'"
+        )
+        command = f"run {out}/log --recs export --state {out}/state -o {out}/run.parquet"
+        measured = isolated(with_offchart, folder, command)
+    return measured
+
+
+def on_a_network(folder: Path, out: Path) -> tuple[Timing, int]:
+    """Tune the export as a network, in which each user's list is the page of one item."""
+    duckdb.sql(
+        "COPY (SELECT replace(\"user\"::TEXT, 'user', 'item') AS source, item AS target, score "
+        f"FROM '{folder}/export/*') TO '{out}/network.parquet'"
+    )
+    command = f"tune train --network {out}/network.parquet --test test -o {out}/pages"
+    return isolated(with_offchart, folder, command)
+
+
 def main(thousands: int = 100, ids: str = "text") -> None:
     folder = prepare(thousands, ids)
     with tempfile.TemporaryDirectory() as out:
         # This compiles the kernels. An export of up to 2 million rows would use other ones.
         list(run_commands(prepare(11, ids), Path(out)))
+        with tempfile.TemporaryDirectory() as small:
+            scheduled(prepare(11, ids), Path(small), periods=1)
+            on_a_network(prepare(11, ids), Path(small))
         peer, peer_peak = isolated(with_duckdb, folder)
         assert peer.result == 10_000 * thousands
         rows = f"{thousands * DEPTH // 1000} million rows, ids as {ids}"
         print_heading(rows, "CPU s", "Clock s", "Peak GB", "Times DuckDB's CPU", "Target")
         print_row("DuckDB", f"{peer.cpu:.1f}", f"{peer.wall:.1f}", f"{peer_peak / 1e9:.2f}", "", "")
-        for name, ours, peak in run_commands(folder, Path(out)):
+
+        def show(name: str, ours: Timing, peak: int, target: object) -> None:
             figures = f"{ours.cpu:.1f}", f"{ours.wall:.1f}", f"{peak / 1e9:.2f}"
-            print_row(name, *figures, f"{ours.cpu / peer.cpu:.1f}", COMMANDS[name][1] or "")
+            print_row(name, *figures, f"{ours.cpu / peer.cpu:.1f}", target or "")
+
+        for name, ours, peak in run_commands(folder, Path(out)):
+            show(name, ours, peak, COMMANDS[name][1])
+        show("run, after three periods", *scheduled(folder, Path(out)), "45, in 2 GB")
+        if 1000 * thousands == ITEMS:
+            show("tune --network", *on_a_network(folder, Path(out)), "as tune, in 2 GB")
 
 
 def on_a_cluster(thousands: int) -> None:

@@ -58,14 +58,15 @@ def requests(log: oc.Interactions) -> tuple[float, dict[str, float]]:
 def main() -> None:
     sweeps(simulate(Shape(2000, 1000, 60_000)))  # Compiles the kernels.
     log = simulate("nf")
-    print_heading("Task", "Time", "Against", "Its time", "Ratio")
+    print_heading("Task", "Time", "Against", "Its time", "Ratio", "Target")
     bayes, prices = sweeps(log)
     times = f"{prices:.2f} s", "11 alphas of Bayes", f"{bayes:.2f} s"
-    print_row("10 strengths of prices", *times, f"{prices / bayes:.1f}")
+    print_row("10 strengths of prices", *times, f"{prices / bayes:.1f}", "")
     sort, reranks = requests(log)
     for name, rerank in reranks.items():
         times = f"{rerank * 1e6:.1f} µs", "NumPy argsort", f"{sort * 1e6:.1f} µs"
-        print_row(f"rerank of {CANDIDATES} candidates: {name}", *times, f"{rerank / sort:.1f}")
+        ratio, target = f"{rerank / sort:.1f}", 25 if name in ("chance", "chance, live") else ""
+        print_row(f"rerank of {CANDIDATES} candidates: {name}", *times, ratio, target)
 
 
 if __name__ == "__main__":

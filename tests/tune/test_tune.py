@@ -447,3 +447,9 @@ def test_stored_tunings_render(name):
     tuning = oc.read_results(Path(__file__).parents[1] / f"samples/{name}.json")
     assert tuning.chosen.fix in " ".join(tuning.summary().findings)
     assert {"frontier", "tuned-cost", "tuned-slots"} <= set(tuning.charts())
+
+
+def test_a_leak_that_leaves_no_hit_is_withheld_too(demo_files):
+    export = oc.recommend(demo_files / "plays.csv", "item-knn", n=50).to_pandas()
+    with pytest.raises(oc.WithheldError, match="seems to have seen"):
+        oc.tune(demo_files / "train.csv", export, test=demo_files / "test.csv", families="bayes")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from offchart._base.errors import InputError, check_choice, check_count, option
+from offchart._base.errors import InputError, WithheldError, check_choice, check_count, option
 from offchart._base.notes import distinct, warning
 from offchart._base.reading import Reading
 from offchart._base.words import sample
@@ -256,7 +256,7 @@ def _check_hits(tuner: Tuner, leaks: list[str]) -> None:
     if tuner.before.sum() <= 0:
         cause = leaks[0] if leaks else "Check that the test data is new to the log, or give more."
         what = "a test item" if not tuner.plain.hits.any() else "a test item with a value above 0"
-        raise InputError(
+        raise (WithheldError if leaks else InputError)(
             f"No list holds {what}, so there is no {tuner.budget.metric} to trade. {cause}"
         )
 
