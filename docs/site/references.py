@@ -12,8 +12,7 @@ from typer.main import get_command
 
 import offchart as oc
 from offchart._cli.app import app as command_line
-from offchart._data.records import Record, stored_fields
-from offchart._data.written import Written
+from offchart._data.records import Record, Written, stored_fields
 from offchart._evaluate.metrics import METRICS
 from offchart._evaluate.records import Recommender
 from offchart._stored import KINDS
