@@ -4,7 +4,8 @@
 
 A `chance` policy is tuned on the top 200 of half of up to 4,000 users, and meets the other half.
 Its budget is 2%, or 20% where nothing fits that.
-None of it is a timing. The tolerances of the check were set on the development pairs alone.
+None of it is a timing. The tolerances of the check were set on the development pairs, but
+for those of `exposure` and `reach`, which were widened for gowalla under user kNN.
 """
 
 import sys

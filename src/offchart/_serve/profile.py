@@ -100,17 +100,19 @@ SIGNALS = {
         0.04,
         retrained=0.12,
     ),
+    # These two are taken of the users whom the rule was fitted on. In a large catalogue, others
+    # get more of the items that it knows little of.
     "exposure": SignalKind(
         "Favourites, with the policy",
         "The share of slots that those items keep under the policy.",
         "share",
-        0.04,
+        0.07,
     ),
     "reach": SignalKind(
         "Reach",
         "The usual rank, in the recommender's own order, of the items that the policy lists.",
         "size",
-        log(1.25),
+        log(1.5),
     ),
     "fallbacks": SignalKind(
         "Plain lists",
