@@ -17,6 +17,7 @@ from offchart._evaluate.metrics import METRICS
 from offchart._evaluate.records import Recommender
 from offchart._stored import KINDS
 
+_IN_EVERY_RESULT = "schema_version", "notes", "provenance"
 _TYPE_NAMES = {str: "text", int: "integer", float: "number", bool: "boolean", date: "date"}
 
 
@@ -120,10 +121,17 @@ def _keys(record: type[Record]) -> Iterator[str]:
     for base in reversed(record.__mro__):
         attributes = inspect.cleandoc(base.__doc__ or "").partition("Attributes:")[2]
         meanings |= dict(re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", attributes, re.M))
-    yield from (_in_json(inspect.cleandoc(record.__doc__ or "").partition("Attributes:")[0]), "")
+    yield from (_in_json(_opening(record)), "")
     yield from ("| Key | Type | Meaning |", "|---|---|---|")
     for key, annotation in _fields(record).items():
-        yield f"| `{key}` | {_type_of(annotation)} | {_in_json(meanings.get(key, ''))} |"
+        held = next(_records_in(annotation), None)
+        meaning = meanings.get(key) or (_opening(held).partition("\n")[0] if held else "")
+        if key not in _IN_EVERY_RESULT or not issubclass(record, oc.Result | Written):
+            yield f"| `{key}` | {_type_of(annotation)} | {_in_json(meaning)} |"
+
+
+def _opening(record: type[Record]) -> str:
+    return inspect.cleandoc(record.__doc__ or "").partition("Attributes:")[0]
 
 
 def _in_json(docstring: str) -> str:
