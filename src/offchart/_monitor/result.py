@@ -56,9 +56,11 @@ def in_a_sentence(metric: str) -> str:
 
 
 class ServedFigures(Record):
-    """The figures of some slots. docs/monitor.md defines them; those of an absent column are None.
+    """The figures of some slots. Those of an absent column are None.
 
     Attributes:
+        evenness: As in an audit, like `catalog_coverage` and the shares of head, mid and tail.
+        click_rate: The clicks for each slot. `tail_click_rate` is that of the tail's slots.
         value: The value column's mean over the slots. `tail_value` is that over the tail's slots.
         cold_share: The share of slots that went to items of the catalogue that the log lacks.
     """

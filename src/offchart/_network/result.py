@@ -106,6 +106,20 @@ class Network(Record):
     The fields from `precision` on are for each page view, and are None without a test set.
 
     Attributes:
+        nodes: With `edges` and `mean_degree`, without self-loops, repeats and unlinked ids.
+        mean_similarity: The mean weight of a link. `head_similarity` is that from the head.
+        mean_path: The mean shortest path between connected nodes. `diameter` is the longest.
+        sampled_sources: How many nodes the paths were measured from, if not from all.
+        connected_pairs: The share of ordered pairs that a path joins.
+        giant_component: The size of the largest strongly connected component.
+        never_linked: The nodes that nothing links to. `dead_ends` link to nothing.
+        clustering: The mean of eq. 5, on the undirected graph.
+        random_path: That of a random graph, log N / log k. `random_clustering` is k / N.
+        assortativity: Pearson's r of the in-degrees at the two ends of each edge.
+        popularity_correlation: Pearson's r of in-degree and popularity.
+        transitions: From and to head, mid and tail. A row is the mean of its nodes' shares.
+        clicks_to_tail: The first click from the head at which the three-state chain is in the
+            tail with the chance asked for. `clicks_to_tail_on_graph` follows the links themselves.
         precision: `hits` over `views` times `links_shown`. Intervals are 95%, over users or visits.
         evenness: Of the `slots`: a link has one for each view of its page.
         unknown_share: The share of the slots whose item is not in the log.
