@@ -46,7 +46,7 @@ from offchart._tune.segments import segments_of
 # Each is a number of periods, which grows until it holds that many users with a hit.
 _TO_LEARN_FROM, _TO_KEEP = (6, 1500), (12, 1500)
 _MOST_EXPOSURES = 2 * LONGEST_MEMORY
-# Examples come from every user with a hit, and from so many others.
+# Examples come from every user with a hit, and from so many others who came back.
 _USERS_WITHOUT_HITS = 2000
 _MOST_HITS, _MISSES_PER_HIT, _FEWEST_MISSES, _MOST_MISSES = 8000, 30, 2000, 20_000
 _LEAST_FOLLOWED = 0.5
@@ -227,7 +227,8 @@ class _Judging:
         model = model.with_table(dict(zip(model.defaults(), arrays.facts, strict=True)))
         hits = self._hits(arrays.items)
         is_idle = hits.sum(axis=1) == 0
-        idle = np.flatnonzero(is_idle)
+        # Counting users who stayed away would teach it to hand the tail to those who see nothing.
+        idle = np.intersect1d(np.flatnonzero(is_idle), self._rows)
         rows = np.union1d(np.flatnonzero(~is_idle), idle[:_USERS_WITHOUT_HITS])
         tries = np.where(is_idle[rows], max(len(idle) / _USERS_WITHOUT_HITS, 1), 1)
         items = arrays.items[rows].astype(np.int32)
