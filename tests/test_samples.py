@@ -18,6 +18,7 @@ import offchart as oc
 from offchart._audio.cache import CACHE_VERSION
 from offchart._data.records import SCHEMA_VERSION, Written
 from offchart._gather.journal import FORMAT_VERSION as PROGRESS_VERSION
+from offchart._run.state import STATE_VERSION
 from offchart._serve.counts import COUNTS_VERSION
 from offchart._serve.manifest import POLICY_VERSION
 from offchart._stored import KINDS
@@ -58,6 +59,7 @@ def in_dump(path):
 FORMATS = {
     "results": (SCHEMA_VERSION, "*.json", in_json("schema_version")),
     "policy": (POLICY_VERSION, "*/policy.json", in_json("format_version")),
+    "state of run": (STATE_VERSION, "*/state.json", in_json("format_version")),
     "live counts": (COUNTS_VERSION, "live-counts-*.json", in_json("format_version")),
     "study folder": (STUDY_VERSION, "*/study.json", in_json("version")),
     "study database on SQLite": (MIGRATIONS, "*/sqlite.sql", in_dump),

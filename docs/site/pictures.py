@@ -11,7 +11,7 @@ from PIL import Image
 
 from tests.browsers import chromium
 
-REPORTS = {"audit": "audit.html", "tune": "policy/report.html", "monitor": "monitor.html"}
+REPORTS = {"audit": "audit.html", "run": "job/report.html", "monitor": "monitor.html"}
 PICTURES = Path(__file__).parents[1] / "pictures"
 
 

@@ -1,4 +1,4 @@
-"""Tuning on the past and serving what follows."""
+"""Replaying the scheduled job on a log's past."""
 
 import json
 from pathlib import Path
@@ -6,16 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from offchart._backtest.findings import Trial, ages_of, shelf_life, verdict_of
 
 import offchart as oc
-from offchart._backtest.periods import Period, calendar_periods, export_periods
-from offchart._backtest.result import Age
-from offchart._data.inputs.dated import read_dated, seconds_of
-from offchart._data.inputs.timestamps import spell_date
 from offchart._data.simulate import Shape, simulate
+from offchart._run.result import BeforeAfter, LedgerEntry, total_of
+from tests.weeks import N, Service, date
 
-SAMPLE = Path(__file__).parents[1] / "samples/backtest-v1.json"
 DATES = "2024-03-01", "2024-04-01", "2024-05-01"
 SETTINGS = {"families": "bayes", "max_loss": 0.3, "confidence": 0.5}
 MODEL = "user-knn:k=30"
@@ -41,51 +37,62 @@ def export_of(rows):
     return oc.recommend(rows, MODEL, n=100).to_pandas()
 
 
-def log_between(first, last):
-    return read_dated({"user": ["u", "u"], "item": ["a", "b"], "date": [first, last]}, None)
-
-
-def spelled(periods):
-    return [(str(each), spell_date(each.end)) for each in periods]
-
-
 @pytest.mark.parametrize(
     ("last", "every", "expected"),
     [
-        ("2024-03-20", "month", [("2024-02-01", "2024-03-01"), ("2024-03-01", "2024-04-01")]),
-        ("2024-03-03", "month", [("2024-01-01", "2024-02-01"), ("2024-02-01", "2024-03-01")]),
-        ("2024-03-03", "week", [("2024-02-19", "2024-02-26"), ("2024-02-26", "2024-03-04")]),
+        ("2024-05-20", "month", ("2024-05-01", "2024-06-01")),
+        ("2024-05-03", "month", ("2024-04-01", "2024-05-01")),
+        ("2024-03-03", "week", ("2024-02-26", "2024-03-04")),
     ],
 )
 def test_periods_follow_the_calendar_and_leave_out_a_last_one_that_barely_began(
-    last, every, expected
+    plays, last, every, expected
 ):
-    assert spelled(calendar_periods(log_between("2023-01-10", last), every, 2)) == expected
-
-
-def test_the_period_of_an_export_ends_at_the_next_export():
-    dates = [seconds_of(each, "") for each in ("2024-01-15", "2024-02-01", "2024-04-10")]
-    periods = export_periods(log_between("2024-01-01", "2024-06-01"), "month", dates)
-    assert [end for _, end in spelled(periods)] == ["2024-02-01", "2024-03-01", "2024-05-10"]
+    found = oc.backtest(plays[plays.date <= last], "popular", every=every, folds=1, **SETTINGS)
+    assert [(each.at, each.until) for each in found.folds] == [expected]
+    assert found.verdict not in ("held", "broken")  # One period says nothing of how they differ.
 
 
 @pytest.mark.slow
-def test_a_fold_is_what_a_user_gets_by_hand(plays, result):
-    def rows(start, end):
-        return plays[(plays.date >= start) & (plays.date < end)]
-
-    tuning = oc.tune(rows("2024", DATES[1]), MODEL, test=rows(*DATES[1:]), **SETTINGS)
-    past, following = rows("2024", DATES[2]), rows(DATES[2], "2024-06-01")
-    lists = {
-        "before": oc.recommend(past, MODEL),
-        "after": oc.recommend(past, MODEL, fix=tuning.policy.refit(past, MODEL)),
-    }
-    before, after = oc.audit(past, lists, test=following, experiments=False).recommenders
-    fold = result.folds[-1]
-    assert (fold.at, fold.fix) == (DATES[2], tuning.chosen.fix)
-    assert (fold.evenness.before, fold.evenness.after) == (before.evenness, after.evenness)
+def test_a_fold_is_what_run_serves_under_the_same_rules(plays, tmp_path):
+    items = {"item": plays.item.unique(), "seller": plays.item.unique().astype(int) % 9}
+    rules = SETTINGS | {"items": items, "cap_by": "seller", "max_per_list": 3, "exclude": ["1"]}
+    found = oc.backtest(plays, MODEL, folds=1, **rules)
+    ledger = [oc.run(plays, MODEL, state=tmp_path, at=at, **rules) for at in DATES[1:]][-1]
+    past, following = plays[plays.date < DATES[2]], plays[plays.date >= DATES[2]]
+    lists = {"plain": MODEL, "run": ledger.lists.to_pandas().drop(columns="arm")}
+    before, after = oc.audit(
+        past, lists, test=following, exclude=["1"], experiments=False
+    ).recommenders
+    [fold] = found.folds
+    assert (fold.status, fold.fix, fold.evenness) == (
+        "serving",
+        ledger.fix,
+        ledger.periods[-1].evenness,
+    )
     assert fold.change == pytest.approx(after.precision / before.precision - 1)
+
+
+@pytest.mark.slow
+def test_old_policies_are_left_in_place(result):
     assert [(each.age, each.policies) for each in result.ages] == [(0, 2), (1, 1)]
+    ratios = [each.evenness.after / each.evenness.before for each in result.folds]
+    assert result.ages[0].evenness_ratio == pytest.approx(np.sqrt(np.prod(ratios)))
+    assert result.ages[1].evenness_ratio > 1
+
+
+@pytest.mark.slow
+def test_with_no_holdout_it_still_backs_off_a_week_after_tastes_change():
+    service = Service(users=500)
+    for week in range(6):
+        if week == 3:
+            service.turn_to_the_charts()
+        service.live_a_week()
+    recs = dict.fromkeys(map(date, range(6)), oc.read_scores(service.export()))
+    found = oc.backtest(service.log, recs=recs, every="week", n=N, repeats=True, holdout=0)
+    assert [each.status for each in found.folds] == ["serving"] * 3 + ["backed off"] * 2
+    assert [each.change for each in found.folds[3:]] == [0, 0]
+    assert (found.verdict, found.refit_every) == ("probably broken", None)
 
 
 @pytest.mark.slow
@@ -109,9 +116,9 @@ def test_no_later_row_changes_a_choice_or_reaches_the_model(plays, result):
 def test_the_command_takes_an_export_for_each_date(cli, plays, result):
     plays.to_csv("plays.csv", index=False)
     flags = ["--family", "prices", "--max-loss", "30%", "--confidence", "50%", "--live"]
-    for date in reversed(DATES):
-        export_of(plays[plays.date < date]).to_csv(f"{date}.csv", index=False)
-        flags += ["--recs", f"{date}={date}.csv"]
+    for at in reversed(DATES):
+        export_of(plays[plays.date < at]).to_csv(f"{at}.csv", index=False)
+        flags += ["--recs", f"{at}={at}.csv"]
     printed = json.loads(cli("backtest", "plays.csv", *flags, "--json", "-o", "b.html").stdout)
     assert (printed["leak"], [fold["at"] for fold in printed["folds"]]) == (False, [*DATES[1:]])
     for fold, of_model in zip(printed["folds"], result.folds, strict=True):
@@ -147,45 +154,14 @@ def test_an_export_with_an_item_from_after_its_date_is_named(plays):
     assert any('1 item ("new") with no row in the log before 2024-04-01' in n for n in found.notes)
 
 
-def test_an_age_pools_each_users_periods_and_compares_policies_with_their_own_start():
-    first, second = Period(0, 1), Period(1, 2)
-    users, ones = np.array([0, 1]), np.ones(2)
-    trials = [
-        Trial(first, 0, users, ones, np.array([0.0, 2]), np.log(4)),
-        Trial(second, 0, users, ones, np.array([2.0, 0]), np.log(9)),
-        Trial(first, 1, users, ones, ones / 2, np.log(2)),
-    ]
-    fresh, old = ages_of(trials, 0)
-    # Each user's two periods cancel, so no resample of users shows any change.
-    assert (fresh.change, fresh.low, fresh.high) == (0, 0, 0)
-    assert (fresh.evenness_ratio, old.change, old.gain_kept) == pytest.approx((6, -0.5, 0.5))
-
-
-@pytest.mark.parametrize(
-    ("changes", "kept", "verdict", "life"),
-    [
-        ([0.0, 0.0, -0.03], [1, 0.9, 0.9], "held", (2, True)),
-        ([-0.015, 0.0, 0.0], [1, 0.7, 0.9], "probably held", (1, True)),
-        ([0.0, 0.0], [1, 0.9], "held", (2, False)),
-        ([-0.025, 0.0], [1, 1], "probably broken", (None, False)),
-        ([-0.05], [1], "broken", (None, False)),
-        ([], [], "no policy", (None, False)),
-    ],
-)
-def test_the_verdict_and_the_advice(changes, kept, verdict, life):
-    ages = [
-        Age(
-            age=age,
-            policies=3,
-            change=c,
-            low=c - 0.01,
-            high=c + 0.01,
-            evenness_ratio=2,
-            gain_kept=k,
-        )
-        for age, (c, k) in enumerate(zip(changes, kept, strict=True))
-    ]
-    assert (verdict_of(ages, 0.02), shelf_life(ages, 0.02)) == (verdict, life)
+@pytest.mark.parametrize("periods", [2, 4, 12])
+def test_a_true_loss_of_5_percent_is_seldom_called_held_though_periods_differ(periods):
+    rng, same, held = np.random.default_rng(0), BeforeAfter(before=0.1, after=0.1), 0
+    entry = LedgerEntry.model_construct(evenness=same, accuracy=same, returned=1000)
+    for changes in rng.normal(-0.05, 0.1, (400, periods)):
+        figures = ({"change": x, "low": x - 0.02, "high": x + 0.02} for x in changes)
+        held += total_of([entry.model_copy(update=each) for each in figures]).low >= -0.02
+    assert held <= 0.025 * 400
 
 
 @pytest.mark.parametrize(
@@ -207,9 +183,3 @@ def test_bad_input_is_refused(cli, flags, message):
     Path("log.csv").write_text("user,item,date\nu,a,2024-01-01\nv,b,2024-02-20\n")
     Path("r.csv").write_text("user,item\nu,b\n")
     assert message in cli("backtest", *flags.split(), status=2).stderr
-
-
-def test_the_stored_sample_opens_whole():
-    stored = oc.read_results(SAMPLE)
-    assert json.loads(stored.model_dump_json(exclude_unset=True)) == json.loads(SAMPLE.read_text())
-    assert stored.to_pandas().evenness_after.tolist() == [f.evenness.after for f in stored.folds]

@@ -22,8 +22,8 @@ from offchart._evaluate.budget import (
 from offchart._evaluate.intervals.sequential import sequential_change
 from offchart._evaluate.records import Interval
 from offchart._fixes.candidates import Values
-from offchart._run.lift import lift_of
-from offchart._run.result import Reason, SegmentCost
+from offchart._run.lift import counted_with, lift_of
+from offchart._run.result import LedgerEntry, Reason, SegmentCost
 from offchart._run.state import FIRST_RUNG, PLAIN, RUNGS, WRITTEN, JudgedPeriod, State
 from offchart._serve.drift import OLDEST_DAYS
 
@@ -31,7 +31,7 @@ DAY = 86_400
 LONGEST_MEMORY = 60  # periods
 _OLDEST_DAYS = 180
 # A choice rests on so many periods, or on more until they hold so many users with a hit.
-_TO_CHOOSE_BY = 3, 300
+_TO_CHOOSE_BY = 3, 200
 # Between two rungs, a setting is taken to do as a mix of both would. That errs on the safe side,
 # since the loss grows ever faster.
 _STRENGTHS = tuple(step / 50 for step in range(1, 51))
@@ -39,6 +39,8 @@ _STRENGTHS = tuple(step / 50 for step in range(1, 51))
 _SETTLED_IN = 3
 # The last period alone stops a setting that it shows to be over by so many standard errors.
 _SUDDEN = 2.0
+# A served period is far over the budget if it is so with an interval this many times as wide.
+_FAR_OVER = 1.5
 # After the holdout has overruled a strength, a share of it is allowed, which grows each period.
 _AFTER_OVERRULE, _REGAINED = 0.5, 0.05
 _LEAST_GAIN = 1.01
@@ -63,11 +65,6 @@ def latest(periods: Sequence[JudgedPeriod], least: int, users: int) -> list[Judg
     return found
 
 
-def counted_with(period: JudgedPeriod, lift: float) -> Values:
-    """Return each user's metric for each set of lists, had it been shown: shape (users, sets)."""
-    return np.asarray(period.arrays.values @ np.array([1.0, lift]))
-
-
 class Chooser:
     """What the periods of one model and one set of settings show.
 
@@ -79,6 +76,11 @@ class Chooser:
     def __init__(self, state: State, basis: int, budget: Budget, at: float) -> None:
         self._state, self._budget, self._at = state, budget, at
         self._own = [each for each in state.judged if each.basis.number == basis]
+        entries = state.ledger[::-1][: len(self._own)]
+        since = next((at for at, each in enumerate(entries) if self._is_far_over(each)), None)
+        # Something has changed, so what came before says nothing of what comes next.
+        self._own = self._own if since is None else self._own[-since - 1 :]
+        self._has_just_lost = since == 0
         fresh = any(x.users_with_hits and at - x.end <= OLDEST_DAYS * DAY for x in self._own)
         self.periods = latest(self._own, *_TO_CHOOSE_BY) if fresh else []
         self.users_with_hits = sum(each.users_with_hits for each in self.periods)
@@ -86,7 +88,7 @@ class Chooser:
         self._lifts = lift.estimate, lift.low, lift.high
         self._since_overrule, self._ceiling = self._last_overrule()
         self.direct = self._compare_arms()
-        self._may_start = state.start if basis == 0 else None
+        self._may_start = state.start if basis == 0 and since is None else None
 
     def choose(self, aims: Mapping[str, Values], unfixed: float) -> tuple[Pick | None, Reason]:
         """Return the most even setting that holds the budget, if any, and why.
@@ -96,8 +98,10 @@ class Chooser:
         """
         if self._budget.standing(self.direct) == "over":
             return None, "holdout"
+        if self._has_just_lost:
+            return None, "sudden loss"
         held: dict[Pick, Reason] = dict.fromkeys(self._tuned(aims), "tuned policy")
-        held |= {pick: "evidence" for name in aims for pick in self._walk(name, len(aims))}
+        held |= {pick: "evidence" for name in aims for pick in self._walk(name)}
 
         def aim(pick: Pick) -> float:
             return float(np.interp(pick.strength, RUNGS, aims[pick.family]))
@@ -123,13 +127,18 @@ class Chooser:
             if own[0] >= FEWEST_TO_SHOW_A_LOSS
         ]
 
-    def _walk(self, family: str, rivals: int) -> Iterator[Pick]:
+    def _is_far_over(self, entry: LedgerEntry) -> bool:
+        if entry.fix is None or entry.change is None or entry.high is None:
+            return False
+        return entry.change + _FAR_OVER * (entry.high - entry.change) < -self._budget.max_loss
+
+    def _walk(self, family: str) -> Iterator[Pick]:
         """Yield a family's settings from the mildest on, up to the first that fails."""
         if (sums := self._ladder(family)) is None:
             return
         saved = self._saved()
         for strength in _STRENGTHS:
-            if strength > self._ceiling or not self._holds(_at(sums, strength), saved, rivals):
+            if strength > self._ceiling or not self._holds(_at(sums, strength), saved):
                 return
             yield Pick(family, strength)
 
@@ -144,10 +153,10 @@ class Chooser:
         ]
         return np.moveaxis(np.array(sums), 2, 0)
 
-    def _holds(self, sums: Values, saved: float, rivals: int) -> bool:
+    def _holds(self, sums: Values, saved: float) -> bool:
         """Return whether a setting passes, given one rung of what `_ladder` returns."""
-        budget, share = self._budget, 1 / rivals
-        loss, errors = budget.max_loss, budget.critical_value(share)
+        budget = self._budget
+        loss, errors = budget.max_loss, budget.critical_value()
         plain = sums[:, :, 0, 1]
         margins = sums[:, :, 0, 2] + loss * plain
         shares = margins.sum(axis=1) / plain.sum(axis=1)
@@ -160,9 +169,10 @@ class Chooser:
         over_periods = errors * strays * sqrt(count / max(count - 1, 1))
         over_lifts = total - shares.min() * plain[0].sum()
         caution = hypot(max(over_users, over_periods), over_lifts)
-        credit = min(saved * count / _SETTLED_IN, caution - over_lifts)
+        # However large a debt is, a setting that loses nothing may be served.
+        credit = np.clip(saved * count / _SETTLED_IN, -loss * plain[0].sum(), caution - over_lifts)
         pooled[0, 2] += over_users - caution + credit
-        return budget.holds(pooled, share)
+        return budget.holds(pooled)
 
     def _saved(self) -> float:
         """Return the margin that the written lists have left over, at the lift that leaves least.

@@ -22,8 +22,8 @@ from offchart._evaluate.outcome import Outcome, evaluate_lists
 from offchart._fixes.candidates import Candidates, Values
 from offchart._fixes.chance_fitting import Examples, examples_of, learn_weights
 from offchart._fixes.protocol import Feedback
-from offchart._run.choosing import LONGEST_MEMORY, counted_with, latest
-from offchart._run.lift import Exposure, exposure_of, lift_of
+from offchart._run.choosing import LONGEST_MEMORY, latest
+from offchart._run.lift import Exposure, counted_with, exposure_of, lift_of
 from offchart._run.result import BeforeAfter, LedgerEntry, Lift
 from offchart._run.settings import RunSettings
 from offchart._run.shown import ShownLog
@@ -40,8 +40,22 @@ from offchart._run.state import (
     State,
     user_keys,
 )
-from offchart._run.weights import FIRST_WEIGHTS
 from offchart._tune.segments import segments_of
+
+# The chance model that a job starts with, and that its own fit is pulled toward. They are fitted
+# on two real logs by `python -m benchmarks.months --weights --users 8000`.
+FIRST_WEIGHTS = {
+    "1": -4.674, "rank": -0.138, "behind": 0.046, "score": 0.279, "listeners": 0.079,
+    "total": -0.498, "surprise": 0.155, "gap": 0.233, "best": -0.358, "mainstream": 0.041,
+    "rank*rank": -0.026, "rank*score": -0.003, "rank*listeners": -0.045, "rank*surprise": -0.075,
+    "behind*listeners": -0.008, "score*score": -0.077, "score*listeners": -0.053,
+    "score*total": -0.146, "score*gap": 0.023, "score*mainstream": -0.026,
+    "listeners*listeners": 0.048, "listeners*surprise": 0.044, "listeners*gap": -0.09,
+    "listeners*best": 0.101, "listeners*mainstream": -0.013, "total*total": -0.066,
+    "total*mainstream": 0.063, "surprise*surprise": 0.028, "mainstream*mainstream": -0.006,
+    "rising": 0.796, "lasting": 0.097, "age": 0.02, "rising*rising": 0.171,
+    "rising*listeners": -0.164, "rising*rank": 0.022,
+}  # fmt: skip
 
 # Each is a number of periods, which grows until it holds that many users with a hit.
 _TO_LEARN_FROM, _TO_KEEP = (6, 1500), (12, 1500)

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from offchart._fixes.candidates import Values
 from offchart._run.result import Lift
+from offchart._run.state import JudgedPeriod
 
 # The hits and the slots among items that were shown, and then among the others.
 Exposure = tuple[float, float, float, float]
@@ -45,3 +47,8 @@ def lift_of(exposures: Sequence[Exposure], confidence: float) -> Lift:
     below = np.cumsum(prior * np.exp(likelihood - likelihood.max()))
     found = _LIFTS[below.searchsorted(below[-1] * np.array([0.5, 1 - confidence, confidence]))]
     return Lift(**dict(zip(Lift.model_fields, found.round(2).tolist(), strict=True)))
+
+
+def counted_with(period: JudgedPeriod, lift: float) -> Values:
+    """Return each user's metric for each set of lists, had it been shown: shape (users, sets)."""
+    return np.asarray(period.arrays.values @ np.array([1.0, lift]))

@@ -29,6 +29,7 @@ Reason = Literal[
     "budget",
     "no gain",
     "holdout",
+    "sudden loss",
 ]
 
 

@@ -33,7 +33,8 @@ def sections(result: Run) -> list[Section]:
     shown = result.periods[: -_MOST_CHARTED - 1 : -1]
     caption = "Of all lists, the holdout's included. Higher is more even."
     chart = evenness_chart([(each.at, each.evenness) for each in shown])
-    parts: list[Figure | Table] = [Figure("evenness-by-period", "What it bought", caption, chart)]
+    bought = Figure("evenness-by-period", "What it bought", caption, chart)
+    parts: list[Figure | Table] = [bought] * (len(shown) > 1)
     costs = [(x.at, Estimate(x.change, x.low, x.high)) for x in shown if x.change is not None]
     if any(each.low != each.high for _, each in costs):
         total = result.total

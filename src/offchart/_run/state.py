@@ -88,14 +88,12 @@ class Basis(Record):
     Attributes:
         number: It goes up with each such change.
         scores: The signals of that period's scores. `users` is how many users had any.
-        pairs: The size of the log.
     """
 
     number: int
     settings: dict[str, JsonValue]
     scores: Sample | None
     users: int
-    pairs: int
 
 
 class OpenPeriod(Record):

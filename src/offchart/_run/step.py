@@ -17,18 +17,16 @@ from offchart._fixes.spec import parse_fix
 from offchart._models.fitted import FittedModel
 from offchart._ranking.business import BusinessRules
 from offchart._run.choosing import DAY, Chooser, Pick
-from offchart._run.judging import close_period
+from offchart._run.judging import FIRST_WEIGHTS, close_period
 from offchart._run.result import LedgerEntry, Reason, Status
 from offchart._run.serving import AnyServing, Batch, Ladder, Mask
 from offchart._run.settings import RunSettings
 from offchart._run.shown import ShownLog
 from offchart._run.state import Basis, OpenPeriod, Start, State
-from offchart._run.weights import FIRST_WEIGHTS
 from offchart._serve.drift import LEAST_SHARE_OF_USERS, OLDEST_DAYS, check_batch, is_another_model
 from offchart._serve.fitting import Rules, contents_of
 from offchart._serve.manifest import NO_FIX, Arms
 from offchart._serve.policy import Policy
-from offchart._serve.profile import Sample
 from offchart._tune.evaluator import MOST_DAYS, USUAL_DAYS
 from offchart._tune.subject import check_depth
 
@@ -38,7 +36,6 @@ _SAME_RUN = DAY / 2
 _FEWEST_DAYS = 4.0
 _TRIAL_STRENGTH, _LARGEST_TRIAL = 0.26, 0.1
 _LONGEST_LEDGER = 400
-_LEEWAY_FOR_GROWTH = 2
 
 
 @dataclass(frozen=True)
@@ -166,25 +163,14 @@ def _basis_of(batch: Batch, state: State, *, small_batch: bool) -> tuple[Basis, 
             f"If the batch is meant to be small, give {flag}{'True' * flag.endswith('=')}."
         )
     why: Reason | None = None
-    pairs = ranker.train.matrix.nnz
     if last is None:
         why = "first run"
     elif last.settings != settings:
         why = "new settings"
-    elif last.scores and scores and _is_another_model(last.scores, scores, pairs / last.pairs - 1):
+    elif last.scores and scores and is_another_model(last.scores, scores):
         why = "new model"
     number = last.number + (why is not None) if last else 0
-    return Basis(number=number, settings=settings, scores=scores, users=users, pairs=pairs), why
-
-
-def _is_another_model(before: Sample, today: Sample, growth: float) -> bool:
-    """The faster a log grows, the more one model's scores move, so the less a move counts."""
-    counts = 1 / (1 + _LEEWAY_FOR_GROWTH * min(abs(growth), 1))
-    signals = dict(today.signals)
-    for name in signals.keys() & before.signals.keys():
-        then, now = before.signals[name].mean, signals[name]
-        signals[name] = now.model_copy(update={"mean": then + counts * (now.mean - then)})
-    return is_another_model(before, Sample(requests=today.requests, signals=signals))
+    return Basis(number=number, settings=settings, scores=scores, users=users), why
 
 
 def _started(state: State, batch: Batch, tuned: Policy | None, at: float) -> State:

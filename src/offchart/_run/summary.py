@@ -35,6 +35,7 @@ _WHY: dict[Reason, str] = {
     "budget": "No setting that is more even could be shown to hold the budget in the last periods.",
     "no gain": "No fix makes today's lists more even.",
     "holdout": "Users with the fix did worse than the holdout, by more than the budget.",
+    "sudden loss": "The last period was far over the budget, so earlier evidence is not used.",
 }
 _NEXT: dict[Reason, str] = {
     "evidence": "Nothing. The next run judges this period, and can weaken or stop the fix.",
@@ -42,6 +43,8 @@ _NEXT: dict[Reason, str] = {
     "current, and that each export is made before the period that it serves.",
     "budget": "Keep it running: it serves a fix as soon as one holds. If none does, allow a "
     "larger loss, or export more candidates.",
+    "sudden loss": "Look for a change in the model, the service or the log. Keep it running: it "
+    "serves a fix again once one holds in the periods since.",
     "no gain": "Export more candidates for each user.",
     "holdout": "Keep it running. From the next run on it may try half the strength, and then more.",
 }
@@ -90,7 +93,7 @@ def ledger_table(result: Run, entries: Sequence[LedgerEntry], title: str) -> Tab
         Column("From", numeric=False),
         Column("Served", "The fix of all users but the holdout.", numeric=False),
         Column(METRICS[result.metric].heading, "The change against plain lists, once judged."),
-        Column("95% interval", "Over the users of that period."),
+        Column("95% interval", "For the users of that period, and the lift."),
         Column("Evenness", "Of plain lists, and as served. Higher is more even."),
     )
     rows = [
