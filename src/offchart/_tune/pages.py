@@ -118,4 +118,6 @@ def graphs_of(ranker: Ranker, rules: Rules | None, quotas: Quotas | None) -> dic
         tops["after"] = meet_quotas(candidates, quotas, ranker.n)
     elif rules:
         tops["after"] = ranker.top(rules.frozen)
+    if "after" in tops:  # A rule's values are no similarities, and must not be compared with them.
+        tops["after"] = tops["after"]._replace(scores=np.ones(tops["after"].items.shape))
     return {name: graph_of(ranker, top) for name, top in tops.items()}

@@ -97,9 +97,10 @@ def _brief(tuning: Tuning) -> Brief:
         evener = found.evenness / (tuning.plain_unseen.evenness or 1) - 1
         gain = f"{aim_name(tuning).lower()} rises by {percent(evener, 0)}"
     extent = (
-        f"With the fix they show {count(point.covered_items)}. For "
-        f"{counted(found.users, 'user')} that it was not fitted on, it shows "
-        f"{count(found.covered_items)} in place of {count(tuning.plain_unseen.covered_items)}."
+        f"For {counted(found.users, 'user')} that it was not fitted on, the fix shows "
+        f"{count(found.covered_items)} items in place of "
+        f"{count(tuning.plain_unseen.covered_items)}. Fitted on all test users, it shows them "
+        f"{count(point.covered_items)}."
     )
     remedy = _REMEDIES[_way(tuning)]
     if found.ab_test_users:
