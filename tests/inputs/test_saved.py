@@ -9,8 +9,6 @@ import pytest
 
 import offchart as oc
 from offchart._data.inputs.embeddings import read_embeddings
-from offchart._data.inputs.items import read_id_list
-from offchart._recommend.dial import _read as read_dials
 from tests.inputs.test_ranked import counts_of, ids_of
 
 PAIRS = {("7", "10"): 3, ("7", "100000"): 4, ("8", "10"): 5}
@@ -127,7 +125,9 @@ def test_an_item_table_is_keyed_by_the_ids_of_the_log(save, content):
     ],
 )
 def test_a_list_of_ids_loses_none(save, content, ids):
-    assert read_id_list(save(content)) == ids
+    log = {"user": ["new", *["old"] * (len(ids) + 1)], "item": ["seen", "other", *ids]}
+    lists = oc.recommend(log, "popular", catalog=save(content)).to_pandas()
+    assert sorted(lists["item"][lists["user"] == "new"]) == sorted(ids)
 
 
 @pytest.mark.parametrize(
@@ -157,8 +157,9 @@ def test_an_id_is_no_dimension(save, content):
     ],
 )
 def test_dials_go_to_their_users(save, content):
-    ids, dials, _ = read_dials(save(content), None, [])
-    assert dict(zip(ids, dials, strict=True)) == {"5": 1, "6": 0}
+    log = {"user": [5, 6, 7, 7, 8], "item": ["seen", "seen", "hit", "rare", "hit"]}
+    lists = oc.recommend(log, "popular", fix=oc.Novelty(1), n=1, dial=save(content)).to_pandas()
+    assert lists.set_index("user")["item"][["5", "6"]].tolist() == ["rare", "hit"]
 
 
 @pytest.mark.parametrize("name", [None, "count"])
