@@ -48,6 +48,7 @@ def _members(name, kind):
     fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
     ours = [base for base in kind.__mro__ if base.__module__.startswith("offchart")]
     members = {each.name for each in fields} | {member for base in ours for member in vars(base)}
+    members |= {key for key, each in getattr(kind, "model_fields", {}).items() if each.exclude}
     for member in members - {"model_config"}:
         if member.startswith("_"):
             continue

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from hashlib import md5
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -191,3 +192,16 @@ def inverse(order: NDArray[np.integer[Any]]) -> NDArray[np.int32]:
     places = np.empty(len(order), np.int32)
     places[order] = np.arange(len(order), dtype=np.int32)
     return places
+
+
+def id_text(value: object) -> str | None:
+    """Return an id as a table spells it, though it came as bytes or through a float, or None."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, Real) and not isinstance(value, Integral):
+        number = float(value)
+        return str(int(number)) if number.is_integer() else None if number != number else str(value)
+    # The second is what pandas has for a missing value.
+    return None if value is None or type(value).__name__ == "NAType" else str(value)

@@ -44,9 +44,6 @@ max-loss = "2%"
 [tune]
 family = "chance"
 
-[recommend]
-policy = "policy"  # the folder that `offchart tune -o policy` writes
-
 [monitor]
 served = "served.csv"
 every = "day"

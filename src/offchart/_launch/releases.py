@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 from offchart._base.errors import InputError, check_count
 from offchart._base.reading import Reading, Source, for_side_table
 from offchart._data.arguments import TableLike
-from offchart._data.ids import Ids
+from offchart._data.ids import Ids, id_text
 from offchart._data.inputs.columns import ColumnRoles, read_table
 from offchart._data.inputs.items import id_column, lists_nothing, read_id_list
 from offchart._data.tables.formats import is_table
 from offchart._data.tables.table import OpenTable, plain_name
-from offchart._ranking.spelling import id_text
 
 # A file or a table of new items, their ids, or the slots of each.
 LaunchLike: TypeAlias = TableLike | Iterable[str | int] | Mapping[str, int] | Mapping[int, int]

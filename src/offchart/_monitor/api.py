@@ -30,6 +30,7 @@ from offchart._evaluate.intervals.sequential import PLANNED_USERS
 from offchart._evaluate.sizing import StoppingRule
 from offchart._launch.releases import LaunchLike, read_releases
 from offchart._monitor.arms import describe_arms, made_comparable
+from offchart._monitor.columns import ServedColumns
 from offchart._monitor.experiment import (
     Design,
     comparable_users,
@@ -42,7 +43,6 @@ from offchart._monitor.exposure import Exposure, catalogue_of
 from offchart._monitor.files import ServedFiles, reading_of_log
 from offchart._monitor.joining import seconds_in
 from offchart._monitor.periods import Calendar, Every, as_date
-from offchart._monitor.reading import ServedColumns
 from offchart._monitor.result import RATES, SERVED_METRICS, Guarded, Monitoring, ServedArm
 from offchart._monitor.surfaces import launches_shown, networks_shown
 from offchart._monitor.tallies import Totals, tally_arms, tally_stretches

@@ -15,8 +15,10 @@ from offchart._base.words import free_name
 from offchart._data.arguments import LogLike, TableLike
 from offchart._data.inputs.columns import headings_in, read_table
 from offchart._data.interactions import Interactions
+from offchart._monitor.batches import Batch, Numbering
+from offchart._monitor.columns import ServedColumns
 from offchart._monitor.joining import joined
-from offchart._monitor.reading import Batch, Numbering, ServedColumns, ServedLog
+from offchart._monitor.reading import ServedLog
 
 _SHARED = "user_col", "item_col", "time_col", "value_col", "session_col", "price_col", "event_col"
 

@@ -7,17 +7,17 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from offchart._base.errors import InputError, option
+from offchart._base.files import scratch_folder
 from offchart._base.notes import remark, warning
 from offchart._base.words import counted
 from offchart._data.tables.database import connect
-from offchart._monitor.reading import NONE, OWN_CLICK, SLOT, Batch
+from offchart._monitor.batches import NONE, OWN_CLICK, SLOT, Batch
 
 _MEMORY = "400MB"
 _BATCH_ROWS = 1 << 19
@@ -50,10 +50,10 @@ def joined(
     """
     amounts = ["slots", *outcomes]
     with (
-        TemporaryDirectory(prefix="offchart-") as folder,
-        connect(spill_to=Path(folder)) as database,
+        scratch_folder() as folder,
+        connect(spill_to=folder) as database,
     ):
-        _write(batches, path := Path(folder, "rows.parquet"))
+        _write(batches, path := folder / "rows.parquet")
         database.execute(f"SET memory_limit = '{_MEMORY}'; SET preserve_insertion_order = false")
         database.read_parquet(str(path)).create_view("logged")
         notes = _merge_repeats(database, amounts)

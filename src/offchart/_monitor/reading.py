@@ -1,13 +1,10 @@
-"""Read a log of what was served, a batch at a time, as columns of numbers."""
+"""Read a log of what was served, a batch at a time."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
-from itertools import count
-from typing import Any, TypeAlias
-from unicodedata import normalize
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,79 +17,39 @@ from offchart._base.reading import Reading, listed
 from offchart._base.words import counted, sample
 from offchart._data.arguments import ColumnName, TableLike
 from offchart._data.inputs.columns import ColumnRoles, headings_in, read_table
-from offchart._data.inputs.headings import CLICK, EVENT, LISTED, RANK, TIME, USER, Role
-from offchart._data.inputs.shapes.rows import EXPORT, as_rows
+from offchart._data.inputs.headings import CLICK, EVENT, LISTED, USER
 from offchart._data.tables.numbers import CellError, parse_numbers
 from offchart._data.tables.output import Coded
-from offchart._data.tables.table import OpenTable, plain_name
-from offchart._kernels.served import hash_texts
-from offchart._monitor.lists import Unpacked, unpack
-
-# Some rows, by column. "item", "source" and "arm" are numbers from a `Numbering`, and "user",
-# "event" and "request" are hashes: each is NONE where the row has none. "time" is Unix seconds or
-# NaN, and "kind" is one of those below. The others are amounts: "slots", and each outcome.
-Batch: TypeAlias = dict[str, NDArray[Any]]
-
-NONE = -1
-# A slot; a click that names its own arm, and so counts even if its slot is not found; and an
-# outcome that counts only if it is.
-SLOT, OWN_CLICK, OUTCOME = 0, 1, 2
-MOST_ARMS = 20
-
-_ARM = Role(
-    "arm",
-    (
-        "arm variant variation treatment abgroup testgroup experimentgroup experimentarm abtest "
-        "experimentvariant",
-        "algorithm algo recommender policy model",
-    ),
-    ("", "name", "id"),
+from offchart._data.tables.table import plain_name
+from offchart._monitor.batches import (
+    NONE,
+    OUTCOME,
+    OWN_CLICK,
+    SLOT,
+    Batch,
+    Numbering,
+    hashed,
+    joint_hash,
 )
-_VALUE_WORDS = "value revenue purchaserevenue itemrevenue amount spend gmv profit sales"
-_DURATIONS = "minutes seconds msplayed watchtime playtime dwelltime"
-_VALUE = Role("value", (*_VALUE_WORDS.split(), *_DURATIONS.split()))
-_COUNTED = (
-    Role(
-        "purchases",
-        (
-            "purchase purchases purchased ispurchase bought ordered orders",
-            "converted conversion conversions",
-        ),
-    ),
-    Role("carts", ("addtocart addedtocart cart carts carted",)),
-    Role("likes", ("like liked saved",)),
+from offchart._monitor.columns import (
+    ARM,
+    COUNT,
+    COUNTED,
+    DURATIONS,
+    EVENT_ID,
+    HEADINGS,
+    POSITION,
+    PRICE,
+    QUANTITY,
+    REQUEST,
+    SERVED_TIME,
+    VALUE,
+    VISITOR,
+    ServedColumns,
+    event_kinds,
+    with_a_row_for_each_slot,
 )
-_TIME = Role("time", (*TIME.tiers, "servedat shownat impressiontime day"), TIME.endings)
-_POSITION = Role("position", (*RANK.tiers, "slot"))
-_COUNT = Role(
-    "count",
-    (
-        "impressions impressioncount nimpressions numimpressions imps timesshown slots",
-        "views count",
-    ),
-)
-_VISITOR = Role("visitor", ("userpseudoid", "anonymousid"))
-_EVENT_ID = Role("event id", ("eventid eventuuid insertid messageid",))
-_REQUEST = Role(
-    "request", ("requestid", "impressionid", "slateid recommendationid attributiontoken")
-)
-_PRICE, _QUANTITY = Role("price", ("price unitprice",)), Role("quantity", ("quantity qty",))
-_HEADINGS = [
-    word
-    for role in (_ARM, CLICK, EVENT, _VALUE, _TIME, _COUNT, _REQUEST, _EVENT_ID)
-    for word in role.headings
-]
 
-# What each kind of event adds to, by a part of its name. The first that fits wins.
-_EVENTS = {
-    "unclicked": r"^(no|not|non|un)click|^skip|^ignore",
-    "slots": r"impression|^view(itemlist|promotion)$|(listviewed|shown|served)$|^(show|expos)",
-    "clicks": r"click|^select(item|promotion|content)?$|^tap",
-    "purchases": r"purchase|^buy$|^bought$|^order(ed|completed)?$|^transaction$|^conversion$",
-    "carts": r"^(add(ed)?(to)?)?cart$|^productadded$",
-    "likes": r"^(like|save)d?$",
-}
-_OPENED = "view", "viewed", "play", "played", "watch"
 _CELLS: dict[str, Any] = {
     **dict.fromkeys(("user", "visitor", "event id", "request"), "cells"),
     **dict.fromkeys(("position", "count", "price", "quantity", "share"), "numbers"),
@@ -104,60 +61,6 @@ _FLOAT_SPELLED = re.compile(r"-?\d+\.0")
 _YEAR_1900, _YEAR_2200 = -2.2e9, 7.2e9
 _LARGEST_VALUE, _LARGEST_COUNT = 1e30, 1e12
 _COLUMN_OPTIONS = "user", "item", "time", "value", "session", "price", "event", "source"
-
-
-@dataclass(frozen=True)
-class ServedColumns:
-    """The user's choices that only a served log has.
-
-    Attributes:
-        of_the_log: The options of `Reading`, such as "time_col", that name a column of the log of
-            interactions. A served log need not have that column.
-    """
-
-    arm: ColumnName | None = None
-    click: ColumnName | None = None
-    position: ColumnName | None = None
-    count: ColumnName | None = None
-    max_position: int | None = None
-    of_the_log: Collection[str] = ()
-
-
-class Numbering:
-    """The numbers that stand for items and arms in all files. A new one gets the next number."""
-
-    def __init__(self) -> None:
-        self.items: dict[str, int] = defaultdict(count().__next__)
-        self._arms: dict[str, int] = {}
-        self._spellings: dict[int, Counter[str]] = defaultdict(Counter)
-
-    def arm(self, name: str, rows: int = 1) -> int:
-        """Return the number of an arm. Letter case makes no new one."""
-        number = self._arms.setdefault(normalize("NFKC", name).casefold(), len(self._arms))
-        self._spellings[number][name] += rows
-        if number >= MOST_ARMS:
-            raise InputError(
-                f"The served log has over {MOST_ARMS} arms, such as {sample(self._arms)}. Choose "
-                f"the column of arms with {option('arm_col')}, or give several files one name, as "
-                "NAME=FILE, to read them as one arm."
-            )
-        return number
-
-    def arm_name(self, number: int) -> str:
-        """Return an arm's commonest spelling."""
-        spellings = self._spellings[number]
-        return max(spellings, key=lambda name: (spellings[name], name))
-
-
-def hashed(texts: pa.Array) -> NDArray[np.int64]:
-    """Return a hash of each text, which is the same in every file, or NONE for a null."""
-    if texts.null_count == len(texts):
-        return np.full(len(texts), NONE, np.int64)
-    large = texts.cast(pa.large_string())
-    _, starts, text = large.buffers()
-    starts = np.frombuffer(starts, np.int64, len(large) + 1, 8 * large.offset)
-    hashes = hash_texts(starts, np.frombuffer(text, np.uint8))
-    return np.where(np.asarray(texts.is_valid()), hashes, NONE) if texts.null_count else hashes
 
 
 class ServedLog:
@@ -188,14 +91,14 @@ class ServedLog:
         flags["user"] = flags.pop("session") or flags["user"]
         flags |= {"arm": given.arm, "click": given.click, "position": given.position}
         flags["count"] = given.count
-        headings = [*_HEADINGS, *headings_in(flags.values())]
+        headings = [*HEADINGS, *headings_in(flags.values())]
         called = f"the {outcome}" if outcome else "the served log"
         first = read_table(source, reading, name=called, headings=headings)
         self._first_table = first
         if outcome:  # a number is the place of a column in the served log
             flags = {role: each if headings_in([each]) else None for role, each in flags.items()}
         optional = {key.removesuffix("_col").replace("session", "user") for key in given.of_the_log}
-        self._unpacked, flags = _with_a_row_for_each_slot(
+        self._unpacked, flags = with_a_row_for_each_slot(
             first, reading, flags, self._missing, flags if outcome else optional
         )
         self.table = self._unpacked.table
@@ -248,7 +151,7 @@ class ServedLog:
             outcomes: Those of all files. One that this file lacks is 0.
         """
         taken = self._choice.taken
-        kinds: dict[str, Any] = _CELLS | dict.fromkeys(_VALUE.headings, "numbers")
+        kinds: dict[str, Any] = _CELLS | dict.fromkeys(VALUE.headings, "numbers")
         wanted = [(column, kinds.get(role, "text")) for role, column in taken.items()]
         self._skipped, self._rows_above, self._clicked_often = Counter(), 0, 0
         rows_kept = 0
@@ -270,11 +173,11 @@ class ServedLog:
         choice.taken.pop("score", None)
         choice.give(**flags)
         # Analytics tools leave the user empty until someone signs in.
-        choice.by_heading(*([] if flags["user"] else [_VISITOR]), USER, LISTED, _TIME, EVENT)
+        choice.by_heading(*([] if flags["user"] else [VISITOR]), USER, LISTED, SERVED_TIME, EVENT)
         user = table.names[choice.taken["user"]] if "user" in choice.taken else ""
         if "visitor" in choice.taken and plain_name(user).startswith("session"):
             del choice.taken["user"]
-        choice.by_heading(_EVENT_ID, _REQUEST, *([] if self.name else [_ARM]))
+        choice.by_heading(EVENT_ID, REQUEST, *([] if self.name else [ARM]))
         choice.by_heading(*([] if self._outcome else [CLICK]))
         if "time" not in choice.taken and len(dated := choice.of_kind("date")) == 1:
             choice.taken["time"] = dated[0]
@@ -284,15 +187,15 @@ class ServedLog:
                 {"user": named[0]} if len(named) == 1 and "user" not in choice.taken else {}
             )
         if "count" not in choice.taken and "share" not in choice.taken:
-            found = _COUNT.candidates(table, choice.of_kind("number"))
+            found = COUNT.candidates(table, choice.of_kind("number"))
             # Beside a user, "views" and "count" more often describe the item or what was bought.
-            is_vague = found and plain_name(table.names[found[0]]) in _COUNT.tiers[1].split()
+            is_vague = found and plain_name(table.names[found[0]]) in COUNT.tiers[1].split()
             if found and not (is_vague and "user" in choice.taken):
                 choice.taken["count"] = found[0]
         if self._max_position is not None:
-            choice.by_heading(_POSITION)
+            choice.by_heading(POSITION)
         elif "event id" in choice.taken and (
-            found := _POSITION.candidates(table, choice.of_kind("number"))
+            found := POSITION.candidates(table, choice.of_kind("number"))
         ):
             choice.taken.setdefault("position", found[0])
         return choice
@@ -306,7 +209,7 @@ class ServedLog:
         labels: set[str] = set()
         for (cells,) in self.table.batches([(taken["event"], "text")]):
             labels.update(cells.labels[:1000])
-        kinds = _event_kinds(labels, wanted)
+        kinds = event_kinds(labels, wanted)
         if {*kinds.values()} <= {"skipped"}:
             if is_named:
                 raise InputError(
@@ -323,22 +226,22 @@ class ServedLog:
         choice, table = self._choice, self.table
         numeric = choice.of_kind("number", "empty")
         for at in sorted(
-            numeric, key=lambda at: _VALUE.headings.get(plain_name(table.names[at]), (0,))
+            numeric, key=lambda at: VALUE.headings.get(plain_name(table.names[at]), (0,))
         ):
-            if (word := plain_name(table.names[at])) in _VALUE.headings:
+            if (word := plain_name(table.names[at])) in VALUE.headings:
                 choice.taken.setdefault(word if "value" in choice.taken else "value", at)
         if "value" not in choice.taken:
-            choice.by_heading(_VALUE)
-        for role in _COUNTED:
+            choice.by_heading(VALUE)
+        for role in COUNTED:
             for at in role.candidates(table, choice.free)[:1]:
                 if table.kind(at) != "date":
                     choice.taken.setdefault(role.name, at)
         if "purchases" in kinds and "value" not in choice.taken:
-            choice.by_heading(_PRICE)
+            choice.by_heading(PRICE)
             if "price" in choice.taken:
-                choice.by_heading(_QUANTITY)
+                choice.by_heading(QUANTITY)
         names = {"click": "clicks", "price": "value"}
-        roles = *names, *_VALUE.headings, *(role.name for role in _COUNTED)
+        roles = *names, *VALUE.headings, *(role.name for role in COUNTED)
         return {role: names.get(role, role) for role in roles if role in choice.taken}
 
     def _check_columns(self) -> None:
@@ -376,9 +279,9 @@ class ServedLog:
             for name in outcomes
         }
         for name, amounts in self._logged_amounts(columns).items():
-            if name in _VALUE.headings and self.has_events:
+            if name in VALUE.headings and self.has_events:
                 # Analytics tools put the price on every event, and only a purchase earns it.
-                is_money = name not in _DURATIONS.split() and "purchases" in is_kind
+                is_money = name not in DURATIONS.split() and "purchases" in is_kind
                 amounts = amounts * (is_kind["purchases"] if is_money else ~is_slot)
             batch[name] = np.maximum(batch[name], amounts) if name in is_kind else amounts
         if "clicks" in batch:
@@ -487,7 +390,7 @@ class ServedLog:
                 else 0
             )
             parts = batch["event"], batch["item"], batch["user"], batch["arm"], places * is_slot
-            events = np.where(events == NONE, NONE, _mixed(events, *parts))
+            events = np.where(events == NONE, NONE, joint_hash(events, *parts))
         return batch | {"event": events}
 
     def _in_use(
@@ -538,82 +441,3 @@ class ServedLog:
                 f"{self.table.where(self._rows_above + int(rows.argmax()))}: "
                 f"{self.table.heading(self._choice.taken[role])} {fault}. Fix it, or {other}."
             )
-
-
-def _with_a_row_for_each_slot(
-    table: OpenTable,
-    reading: Reading,
-    flags: dict[str, ColumnName | None],
-    missing: Collection[str],
-    optional: Collection[str],
-) -> tuple[Unpacked, dict[str, ColumnName | None]]:
-    """Return a table as rows of slots, and the user's columns as that table heads them.
-
-    Args:
-        optional: The roles whose column the user may have named for another file.
-    """
-    names: dict[str, str | None] = dict.fromkeys(flags)
-    for role, given in flags.items():
-        if given is not None:
-            is_number = not headings_in([given])
-            names[role] = (
-                table.names[table.find(given, option(f"{role}_col"))] if is_number else str(given)
-            )
-    unpacked = None
-    if reading.layout in (None, "lists"):
-        item = names["item"]
-        item = None if "item" in optional and table.named(item or "") is None else item
-        unpacked = unpack(table, item, names["click"], missing, as_lists=reading.layout == "lists")
-    if unpacked is None:
-        # Numbered columns beside a column of single items are no wide list.
-        has_item = names["item"] is not None or LISTED.best_of(table.names) is not None
-        is_plain = (has_item and reading.layout is None) or (not has_item and "arm" in optional)
-        own = replace(reading, user_col=names["user"], item_col=names["item"])
-        unpacked = Unpacked(table if is_plain else as_rows(table, own, EXPORT))
-    rows = unpacked.table
-    found: dict[str, ColumnName | None] = dict(flags)
-    for role, name in names.items():
-        if name is not None and rows is not table:
-            found[role] = unpacked.headings.get(name, name)
-        if name is not None and role in optional and rows.named(str(found[role])) is None:
-            found[role] = None
-    return unpacked, found
-
-
-def _event_kinds(labels: Collection[str], wanted: Sequence[str]) -> dict[str, str]:
-    """Return what each kind of event adds to.
-
-    Args:
-        wanted: The events that the user named. Unknown ones are the impression, the click and the
-            purchase, in that order.
-    """
-    kinds = {
-        label: next(
-            (k for k, words in _EVENTS.items() if re.search(words, plain_name(label))), "skipped"
-        )
-        for label in sorted(labels)
-    }
-    named = [label for each in wanted for label in kinds if plain_name(label) == plain_name(each)]
-    if named:
-        kinds = {k: v if k in named or v == "slots" else "skipped" for k, v in kinds.items()}
-    # A view is the impression in a log that has none, and the click in one that has no clicks.
-    unknown = named or [label for label in kinds if plain_name(label) in _OPENED]
-    unknown = [label for label in unknown if kinds[label] == "skipped"]
-    taken = {*kinds.values(), *(["slots"] if "unclicked" in kinds.values() else [])}
-    if not named and not (unknown and plain_name(unknown[-1]).startswith("view")):
-        taken.add("slots")
-    free = [
-        each for each in ("slots", "clicks", "purchases")[: 2 + bool(named)] if each not in taken
-    ]
-    return kinds | dict(zip(unknown if named else unknown[::-1], free, strict=False))
-
-
-def _mixed(*columns: Any) -> NDArray[np.int64]:
-    """Return one hash of several columns of whole numbers."""
-    state = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        state = (state ^ np.asarray(column, np.int64).view(np.uint64)) * np.uint64(
-            0x9E3779B97F4A7C15
-        )
-        state ^= state >> np.uint64(29)
-    return (state >> np.uint64(1)).astype(np.int64)

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from offchart._base.errors import InputError, option
+from offchart._monitor.batches import NONE, Batch
 from offchart._monitor.periods import NO_DAY, Calendar
-from offchart._monitor.reading import NONE, Batch
 
 MOST_PERIODS = 1000
 SAMPLE_SLOTS = 2_000_000

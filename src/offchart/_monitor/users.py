@@ -13,8 +13,8 @@ from offchart._data.ids import Ids
 from offchart._data.interactions import Interactions, has_times, times_of
 from offchart._evaluate.intervals.independent import Mean, explained_by, mean_of
 from offchart._evaluate.intervals.permutation import SlotsByUser, shown_to
+from offchart._monitor.batches import hashed
 from offchart._monitor.periods import NO_DAY
-from offchart._monitor.reading import hashed
 from offchart._monitor.tallies import Totals
 
 Values = NDArray[np.float64]

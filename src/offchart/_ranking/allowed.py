@@ -17,14 +17,13 @@ from offchart._base.notes import remark, warning
 from offchart._base.reading import Reading, Source
 from offchart._base.words import counted, sample
 from offchart._data.arguments import TableLike
-from offchart._data.ids import Ids, match
+from offchart._data.ids import Ids, id_text, match
 from offchart._data.inputs.columns import ColumnRoles, read_table
 from offchart._data.inputs.headings import ITEM, KEY, USER
 from offchart._data.inputs.items import id_column, lists_nothing, read_id_list
 from offchart._data.interactions import Interactions
 from offchart._data.tables.output import Tabular
 from offchart._data.tables.table import OpenTable
-from offchart._ranking.spelling import id_text
 
 # Ids, or a file or a table of them.
 IdsLike: TypeAlias = TableLike | Iterable[str | int]

@@ -17,10 +17,9 @@ from offchart._base.files import PathLike
 from offchart._base.reading import Reading
 from offchart._base.words import counted
 from offchart._data.arguments import ColumnName, LogLike, TableLike
-from offchart._data.ids import match
+from offchart._data.ids import id_text, match
 from offchart._fixes.protocol import Evidence, Fix, note_once
 from offchart._fixes.rule import LiveRule, PlainRule, Rule
-from offchart._ranking.spelling import id_text
 from offchart._serve.folder import read_folder, write_folder
 from offchart._serve.manifest import Contents
 from offchart._serve.query import Dialect, query

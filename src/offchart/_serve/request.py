@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, check_count, check_fraction
 from offchart._base.words import counted
+from offchart._data.ids import id_text
 from offchart._fixes.candidates import Candidates, Values
-from offchart._ranking.spelling import id_text
 from offchart._serve.manifest import Contents, StoredRules
 
 Item = TypeVar("Item")
