@@ -151,6 +151,27 @@ def test_a_server_tells_when_all_scores_shrink_and_when_they_are_back(live, shop
     assert server.check().fallbacks <= recovered + 300 + 10
 
 
+@pytest.mark.parametrize("live", [False, True])
+def test_a_server_goes_plain_while_ordinary_scores_come_with_other_ids(live, shop, tuned):
+    policy, rows = oc.Policy(tuned["chance"].contents), first_users(shop, 300)
+    server, ids = policy.live() if live else policy, rows["item"].unique()
+    reranked(server, rows)
+    ordinary = server.check().fallbacks
+    others = dict(zip(ids, np.random.default_rng(0).permutation(ids), strict=True))
+    reranked(server, rows.assign(item=rows["item"].map(others)))
+    mixed_up = server.check().fallbacks
+    assert mixed_up > ordinary + 240
+    reranked(server, rows)
+    assert server.check().fallbacks < mixed_up + 30
+
+
+def test_one_user_who_asks_again_and_again_keeps_getting_the_fix(shop, tuned):
+    policy = oc.Policy(tuned["chance"].contents)
+    for request in list(requests_in(first_users(shop, 30)).values()):
+        first = policy.rerank(*request)[0]
+        assert all(policy.rerank(*request)[0] == first for _ in range(30))
+
+
 def test_rerank_gives_the_lists_of_a_batch_while_the_hits_are_out_of_stock(shop, tuned):
     gone = set(shop.rows.query("rank <= 10")["item"].value_counts().index[:20])
     policy = oc.Policy(tuned["chance"].contents)
@@ -272,7 +293,7 @@ def damaged(rows, other, random):
     chosen = random.choice(len(accidents), random.integers(rows is not other, 3), replace=False)
     for at in sorted(chosen):
         rows = accidents[at](rows)
-    return rows, accidents.index(shuffle_ids) in chosen
+    return rows
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -284,10 +305,7 @@ def test_no_damage_costs_more_than_the_budget_and_sampling_noise(family, shop, t
         margins = shop.hits(lists) - 0.95 * shop.hits(plain)
         assert margins.sum() >= -3 * margins.std() * np.sqrt(len(margins))
 
-    for rows, mixed_up in (
-        (shop.rows, False),
-        *(damaged(shop.rows, other, random) for _ in range(9)),
-    ):
+    for rows in shop.rows, *(damaged(shop.rows, other, random) for _ in range(9)):
         export, live = oc.read_scores(rows), random.random() < 0.3
         try:
             lists = listed(oc.recommend(shop.log, export, fix=policy, live=live))
@@ -298,9 +316,5 @@ def test_no_damage_costs_more_than_the_budget_and_sampling_noise(family, shop, t
             check_cost(lists, listed(oc.recommend(shop.log, export)))
         # `rerank` refuses a missing score, and leaves it to the caller to drop the candidate.
         rows, server = rows.dropna(), policy.live() if live else oc.Policy(policy.contents)
-        lists = reranked(server, rows)
-        if mixed_up:  # Its scores are ordinary, so a server can only raise the alarm.
-            assert server.check().drifted
-        else:
-            check_cost(lists, plain_lists(rows))
+        check_cost(reranked(server, rows), plain_lists(rows))
     assert ends == {"withheld", "served"}

@@ -89,7 +89,7 @@ class LivePolicy:
         candidates = request.candidates.first(depth and max(depth, n))
         offer = self._server.offer(candidates, float(dial))
         guard, outside = self._rule.worth.guard if dial else None, bool(offer.plain[0])
-        if self._recent.add(request, contents.checked_depth, guard, outside=outside):
+        if self._recent.add(request, contents, guard, outside=outside):
             offer = self._server.offer(candidates, 0.0)
         # Known items are at their rows of the table, so only the others need looking up.
         listed = request.rows[: offer.worth.size]

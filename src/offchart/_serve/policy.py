@@ -96,7 +96,7 @@ class Policy(Fix):
         candidates = request.candidates.first(rule.depth and max(rule.depth, n or 0))
         values, plain = (rule if dial == 1 else rule.changed(dial=dial)).new_scores(candidates)
         is_plain, guard = bool(plain[0]), rule.guard if dial else None
-        if self._recent.add(request, self.contents.checked_depth, guard, outside=is_plain):
+        if self._recent.add(request, self.contents, guard, outside=is_plain):
             values, is_plain = candidates.scores, True
         best = best_places(values[0], request.rows, business_rules, n, plain=is_plain)
         return request.items_at(best), rule.shown(values.take(best))

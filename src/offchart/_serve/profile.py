@@ -3,7 +3,9 @@
 Each signal is one number for each request, so its mean can be compared between samples of any size.
 """
 
-from math import log
+from collections.abc import Set
+from functools import cached_property
+from math import log, log1p
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -171,6 +173,11 @@ class Profile(Record):
     users: PositiveInt
     fingerprint: float | None = None
 
+    @cached_property
+    def favourite_set(self) -> frozenset[int]:
+        """The favourites, to look one up."""
+        return frozenset(self.favourites)
+
 
 class Requests(NamedTuple):
     """Requests that each have a candidate, in rows of a policy's table.
@@ -229,6 +236,22 @@ def signals_of(
     }
     if requests.popularity is not None:
         signals["popularity"] = _mean_of_list(items, requests.popularity[:, :n])
+    return signals
+
+
+def signals_of_one(
+    request: Candidates, rule: Rule, favourites: Set[int], n: int
+) -> dict[str, float]:
+    """Return three of those for a single request, quickly enough for a server."""
+    request = request.first(rule.depth and max(rule.depth, n))
+    chosen = (-rule.values(request)[0]).argsort(kind="stable")[:n].tolist()
+    items, scores = request.items[0, :n].tolist(), request.scores[0, :n].tolist()
+    signals = {
+        "favourites": sum(map(favourites.__contains__, items)) / len(items),
+        "reach": sum(map(log1p, chosen)) / len(items),
+    }
+    if (gap := request.gaps().item()) > 0:
+        signals["shape"] = (scores[0] - sum(scores) / len(items)) / gap
     return signals
 
 

@@ -32,7 +32,7 @@ class Request(NamedTuple, Generic[Item]):
         order: Where each candidate is in those two.
         rows: Each candidate's row of the policy's table, or one past the last.
         candidates: The same as one request, in the rows of the policy's rules.
-        offered: The scores, best first, before a catalogue or exclusions took any away.
+        offered: The same before a catalogue or exclusions took any away.
     """
 
     given: list[Item]
@@ -40,7 +40,7 @@ class Request(NamedTuple, Generic[Item]):
     order: NDArray[np.intp]
     rows: NDArray[np.int32]
     candidates: Candidates
-    offered: Values
+    offered: Candidates
 
     def items_at(self, places: NDArray[Any]) -> list[Item]:
         """Return the candidates at some places, as they were given."""
@@ -63,19 +63,24 @@ def read_request(
         best = {labels[at]: at for at in reversed(order.tolist())}
         kept = [at for label, at in best.items() if label not in (PADDING_ITEM, None)]
         order = order[np.isin(order, kept)]
-    offered = scored = plain.take(order)[None]
-    if catalog is not None:
-        order = order[_held_by(catalog, "catalog", given, labels)[order]]
-    if exclude is not None:
-        order = order[~_held_by(exclude, "exclude", given, labels)[order]]
-    if len(order) < offered.size:
-        scored = plain.take(order)[None]
     if not len(order):
         return None
     rows = np.frombuffer(pack(f"{len(labels)}i", *found), np.int32).take(order)
     fitted = contents.manifest.items
     own = rows if len(contents.ids) == fitted else np.minimum(rows, fitted)
-    return Request(given, labels, order, rows, Candidates(own[None], scored), offered)
+    offered = candidates = Candidates(own[None], plain.take(order)[None])
+    if catalog is not None or exclude is not None:
+        allowed = np.ones(len(order), bool)
+        if catalog is not None:
+            allowed &= _held_by(catalog, "catalog", given, labels)[order]
+        if exclude is not None:
+            allowed &= ~_held_by(exclude, "exclude", given, labels)[order]
+        if not allowed.any():
+            return None
+        if not allowed.all():
+            order, rows = order[allowed], rows[allowed]
+            candidates = Candidates(offered.items[:, allowed], offered.scores[:, allowed])
+    return Request(given, labels, order, rows, candidates, offered)
 
 
 def check_settings(n: int | None, dial: float) -> None:
