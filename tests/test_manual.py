@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import offchart as oc
 from tests.surface import commands
 
 ROOT = Path(__file__).parent.parent
@@ -36,6 +37,25 @@ def test_the_examples_run(page, cli, demo_files, tmp_path):
             Path(example[-1]).write_text(cli(*example[1:-2]).stdout, encoding="utf-8")
         else:
             cli(*example[1:])
+
+
+def test_the_same_lists_have_the_same_figures_in_every_command(demo_files, tmp_path):
+    log, test, export = (demo_files / f"{name}.csv" for name in ("train", "test", "top200"))
+
+    def spread(record):
+        return record.covered_items, pytest.approx(record.evenness)
+
+    def audited(lists, **options):
+        (record,) = oc.audit(log, lists, experiments=False, **options).recommenders
+        return record.covered_items, record.evenness
+
+    tuning = oc.tune(log, export, test=test, families="chance")
+    fixed = oc.recommend(log, export, fix=tuning.policy).to_pandas()
+    assert spread(tuning.plain) == audited(export, test=test)
+    assert spread(tuning.chosen) == audited(fixed, test=test)
+    assert spread(oc.monitor(fixed[["user", "item"]], log=log).arms[0]) == audited(fixed)
+    (period,) = oc.run(log, export, state=tmp_path).periods
+    assert (period.covered_items.before, pytest.approx(period.evenness.before)) == audited(export)
 
 
 def shown_examples(page):

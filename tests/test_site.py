@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.browsers import chromium
-from tests.surface import commands
+from tests.surface import commands, surface
 
 pytestmark = pytest.mark.slow
 DOCS = Path(__file__).parent.parent / "docs"
@@ -27,6 +27,19 @@ def test_a_broken_link_anchor_or_picture_fails_the_build(tmp_path):
     built = build(tmp_path, {"a": page})
     assert built.returncode != 0
     assert all(word in built.stderr for word in ("absent", "nowhere", "lost", "unseen"))
+
+
+def test_the_reference_of_json_has_every_key(tmp_path):
+    built = build(tmp_path, {"json-reference": "# Keys\n"})
+    assert built.returncode == 0, built.stderr
+    page = (tmp_path / "site/json-reference.html").read_text(encoding="utf-8")
+    lines = [line for line in surface() if line.startswith("json ")]
+    keys = {key for line in lines for key in line.partition(": ")[2].split()}
+    assert {key for key in keys if f">{key}<" not in page} <= {
+        "schema_version",
+        "notes",
+        "provenance",
+    }
 
 
 def test_search_finds_a_command_from_disk_with_no_request_to_any_host(tmp_path):

@@ -14,6 +14,7 @@ from tests.test_manual import examples
 
 DOCS = Path(__file__).parents[1]
 REPORTS = {
+    "report.png": "report.html",
     "pictures/audit.png": "audit.html",
     "pictures/run.png": "job/report.html",
     "pictures/monitor.png": "monitor.html",
