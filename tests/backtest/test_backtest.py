@@ -154,7 +154,7 @@ def test_an_export_with_an_item_from_after_its_date_is_named(plays):
     assert any('1 item ("new") with no row in the log before 2024-04-01' in n for n in found.notes)
 
 
-@pytest.mark.parametrize("periods", [2, 4, 12])
+@pytest.mark.parametrize("periods", [3, 6, 12])
 def test_a_true_loss_of_5_percent_is_seldom_called_held_though_periods_differ(periods):
     rng, same, held = np.random.default_rng(0), BeforeAfter(before=0.1, after=0.1), 0
     entry = LedgerEntry.model_construct(evenness=same, accuracy=same, returned=1000)

@@ -229,7 +229,7 @@ def test_it_is_not_fooled_where_people_pick_what_they_are_shown(tmp_path):
         expected.append(service.chances[service.slots(lists_of(result))].sum())
         service.live_a_week(lists_of(result), lift=6)
     assert result.status == "serving"
-    assert result.lift.low < 6 < result.lift.high < 12
+    assert 2 < result.lift.low < 6 < result.lift.high < 30
     assert np.mean(expected[2:]) > 0.9 * expected[0]
 
 

@@ -167,7 +167,7 @@ class _Judging:
             # Where something else than the lot decided what was shown, it was no experiment.
             slots = alone & (lists[own] >= 0) & (shown == in_arm[:, None]) & self._counts[:, None]
             found.append(exposure_of(slots, self._hits(lists[own]), shown))
-        return [each for each in found if each[1] and each[3]]
+        return found if any(each[1] and each[3] for each in found) else []
 
     def _rows_of(self, user_ids: Ids) -> NDArray[np.intp]:
         keys, own = (

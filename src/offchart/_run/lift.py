@@ -35,7 +35,27 @@ def exposure_of(slots: NDArray[np.bool_], hits: NDArray[np.bool_], shown: NDArra
 
 
 def lift_of(exposures: Sequence[Exposure], confidence: float) -> Lift:
-    """Return the median of the lift's posterior, and a bound on each side at some confidence.
+    """Return the lift, with a bound on each side at some confidence. With no evidence it is 1.
+
+    Args:
+        exposures: For each period, that of the items only on plain lists, and then the other.
+    """
+    if not exposures:
+        return Lift(estimate=1, low=1, high=1)
+    pooled = _posterior(exposures, confidence)
+    if pooled.low == 1:
+        return pooled
+    # Items differ in their lift. A fix is flattered if those that it drops have the larger one.
+    dropped, added = (_posterior(exposures[at::2], confidence) for at in (0, 1))
+    return Lift(
+        estimate=max(pooled.estimate, dropped.estimate),
+        low=min(pooled.low, added.low),
+        high=max(pooled.high, dropped.high),
+    )
+
+
+def _posterior(exposures: Sequence[Exposure], confidence: float) -> Lift:
+    """Return the median of the lift's posterior, and its two bounds.
 
     Each exposure has its own hit rate. Given all its hits, those that were shown are binomial.
     """

@@ -32,6 +32,8 @@ Reason = Literal[
     "sudden loss",
 ]
 
+_FEWEST_PERIODS = 3
+
 
 class BeforeAfter(Record):
     """A figure of the same users' lists: the plain ones, and those that were served."""
@@ -84,7 +86,7 @@ class Pooled(Record):
 
     Attributes:
         change: The relative change in the metric. Its 95% interval, from `low` to `high`, allows
-            for how periods differ, so one period alone has none.
+            for how periods differ, so fewer than three have none.
         evenness_ratio: The geometric mean of evenness as served over that of the plain lists.
     """
 
@@ -204,7 +206,7 @@ def total_of(entries: Sequence[LedgerEntry]) -> Total:
         weights, changes, widths, lift_errors = np.array(rows).T
         weights, count = weights / weights.sum(), len(rows)
         change = float(weights @ changes)
-    if change is not None and count > 1:
+    if change is not None and count >= _FEWEST_PERIODS:
         over_users = float(np.linalg.norm(weights * (widths - lift_errors)))
         spread = sqrt(count / (count - 1)) * float(np.linalg.norm(weights * (changes - change)))
         # Periods of unequal size are worth fewer equal ones.

@@ -164,8 +164,11 @@ def _cost(result: Run) -> str:
     total, metric = result.total, metric_name(result.metric)
     budget = f"the budget of {percent(result.max_loss)}"
     if not total or total.change is None or not _has_changed_lists(result):
-        return f"Nothing has been measured yet. A fix must keep to {budget} of {metric}."
-    likely = "" if total.low is None else f", with an interval of {span(total.low, total.high)}"
+        if result.fix:
+            return f"It was chosen to keep to {budget} of {metric}. The next run measures it as served."
+        return f"Nothing so far. A fix must keep to {budget} of {metric}."
+    likely = f", with an interval of {span(total.low, total.high)}"
+    likely = ", over too few periods for an interval" if total.low is None else likely
     return (
         f"So far, {metric} changed by {change(total.change)}{likely}. That is {result.standing} "
         f"{budget}."
