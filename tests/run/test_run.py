@@ -127,12 +127,12 @@ def test_after_a_kill_the_next_run_gives_the_bytes_of_one_that_was_never_killed(
     service, monkeypatch
 ):
     save(service)
-    # One in each quarter of the steps that write the files.
-    steps = [str(x) for x in np.random.default_rng(0).integers(16, size=4) + 16 * np.arange(4)]
+    # One in each third of the steps that write the files.
+    steps = [str(x) for x in np.random.default_rng(0).integers(21, size=3) + 21 * np.arange(3)]
     for name in *steps, "whole":
         shutil.copytree("state", f"{name}/state")
     killer = [sys.executable, Path(__file__).with_name("killed.py"), *steps]
-    assert subprocess.check_output(killer, text=True, timeout=300).split() == ["-9"] * 4
+    assert subprocess.check_output(killer, text=True, timeout=300).split() == ["-9"] * 3
     found, here = [], Path.cwd()
     for name in *steps, "whole":
         monkeypatch.chdir(here / name)
@@ -198,6 +198,15 @@ def test_a_damaged_or_newer_state_is_refused(service, pattern, damage, message):
     file.write_bytes(damage(file.read_bytes()))
     with pytest.raises(oc.InputError, match=message):
         run(service)
+
+
+def test_a_quiet_period_is_no_error_but_old_evidence_runs_out(service):
+    run(service)
+    quiet = run(service, at=date(4), served={"user": ["u1"], "item": ["i1"], "time": [date(0)]})
+    assert (quiet.status, quiet.periods[-2].returned) == ("serving", 0)
+    assert "Is the log up to date?" in quiet.warnings[0]
+    stale = run(service, at=date(9))
+    assert (stale.status, stale.reason) == ("backed off", "few hits")
 
 
 def test_it_backs_off_when_tastes_change(service):

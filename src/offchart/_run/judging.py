@@ -117,11 +117,11 @@ class _Judging:
         self._open, self._arrays, self._settings, self._end = period, period.arrays, settings, end
         self._salt, self._item_ids, self.notes = salt, period.item_ids, list[str]()
         self._dates = f"from {spell_date(period.start)} to {spell_date(end)}"
-        self._pairs, self._counts = self._shown_pairs(shown)
         past = log.between(end=period.start) or settings.data.log
         picks = picks_of(log, period.start, end, past)
         rows = self._rows_of(picks.user_ids) if picks else np.empty(0, np.intp)
         self._rows, self._judge = rows[rows >= 0], None
+        self._pairs, self._counts = self._shown_pairs(shown)
         self.returned = int(self._counts[self._rows].sum())
         if picks and len(self._rows):
             self._judge = Judge(past, picks, n=self._arrays.lists.shape[2]).only(rows >= 0)
@@ -192,12 +192,12 @@ class _Judging:
         items = self._item_ids.find(some.item_ids)[some.items]
         known = (rows >= 0) & (items >= 0)
         pairs = np.unique(self._keys(rows[known], items[known]))
-        if not len(pairs):
+        if not len(pairs) and len(self._rows):
             raise InputError(
                 f"{shown.source.name} has no row {self._dates} with a user and an item of the last "
                 f"run's export. Give that period's log, or leave out {option('served')}."
             )
-        if (followed := np.isin(pairs, own).mean()) < _LEAST_FOLLOWED:
+        if len(pairs) and (followed := np.isin(pairs, own).mean()) < _LEAST_FOLLOWED:
             text = (
                 f"only {percent(followed, 0)} of what was shown {self._dates} is on the lists that "
                 "were written. The ledger has the cost of those lists."
@@ -244,6 +244,7 @@ class _Judging:
         # Counting users who stayed away would teach it to hand the tail to those who see nothing.
         idle = np.intersect1d(np.flatnonzero(is_idle), self._rows)
         rows = np.union1d(np.flatnonzero(~is_idle), idle[:_USERS_WITHOUT_HITS])
+        rows = rows if len(rows) else np.zeros(1, np.intp)  # With no hit, none is kept.
         tries = np.where(is_idle[rows], max(len(idle) / _USERS_WITHOUT_HITS, 1), 1)
         items = arrays.items[rows].astype(np.int32)
         candidates = Candidates(items, arrays.steps[rows].astype(np.float64))

@@ -165,7 +165,7 @@ def _cost(result: Run) -> str:
     budget = f"the budget of {percent(result.max_loss)}"
     if not total or total.change is None or not _has_changed_lists(result):
         if result.fix:
-            return f"It was chosen to keep to {budget} of {metric}. The next run measures it as served."
+            return f"It was chosen to keep to {budget} of {metric}. The next run measures it."
         return f"Nothing so far. A fix must keep to {budget} of {metric}."
     likely = f", with an interval of {span(total.low, total.high)}"
     likely = ", over too few periods for an interval" if total.low is None else likely
