@@ -217,6 +217,7 @@ def test_it_backs_off_when_tastes_change(service):
     assert result.periods[-2].change < -0.2
     assert (result.status, result.reason, result.fix) == ("backed off", "holdout", None)
     assert result.against_holdout.high < -0.02
+    assert (result.standing, result.summary().brief.tone) == ("over", "caution")
     assert (lists_of(result).arm == "fix").mean() < 0.13
 
 

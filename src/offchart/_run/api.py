@@ -202,7 +202,7 @@ def _result(found: Served, origin: Provenance) -> Run:
     notes = distinct(settings.data.notes, state.notes, ranker.notes)
     arms = np.broadcast_to(found.in_fix[:, None].view(np.int8), found.top.items.shape)
     judged = [each for each in state.ledger[:-1] if each.metric == budget.metric]
-    total = total_of(judged) if judged else None
+    total = total_of(judged, for_others=False) if judged else None
     return Run(
         notes=notes,
         provenance=origin,

@@ -85,8 +85,8 @@ class Pooled(Record):
     """The figures of some periods together.
 
     Attributes:
-        change: The relative change in the metric. Its 95% interval, from `low` to `high`, allows
-            for how periods differ, so fewer than three have none.
+        change: The relative change in the metric. Its 95% interval runs from `low` to `high`. In
+            a backtest that allows for how periods differ, so fewer than three have none.
         evenness_ratio: The geometric mean of evenness as served over that of the plain lists.
     """
 
@@ -187,8 +187,13 @@ def with_sides(records: Sequence[Record], *keys: str) -> Columns:
     return columns
 
 
-def total_of(entries: Sequence[LedgerEntry]) -> Total:
-    """Pool judged periods. The interval is the wider of those over users and over periods."""
+def total_of(entries: Sequence[LedgerEntry], *, for_others: bool = True) -> Total:
+    """Pool judged periods.
+
+    Args:
+        for_others: Whether the interval is to hold for other periods too, and so allow for how
+            periods differ. If not, it is for what these very periods cost.
+    """
     ratios = [
         x.evenness.after / x.evenness.before
         for x in entries
@@ -206,13 +211,14 @@ def total_of(entries: Sequence[LedgerEntry]) -> Total:
         weights, changes, widths, lift_errors = np.array(rows).T
         weights, count = weights / weights.sum(), len(rows)
         change = float(weights @ changes)
-    if change is not None and count >= _FEWEST_PERIODS:
-        over_users = float(np.linalg.norm(weights * (widths - lift_errors)))
-        spread = sqrt(count / (count - 1)) * float(np.linalg.norm(weights * (changes - change)))
-        # Periods of unequal size are worth fewer equal ones.
-        freedom = max(1 / float(weights @ weights) - 1, 1)
-        over_periods = float(stdtrit(freedom, 0.975)) * spread
+    if change is not None and (count >= _FEWEST_PERIODS or not for_others):
+        reach = float(np.linalg.norm(weights * (widths - lift_errors)))
+        if for_others:
+            spread = sqrt(count / (count - 1)) * float(np.linalg.norm(weights * (changes - change)))
+            # Periods of unequal size are worth fewer equal ones.
+            freedom = max(1 / float(weights @ weights) - 1, 1)
+            reach = max(reach, float(stdtrit(freedom, 0.975)) * spread)
         # An error in the lift moves every period the same way.
-        reach = hypot(max(over_users, over_periods), weights @ lift_errors)
+        reach = hypot(reach, weights @ lift_errors)
         low, high = max(change - reach, -1), change + reach
     return Total(periods=len(entries), change=change, low=low, high=high, evenness_ratio=ratio)

@@ -67,6 +67,7 @@ def summary(result: Run) -> Summary:
         label = f"in {metric}, against a budget of {percent(result.max_loss)}"
         highlights.append(Highlight(change(result.total.change), label, "So far"))
     findings = [_served(result), *[launch_finding(result.launches)] * bool(result.launches)]
+    findings += filter(None, [_gain(result)] * (result.status == "backed off"))
     table = ledger_table(result, result.periods[-_LATEST_PERIODS:], "The latest periods")
     return Summary(findings, [table], highlights, _brief(result), _TERMS, "Ledger")
 
@@ -99,7 +100,7 @@ def ledger_table(result: Run, entries: Sequence[LedgerEntry], title: str) -> Tab
     rows = [
         [
             each.at,
-            each.fix or f"plain ({each.status})",
+            each.fix or f"{each.status}: plain{', with a trial' * bool(each.trial)}",
             change(each.change) if each.until else "not yet",
             span(each.low, each.high) if each.low != each.high else UNDEFINED,
             f"{number(each.evenness.before)} to {number(each.evenness.after)}",
@@ -134,7 +135,7 @@ def _brief(result: Run) -> Brief:
     }
     why = _WHY[result.reason].format(hits=result.users_with_hits, fewest=FEWEST_USERS_WITH_HITS)
     usual = "Run it again after a period. It will judge every setting by what users pick till then."
-    cost, assessments = _cost(result), []
+    cost, assessments, is_wrong = _cost(result), [], result.status == "backed off"
     if result.standing in ("over", "probably over"):
         text = f"the loss is {result.standing} the budget."
         assessments = [
@@ -143,9 +144,10 @@ def _brief(result: Run) -> Brief:
     return Brief(
         *verdicts[result.status],
         problem=f"The fix is {result.fix}. {why}" if result.fix else why,
-        extent=_gain(result),
+        # Where something is wrong, the page asks how bad it is.
+        extent=cost if is_wrong else _gain(result),
         remedy=_NEXT.get(result.reason, usual),
-        cost=cost,
+        cost="" if is_wrong else cost,
         assessments=assessments,
     )
 
@@ -167,9 +169,7 @@ def _cost(result: Run) -> str:
         if result.fix:
             return f"It was chosen to keep to {budget} of {metric}. The next run measures it."
         return f"Nothing so far. A fix must keep to {budget} of {metric}."
-    likely = f", with an interval of {span(total.low, total.high)}"
-    likely = ", over too few periods for an interval" if total.low is None else likely
     return (
-        f"So far, {metric} changed by {change(total.change)}{likely}. That is {result.standing} "
-        f"{budget}."
+        f"So far, {metric} changed by {change(total.change)}, with an interval of "
+        f"{span(total.low, total.high)}. That is {result.standing} {budget}."
     )
