@@ -17,6 +17,7 @@ from offchart._data.interactions import Interactions, popularity
 from offchart._data.sparse import column_sums, entry_rows, pattern, reindex
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.outcome import Outcome, evaluate
+from offchart._evaluate.resemblance import follows_test_rows
 from offchart._models.baselines import popular
 from offchart._models.fitted import FittedModel
 from offchart._models.models import Models
@@ -45,6 +46,7 @@ def find_leak(model: FittedModel, plain: Outcome) -> str | None:
         (whole_export and _leaves_out_the_test_items(whole_export))
         or _knows_who_picks_new_items(model, plain, judge.test, whole_export)
         or _holds_the_test_items(plain, judge.test, rows >= 0)
+        or follows_test_rows(model, judge.train, judge.judged_log)
     )
 
 

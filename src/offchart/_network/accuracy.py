@@ -19,7 +19,10 @@ from offchart._evaluate.judge import Judge
 from offchart._evaluate.long_tail import Popularity
 from offchart._evaluate.neighborhoods import Side
 from offchart._evaluate.page_views import PageOutcome, links_array, page_views
+from offchart._evaluate.resemblance import follows_test_rows
+from offchart._models.fitted import FittedModel
 from offchart._network.result import Network
+from offchart._ranking.pages import page_scorer
 
 _LEAKED = 0.95  # Of the test pairs. Only times can show that so many are later repeats.
 _FEWEST_NEW_HITS, _NEW_ITEM_PRECISION = 30, 0.25
@@ -73,7 +76,7 @@ def with_accuracy(
         shown = k or min(longest, _MOST_LINKS)
         views, links = page_views(judge, graph.ids), links_array(graph, shown)
         outcome = views.outcome(links)
-        if leak := leak_in(outcome):
+        if leak := leak_in(page_scorer(graph), outcome):
             text = f"its precision and evenness are withheld. {leak}"
             notes.append(warning(text, f"Network {name}"))
             continue
@@ -108,12 +111,18 @@ def with_accuracy(
     return tuple(each.model_copy(update=fields.get(each.name)) for each in networks), notes
 
 
-def leak_in(outcome: PageOutcome) -> str | None:
-    """Return a sentence if links show that they were made with the test rows.
+def leak_in(pages: FittedModel, outcome: PageOutcome) -> str | None:
+    """Return a sentence if links show that they were made with the test rows."""
+    judge = outcome.judge
+    sign = _leads_to_new_items(outcome) or follows_test_rows(
+        pages, judge.train, judge.judged_log, of_pages=True
+    )
+    advice = f"So it has seen the test rows. Build it from {judge.train.source.name} alone."
+    return sign and f"{sign} {advice}"
 
-    Links by content lead to new items too, but cannot tell which few visitors will pick each.
-    A leak passes where the test set has few new items.
-    """
+
+def _leads_to_new_items(outcome: PageOutcome) -> str | None:
+    """Links by content lead to new items too, but cannot tell which few visitors will pick each."""
     judge = outcome.judge
     assert judge.test is not None
     is_new = judge.train.item_ids.find(judge.test.item_ids) < 0
@@ -123,6 +132,5 @@ def leak_in(outcome: PageOutcome) -> str | None:
         return None
     return (
         f"Its links to items that only {judge.test.source.name} has are hits in "
-        f"{percent(hits / slots, 0)} of views, so it has seen the test rows. Build it from "
-        f"{judge.train.source.name} alone."
+        f"{percent(hits / slots, 0)} of views."
     )

@@ -10,7 +10,7 @@ from offchart._data.neighbors import Neighbors, from_top, links_of
 from offchart._data.sparse import csr, entry_places, row_pointers
 from offchart._data.tables.output import Columns
 from offchart._fixes.candidates import Top
-from offchart._models.fitted import exported
+from offchart._models.fitted import FittedModel, exported
 from offchart._ranking.business import BusinessRules
 from offchart._ranking.lists import Lists
 from offchart._ranking.ranker import Ranker
@@ -31,8 +31,8 @@ class PageLists(Lists):
         return {names.get(name, name): column for name, column in super()._columns().items()}
 
 
-def page_ranker(log: Interactions, graph: Neighbors, rules: BusinessRules) -> Ranker:
-    """Return the ranker of a graph's links. A page's views are taken to be its item's users."""
+def page_scorer(graph: Neighbors) -> FittedModel:
+    """Return a graph as an export whose users are the items that have links."""
     starts, targets, similarities = links_of(graph)
     sizes, scores = np.diff(starts), similarities.astype(np.float64)
     pages, sizes = graph.ids[sizes > 0], sizes[sizes > 0]
@@ -42,13 +42,20 @@ def page_ranker(log: Interactions, graph: Neighbors, rules: BusinessRules) -> Ra
         graph.ids,
         csr(row_pointers(sizes), targets, scores, len(graph.ids)),
         sizes,
-        has_scores=bool(np.ptp(scores) > 0),
+        has_scores=bool((scores != scores[:1]).any()),
         has_rising_scores=bool((np.diff(scores) > 0)[entry_places(starts)[1:] > 0].any()),
         notes=graph.notes,
         source=graph.source,
     )
+    return exported(export)
+
+
+def page_ranker(log: Interactions, graph: Neighbors, rules: BusinessRules) -> Ranker:
+    """Return the ranker of a graph's links. A page's views are taken to be its item's users."""
+    scorer = page_scorer(graph)
+    pages = scorer.user_ids
     views = np.maximum(np.append(popularity(log), 0)[log.item_ids.find(pages)], _FEWEST_VIEWS)
-    ranker = Ranker(log, exported(export), n=rules.n, allowed=rules.allowed, views=views)
+    ranker = Ranker(log, scorer, n=rules.n, allowed=rules.allowed, views=views)
     ranker.notes += rules.allowed.notes
     return ranker
 

@@ -50,7 +50,9 @@ class Subject(NamedTuple):
         if self.spec:
             return []
         scorer = self.ranker.scorer
-        sign = leak_in(plain) if isinstance(plain, PageOutcome) else find_leak(scorer, plain)
+        sign = (
+            leak_in(scorer, plain) if isinstance(plain, PageOutcome) else find_leak(scorer, plain)
+        )
         name = scorer.export.source.name if scorer.export else "The recommender"
         return [f"{name} seems to have seen the test data. {sign}"] if sign else []
 
