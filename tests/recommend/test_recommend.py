@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -162,3 +164,17 @@ def test_a_network_gets_a_list_for_each_item_and_no_option_for_users():
     assert listed(lists) == {"a": ["c", "d"], "d": ["c"]}
     with pytest.raises(oc.InputError, match="fill= is for users' lists"):
         oc.recommend(SMALL, oc.read_network(table), fill=True)
+
+
+def test_memory_follows_the_rows_of_an_export_and_not_the_length_that_is_asked_for():
+    users = np.repeat(np.arange(300), 5)
+    log = {"user": users, "item": np.arange(1500) % 50}
+    export = {"user": users, "item": (np.arange(1500) + 5) % 50, "score": 1 / np.arange(1, 1501)}
+    usual = oc.recommend(log, export).to_pandas()
+    tracemalloc.start()
+    lists = oc.recommend(log, export, n=100_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30e6  # a slot for each would take 360 MB
+    assert lists.to_pandas().equals(usual)
+    assert "fewer than 100000 items" in " ".join(lists.notes)

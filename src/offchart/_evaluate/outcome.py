@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from offchart._evaluate.exposure import evenness
 from offchart._evaluate.judge import Judge
 from offchart._fixes.protocol import Fix
 from offchart._kernels.tally import nothing_found, tally_lists
+from offchart._ranking.blocks import blocks_of
 from offchart._ranking.ranker import Ranker
 
 # In `Outcome.lists`. An array over the catalogue reaches them once it has two more entries.
@@ -36,8 +38,8 @@ class Outcome:
         hit_users: Shape (hits,). The judged user of each hit.
         hit_ranks: Shape (hits,). Its rank, from 0.
         hit_entries: Shape (hits,). Its entry of the test matrix.
-        lists: Shape (judged users, n), in positions of the catalogue. It has no rows unless the
-            lists were asked for.
+        lists: Shape (judged users, n or fewer), in positions of the catalogue. It has no rows
+            unless the lists were asked for.
     """
 
     judge: Judge
@@ -120,16 +122,25 @@ class Tally:
 
     Args:
         positions: What `judge.positions_of` returns for the items that the lists are in.
+        longest: The most items that a list can have, where that may be fewer than n.
     """
 
-    def __init__(self, judge: Judge, positions: NDArray[np.int32], *, keep_lists: bool = False):
+    def __init__(
+        self,
+        judge: Judge,
+        positions: NDArray[np.int32],
+        *,
+        keep_lists: bool = False,
+        longest: int | None = None,
+    ):
         self._judge, self._positions = judge, positions
         self._slots = np.zeros(len(judge.item_ids) + 1, np.int64)
         self._extra_shares = np.zeros(len(self._slots))
         self._served = self._full = 0
         # These grow in place. Joining small arrays at the end would double their memory.
         self._entries, self._ranks = bytearray(), bytearray()
-        self._lists = np.full((len(judge.rows) * keep_lists, judge.n), NO_ITEM, np.int32)
+        width = min(judge.n, longest or judge.n)
+        self._lists = np.full((len(judge.rows) * keep_lists, width), NO_ITEM, np.int32)
 
     def add(
         self, users: NDArray[Any], test_spans: NDArray[np.int64], lists: NDArray[np.int32]
@@ -151,6 +162,7 @@ class Tally:
         self._entries += found.entries[:hits].tobytes()
         self._ranks += found.ranks[:hits].tobytes()
         if len(self._lists):
+            lists = lists[:, : self._lists.shape[1]]
             self._lists[users] = np.where(lists < 0, NO_ITEM, self._positions[lists, 0])
 
     def outcome(self) -> Outcome:
@@ -181,7 +193,8 @@ def evaluate(
     judged = np.full(len(ranker.user_ids), -1)
     judged[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
     positions, test_spans = judge.positions_of(ranker.item_ids), judge.test_spans()
-    tallies = [Tally(judge, positions, keep_lists=keep_lists and fix is None) for fix in fixes]
+    tally_of = partial(Tally, judge, positions, longest=blocks_of(ranker.scorer).longest)
+    tallies = [tally_of(keep_lists=keep_lists and fix is None) for fix in fixes]
     # Users come in the judge's order, so that sums do not depend on the scorer's.
     for block, tops in ranker.blocks(fixes, rows[rows >= 0].astype(np.intp)):
         users = judged[block]

@@ -43,10 +43,14 @@ class Blocks(NamedTuple):
         export = self.scorer.export
         return [export.folder] if export and export.folder else []
 
+    @property
+    def longest(self) -> int:
+        """The most candidates that a user can have."""
+        return self.scorer.export.longest if self.scorer.export else self.items
+
     def capped_depth(self, depth: int, n: int) -> int:
         """Cap `depth` at the longest candidate list. Never go below `n`."""
-        longest = self.scorer.export.longest if self.scorer.export else self.items
-        return max(min(depth, longest), n)
+        return max(min(depth, self.longest), n)
 
     def score(self, rows: Users) -> Block:
         """Return one block. An export's rows keep their order."""

@@ -23,17 +23,20 @@ from offchart._models.fitted import input_sources
 from offchart._models.protocol import ModelLike
 from offchart._ranking.allocation import meet_quotas, quota_depth
 from offchart._ranking.allowed import ExcludeLike, IdsLike
+from offchart._ranking.blocks import blocks_of
 from offchart._ranking.business import BusinessRules, read_rules
 from offchart._ranking.live import serve_in_turn
 from offchart._ranking.pages import page_ranker
 from offchart._ranking.quotas import QuotaLike, Quotas, read_quotas
-from offchart._ranking.ranker import Ranker
+from offchart._ranking.ranker import LONGEST_LIST, Ranker
 from offchart._recommend.dial import DialLike, Dials, dialed_top, dials_of
 from offchart._recommend.remarks import missed_quotas, shortfalls, too_shallow
 from offchart._recommend.sources import SECOND, Draft, Recommendations
 from offchart._serve.batch import Overrides, check_needs, ready_for
 from offchart._serve.fitting import replacing, todays_quotas
 from offchart._serve.policy import Policy
+
+_USUAL_N = 200
 
 
 def recommend(
@@ -140,7 +143,11 @@ def recommend(
 
     if graph is None:
         scorer = as_scorer(data.log, model, seed=seed, reading=data.reading)
-        first = (launcher.held_back(rules) if launcher else rules).ranker(data.log, scorer)
+        own = launcher.held_back(rules) if launcher else rules
+        if not (fill or launcher or other) and own.n <= LONGEST_LIST:
+            # Lists are held in an array, which need not be far wider than the longest can be.
+            own = replace(own, n=min(own.n, max(blocks_of(scorer).longest, _USUAL_N)))
+        first = own.ranker(data.log, scorer)
     else:
         first = page_ranker(data.log, graph, rules)
     if isinstance(fix, Policy):
@@ -157,7 +164,7 @@ def recommend(
     if explain:
         draft.explain(data.items)
     if graph is None:  # A page with few links is ordinary.
-        draft.notes += shortfalls(first, draft.user_ids, draft.top, rules.quotas, fill=fill)
+        draft.notes += shortfalls(first, draft.user_ids, draft.top, rules, fill=fill)
     sources = input_sources(recs=first.scorer) if graph is None else {"network": graph.source}
     sources |= launcher.sources if launcher else second_sources(other)
     return replace(

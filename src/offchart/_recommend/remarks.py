@@ -7,6 +7,7 @@ from offchart._base.notes import warning
 from offchart._base.words import counted
 from offchart._data.ids import Ids
 from offchart._fixes.candidates import Top
+from offchart._ranking.business import BusinessRules
 from offchart._ranking.quotas import Quotas
 from offchart._ranking.ranker import Ranker
 
@@ -41,20 +42,20 @@ def too_shallow(ranker: Ranker) -> list[str]:
 
 
 def shortfalls(
-    ranker: Ranker, user_ids: Ids, top: Top, quotas: Quotas | None, *, fill: bool
+    ranker: Ranker, user_ids: Ids, top: Top, rules: BusinessRules, *, fill: bool
 ) -> list[str]:
     """Count the users whose list is short or missing."""
     lengths = (top.items >= 0).sum(axis=1)
     missing = int((lengths == 0).sum() + (user_ids.find(ranker.train.user_ids) < 0).sum())
-    short = int(((lengths > 0) & (lengths < ranker.n)).sum())
+    short = int(((lengths > 0) & (lengths < rules.n)).sum())
     faults = [f"{counted(missing, 'user')} got no list"] if missing else []
     if short:
-        faults.append(f"{counted(short, 'user')} got a short list, of fewer than {ranker.n} items")
+        faults.append(f"{counted(short, 'user')} got a short list, of fewer than {rules.n} items")
     why = (
         "The catalogue has no more."
         if fill
         else f"{option('fill')} adds popular items to such lists."
     )
-    if quotas:
+    if rules.quotas:
         why = "They have no more candidates that the rules allow."
     return [warning(f"{' and '.join(faults)}. {why}")] if faults else []
