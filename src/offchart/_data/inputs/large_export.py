@@ -6,9 +6,10 @@ and a few counts come back.
 
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -92,11 +93,16 @@ class ListWriter:
 
 def read_large(roles: ColumnRoles) -> list[ListWriter]:
     """Return each algorithm's batches, and add any rank or score with no heading to `roles`."""
-    try:
-        return _read(roles, is_grouped=True)
-    except ScatteredError:
-        pass  # leaving the handler frees what the first try made
+    if _starts_grouped(roles):
+        with suppress(ScatteredError):
+            return _read(roles, is_grouped=True)
     return _read(roles, is_grouped=False)
+
+
+def _starts_grouped(roles: ColumnRoles) -> bool:
+    """Whether the first rows may be those of whole lists. A shuffled file shows in them."""
+    users = roles.table.head(roles.taken["user"])
+    return any(first == second for first, second in pairwise(users))
 
 
 def _read(roles: ColumnRoles, *, is_grouped: bool) -> list[ListWriter]:

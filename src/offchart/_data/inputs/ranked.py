@@ -59,8 +59,14 @@ def best_first(
     scores: Numbers | None,
 ) -> NDArray[np.int64]:
     """Order rows by owner, then rank, then score, then as they came, and leave out repeats."""
-    keys, order = _keys(ranks, scores), stable_order(owners)
-    if not _in_order(owners[order], [key[order] for key in keys]):
+    keys = _keys(ranks, scores)
+
+    def is_sorted(rows: NDArray[Any]) -> bool:
+        return _in_order(owners[rows], [key[rows] for key in keys])
+
+    # The first list alone shows that a table is shuffled, at far less cost.
+    first_list = np.flatnonzero(owners == owners[:1])
+    if not (is_sorted(first_list) and is_sorted(order := stable_order(owners))):
         order = _sorted(owners, keys)
     owners, targets = owners[order], targets[order]
     if not _has_repeats(owners, targets):
@@ -78,7 +84,7 @@ def is_tidy(
 ) -> bool:
     """Whether each owner's rows already stand together, best first and with no repeats."""
     firsts = owners[run_starts(owners)]
-    if len(np.unique(firsts)) < len(firsts) or not _in_order(owners, _keys(ranks, scores)):
+    if np.bincount(firsts).max(initial=0) > 1 or not _in_order(owners, _keys(ranks, scores)):
         return False
     return not _has_repeats(owners, targets)
 
