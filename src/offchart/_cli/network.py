@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import offchart as oc
 from offchart._base.errors import share_of
+from offchart._cli.config import log_columns
 from offchart._cli.console import say
 from offchart._cli.options import (
     Charts,
@@ -81,6 +82,8 @@ def network(
         check_one_network(graphml, len(edges))
     check_outputs(report, charts)
     of_edges = replace(reading.options("network"), source_col=source_col, target_col=target_col)
+    if of_edges.sep == log_columns().get("sep"):  # The job file's separator is the log's.
+        of_edges = replace(of_edges, sep=None)
     with running.workers():
         result = oc.network(
             [named_file(each) for each in edges],

@@ -13,7 +13,7 @@ from offchart._base.errors import InputError, option
 from offchart._base.reading import Reading, Source
 from offchart._base.words import free_name
 from offchart._data.arguments import LogLike, TableLike
-from offchart._data.inputs.columns import headings_in, read_table
+from offchart._data.inputs.columns import headings_in, is_split_by, read_table
 from offchart._data.interactions import Interactions
 from offchart._monitor.batches import Batch, Numbering
 from offchart._monitor.columns import ServedColumns
@@ -24,16 +24,20 @@ _SHARED = "user_col", "item_col", "time_col", "value_col", "session_col", "price
 
 
 def reading_of_log(log: LogLike | None, reading: Reading) -> tuple[Reading, list[str]]:
-    """Return the options of the log of interactions, and which of them name one of its headings."""
+    """Return the options of the log of interactions, and those of the given that fit it."""
     own = replace(
         reading, **dict.fromkeys((*_SHARED, "events", "source_col", "sep", "layout", "encoding"))
     )
     own = replace(own, fallback_encoding=reading.fallback_encoding or reading.encoding)
     given = {key: getattr(reading, key) for key in _SHARED if headings_in([getattr(reading, key)])}
-    if log is None or isinstance(log, Interactions) or issparse(log) or not given:
+    if log is None or isinstance(log, Interactions) or issparse(log):
         return own, []
-    table = read_table(log, own, name="the log", headings=given.values())
-    given = {key: heading for key, heading in given.items() if table.named(heading) is not None}
+    if is_split_by(log, reading):
+        own = replace(own, sep=reading.sep)
+    if given:
+        table = read_table(log, own, name="the log", headings=given.values())
+        given = {key: heading for key, heading in given.items() if table.named(heading) is not None}
+    given |= {"sep": own.sep} if own.sep else {}
     return replace(own, **given), list(given)
 
 

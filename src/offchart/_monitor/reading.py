@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from offchart._base.notes import remark, warning
 from offchart._base.reading import Reading, listed
 from offchart._base.words import counted, sample
 from offchart._data.arguments import ColumnName, TableLike
-from offchart._data.inputs.columns import ColumnRoles, headings_in, read_table
+from offchart._data.inputs.columns import ColumnRoles, headings_in, is_split_by, read_table
 from offchart._data.inputs.headings import CLICK, EVENT, LISTED, USER
 from offchart._data.tables.numbers import CellError, parse_numbers
 from offchart._data.tables.output import Coded
@@ -93,6 +94,8 @@ class ServedLog:
         flags["count"] = given.count
         headings = [*HEADINGS, *headings_in(flags.values())]
         called = f"the {outcome}" if outcome else "the served log"
+        if "sep" in given.of_the_log and not is_split_by(source, reading):
+            reading = replace(reading, sep=None)
         first = read_table(source, reading, name=called, headings=headings)
         self._first_table = first
         if outcome:  # a number is the place of a column in the served log

@@ -24,6 +24,14 @@ _SEPARATOR_NAMES |= dict.fromkeys([r"\001", r"\x01", r"\u0001", "^a", "ctrl-a"],
 _FRAME_INDEX = re.compile(r"|unnamed0\d?|indexlevel0|row(number|num|index)")
 
 
+def is_split_by(source: Any, reading: Reading) -> bool:
+    """Return whether a separator that was given for one of several tables fits this one."""
+    try:
+        return bool(reading.sep) and len(read_table(source, reading).names) > 1
+    except InputError:  # reading it in earnest will say what is wrong
+        return False
+
+
 def read_table(
     source: Any,
     reading: Reading | None = None,
