@@ -262,3 +262,69 @@ def test_a_cap_that_is_no_count_or_leaves_nothing_is_refused():
         oc.Reading(max_item_users=0)
     with pytest.raises(oc.InputError, match=r"No row is left.*more than 1 user"):
         oc.read_interactions(LOG, reading=oc.Reading(max_item_users=1))
+
+
+@pytest.mark.parametrize("heading", ["position", "Hour", "weekday", "is_premium", "skipped"])
+@pytest.mark.parametrize("kinds", [2, 11])
+def test_numbers_on_the_setting_of_a_row_neither_drop_it_nor_rate_it(heading, kinds):
+    rows = plays().assign(**{heading: lambda rows: rows.index % kinds})
+    log, test = oc.read_split(rows, rows)
+    assert log.matrix.nnz == test.matrix.nnz == len(rows)
+
+
+@pytest.mark.parametrize(
+    ("heading", "good", "bad"),
+    [
+        ("vote", 1, -1),
+        ("thumbs", "up", "down"),
+        ("rating", "like", "dislike"),
+        ("clicked", "t", "f"),
+    ],
+)
+def test_an_opinion_counts_among_other_columns(heading, good, bad):
+    rows = plays().assign(age=30, shop="north", **{heading: [good, bad, bad] * 80})
+    assert oc.read_interactions(rows).matrix.nnz == 80
+
+
+@pytest.mark.parametrize(("top", "least"), [(6, 5), (7, 5), (20, 14)])
+def test_the_upper_part_of_a_rarer_scale_counts(top, least):
+    rows = plays().assign(rating=lambda rows: 1 + rows.index % top)
+    assert oc.read_split(rows, rows)[1].matrix.nnz == (rows.rating >= least).sum()
+
+
+def test_counts_that_are_headed_rating_are_all_hits():
+    rows = plays().assign(rating=np.repeat([1, 2, 3, 4, 8], [170, 45, 16, 7, 2]))
+    assert oc.read_split(rows, rows)[1].matrix.nnz == len(rows)
+
+
+@pytest.mark.parametrize(("filler", "kept"), [("-999", 0), ("99999999", 0), ("999", 1)])
+def test_a_row_of_nines_with_most_of_the_rows_is_no_user(filler, kept):
+    rows = pd.concat([plays(), plays().assign(user=filler)])
+    assert len(oc.read_interactions(rows).user_ids) == 30 + kept
+
+
+def test_numbered_features_beside_the_item_are_not_a_users_list():
+    rows = plays().rename(columns={"item": "item_id"})
+    rows = rows.assign(**{f"user_feature_{at}": f"kind{at}" for at in range(9)})
+    assert oc.read_interactions(rows).matrix.nnz == len(rows)
+
+
+@pytest.mark.parametrize(
+    ("real", "damaged", "cause"),
+    [
+        (lambda i: 10**18 + 33_391 * i, lambda i: (10**18 + 33_391 * i) // 10**4 * 10**4, "15th"),
+        (lambda i: 10 * i, lambda i: i - 1, "internal ids"),
+    ],
+)
+def test_an_export_of_which_a_few_ids_match_by_chance_is_refused(real, damaged, cause):
+    rows = plays().astype(int)
+    rows.loc[0, "item"] = 0
+    export = rows.assign(item=rows.item.map(damaged), rank=1 + rows.index % 8)
+    with pytest.raises(oc.InputError, match=cause):
+        oc.audit(rows.assign(item=rows.item.map(real)), export, experiments=False)
+
+
+def test_a_split_by_time_warns_of_many_users_with_no_history():
+    rows = plays().assign(time=lambda rows: 1.7e9 + 1e5 * (rows.index % 8))
+    rows.loc[rows.user.astype(int) > 26, "time"] = 1.7e9 + 1e6
+    assert "4 cold users of 30" in warnings(oc.audit(rows, "popular", experiments=False))

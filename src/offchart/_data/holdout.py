@@ -59,7 +59,7 @@ def method_for(log: Interactions, by: SplitBy | None) -> SplitBy:
     if fault := traits_of(log).why_no_times:
         raise InputError(
             f"A log with times is split by time, and these cannot be read. {fault} Or split at "
-            "random, which flatters a model: offchart split --by random."
+            "random, which flatters a model: `audit --split-by random`, or `split --by random`."
         )
     return "time" if has_times(log) and np.ptp(times_of(log)) > 0 else "random"
 

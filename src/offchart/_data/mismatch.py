@@ -20,6 +20,7 @@ _NUMBER_FORMAT = "leading zeros or another number format"
 _LEAST_ROW_NUMBERS = 10
 # A spreadsheet shows a number of 12 digits or more like this, and saves what it shows.
 _EXPONENT = re.compile(r"\d([.,]\d+)?[eE]\+0?(1[1-9]|[2-9]\d)")
+_KEPT_DIGITS = 15
 _CUT_SHORT = (
     "a spreadsheet has cut long ids short, and their last digits are lost. Export the file again, "
     "or open its ids as text."
@@ -129,6 +130,12 @@ def mismatch_causes(
             whole = missing if ids is known else [each for each in known if each not in other]
             long = sum(len(label) > 11 and label.isdecimal() for label in whole)
             grave |= long >= max(_FEW_IDS, _SMALL_SHARE * len(other))
+    if cut := _zero_filled(missing, known):
+        causes.append(
+            f"{theirs} has {counted(len(cut), kind)} with zeros after the 15th digit"
+            f"{such_as(sample(cut, 1))}: {_CUT_SHORT}"
+        )
+        grave |= len(cut) >= max(_FEW_IDS, _SMALL_SHARE * len(other))
     if lists := [label for label in missing if _is_list_of(label, known)]:
         causes.append(
             f"{theirs} has {counted(len(lists), kind)} made of several of {ours}"
@@ -139,7 +146,22 @@ def mismatch_causes(
             f"The {kind}s of {theirs} lie between 0 and {max(map(int, other))} and those of {ours} "
             "do not, so they may be a model's internal ids. If so, map them back to the real ones."
         )
+        grave |= len(missing) >= max(2 * _LEAST_ROW_NUMBERS, len(other) / 2)
     return causes, grave
+
+
+def _zero_filled(missing: Sequence[str], known: Known) -> list[str]:
+    """Return the ids that are a known one as a spreadsheet keeps it: 15 digits, then zeros."""
+    found = [
+        label
+        for label in missing
+        if len(label) > _KEPT_DIGITS and label.isdecimal() and not label[_KEPT_DIGITS:].strip("0")
+    ]
+    # Among ids that count up, a tenth of the new ones end in a zero.
+    if 2 * len(found) <= len(missing):
+        return []
+    starts = {(label[:_KEPT_DIGITS], len(label)) for label in known}
+    return [label for label in found if (label[:_KEPT_DIGITS], len(label)) in starts]
 
 
 def _difference(label: str, twin: str) -> str:

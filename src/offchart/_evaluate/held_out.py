@@ -1,6 +1,7 @@
 """The training and test logs of an evaluation, and what there is to say about them."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from offchart._base.errors import InputError, option
 from offchart._base.notes import warning
@@ -56,6 +57,7 @@ def hold_out(
         train, test = split_log(log, by=by)
         how = f"fitted on {name} before {spell_date(cut)} and tested on the rest"
         notes = [f"{opening} {how}: a split by time, which holds out the latest 20% of pairs."]
+        notes += _cold_notes(train.user_ids.find(test.user_ids), "The test part", "the earlier one")
     else:
         held = last_pairs(log, TEST_SHARE, seed)
         train, test = select(log, ~held), hits_only(select(log, held))
@@ -85,12 +87,7 @@ def check_test(train: Interactions, test: Interactions, *, repeats: bool = False
     rows, user_notes = match(train.user_ids, test.user_ids, noun="user", names=names)
     _, item_notes = match(train.item_ids, test.item_ids, noun="item", names=names)
     notes = [*test.notes, *user_notes, *item_notes]
-    if cold := int((rows < 0).sum()):
-        text = (
-            f"{test_name} has {counted(cold, 'cold user')} of {len(rows):,}, with no row in "
-            f"{log_name}. Those who get no list count 0."
-        )
-        notes.append(warning(text) if cold >= _WORTH_A_WARNING * len(rows) else text)
+    notes += _cold_notes(rows, test_name, log_name)
     columns, shared = test.item_ids.find(train.item_ids), 0
     for block in spans(len(rows), _BLOCK_USERS):
         seen = reindex(train.matrix, rows[block], columns, len(test.item_ids))
@@ -112,6 +109,17 @@ def check_test(train: Interactions, test: Interactions, *, repeats: bool = False
         return [*notes, text]
     text += f" Without {allow}, items that a user already has are not recommended, so are no hits."
     return [*notes, warning(text) if shared >= _WORTH_A_WARNING * test.matrix.nnz else text]
+
+
+def _cold_notes(rows: NDArray[np.int32], test_name: str, log_name: str) -> list[str]:
+    """Count the test users with no history, given each one's row of the log, or -1."""
+    if not (cold := int((rows < 0).sum())):
+        return []
+    text = (
+        f"{test_name} has {counted(cold, 'cold user')} of {len(rows):,}, with no row in "
+        f"{log_name}. Those who get no list count 0."
+    )
+    return [warning(text) if cold >= _WORTH_A_WARNING * len(rows) else text]
 
 
 def _overlap_in_time(train: Interactions, test: Interactions) -> bool:

@@ -27,13 +27,15 @@ _NO_INTEREST = re.compile(
     r"\b(impress(ions?|ed)|shown|expos(ure|ed)|served|no ?click|not ?(clicked|interested)|"
     r"dis ?like[ds]?|hated?|thumbs? ?down|down ?voted?|vote ?down|swipe ?left|skip(s|ped)?|"
     r"un(like|follow|favou?rite|save|subscribe)e?d?|remove(d|fromcart)?|delete[d]?|dismiss(ed)?|"
-    r"hide|hidden|block(ed)?|ban(ned)?|reject(ed)?|return(s|ed)?|refund(s|ed)?|cancel\w*)\b"
+    r"hide|hidden|block(ed)?|ban(ned)?|reject(ed)?|return(s|ed)?|refund(s|ed)?|cancel\w*)\b|^down$"
 )
 _INTEREST = re.compile(
-    r"\b(view|click|cart|purchase|buy|like|play|listen|watch|save|share)(s|d|ed)?\b"
+    r"\b(view|click|cart|purchase|buy|like|play|listen|watch|save|share|up)(s|d|ed)?\b"
 )
 _MOST_KINDS_SHOWN = 8
-_SCALES = 2, 3, 5, 10, 100
+_SCALES = 2, 3, 5, 10, 20, 100
+# A few ratings out of 10 may end at these too.
+_RARE_SCALES = 6, 7
 # Counts thin out toward their largest value. Ratings do not: many give the top mark.
 _LEAST_AT_THE_TOP, _LEAST_ROWS = 0.02, 50
 _SAMPLE_ROWS = 100_000
@@ -140,7 +142,7 @@ def _choose_events(
         counts = np.array([kind in chosen for kind in kinds] + [False])
         keep &= counts[codes]
     else:
-        counts = np.array([not _NO_INTEREST.search(_spaced(each)) for each in labels] + [True])
+        counts = np.array([not shows_no_interest(each) for each in labels] + [True])
         idle |= ~counts[codes]
     sides = {"counted": [at for at in order if counts[at]]}
     sides["left out"] = [at for at in order if not counts[at]]
@@ -162,6 +164,11 @@ def are_events(cells: list[str]) -> bool:
     spaced = [*map(_spaced, filter(None, cells))]
     usual = [cell for cell in spaced if _INTEREST.search(cell) or _NO_INTEREST.search(cell)]
     return len(usual) > 0.8 * len(spaced)
+
+
+def shows_no_interest(label: str) -> bool:
+    """Return whether a kind of event, or a heading, is one such as "skipped" or "dislike"."""
+    return bool(_NO_INTEREST.search(_spaced(label)))
 
 
 def _spaced(label: str) -> str:
@@ -194,11 +201,20 @@ def _as_ratings(
     step = 1 + len(values) // _SAMPLE_ROWS
     some = values[::step][rows[::step]]
     if headed:  # some libraries call any value a rating, plays too
-        is_scale = top < _SCALES[-1] or np.median(some) > high / 3
+        is_scale = not _are_counts(some) if top <= 10 else np.median(some) > high / 3
+        top = int(high) if high in _RARE_SCALES and len(some) >= _LEAST_ROWS else top
     else:
         is_scale = high in (5, 10) and len(some) >= _LEAST_ROWS and not (2 * some % 1).any()
         is_scale = is_scale and np.mean(some == high) >= max(_LEAST_AT_THE_TOP, 5 / len(some))
     return traits._replace(top_rating=top) if is_scale else traits
+
+
+def _are_counts(values: NDArray[Any]) -> bool:
+    """Return whether most values are 1, and fewer and fewer are 2, 3 and more."""
+    ones, twos, threes, fours = (np.count_nonzero(values == each) for each in (1, 2, 3, 4))
+    thin_out = ones > 2 * twos and twos > threes > fours and values.max() > 3
+    has_no_top = np.mean(values == values.max()) < _LEAST_AT_THE_TOP
+    return bool(len(values) >= _LEAST_ROWS and 2 * ones > len(values) and thin_out and has_no_top)
 
 
 def _times_price(

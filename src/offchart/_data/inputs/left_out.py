@@ -17,10 +17,11 @@ _NULLS = {"na", "n/a", "#n/a", "<na>", "nan", "none", "null", "(null)", "nil", "
 _NULLS |= {"(not set)", "(blank)", "-1", "-1.0", "-", "?"}
 _ANONYMOUS = {"anonymous", "anon", "guest", "unknown"}
 # These are often real ids too, so they must also have far more rows than any other.
-_ZEROS = {"0", "0.0", "00000000-0000-0000-0000-000000000000"}
+_FILLERS = {"0", "0.0", "00000000-0000-0000-0000-000000000000"}
+_FILLERS |= {"-" + "9" * n for n in range(1, 13)} | {"9" * n for n in range(6, 13)}
 _TOTALS = {"total", "totals", "grand total", "subtotal"}
 _SUMS = {"all", "sum"}
-_SUSPECTS = _NULLS | _ANONYMOUS | _ZEROS | _TOTALS | _SUMS
+_SUSPECTS = _NULLS | _ANONYMOUS | _FILLERS | _TOTALS | _SUMS
 _NUMBER, _HAS_DIGIT = re.compile(r"^\d+(\.0)?$"), re.compile(r"\d")
 # It takes a few ids to show what ids look like, and more to show how many rows are usual.
 _FEW_IDS, _MANY_IDS = 3, 10
@@ -51,7 +52,7 @@ def without_placeholders(
     among_codes = len(some) >= _FEW_IDS and all(map(is_code, some))
 
     def is_none(at: int, word: str) -> bool:
-        if word in given or (among_codes and word not in _ZEROS | _SUMS):
+        if word in given or (among_codes and word not in _FILLERS | _SUMS):
             return True
         if word in _TOTALS | _SUMS and values is not None and len(others) > 1:
             own, rest = np.nansum(values[codes == at]), np.nansum(values[np.isin(codes, others)])

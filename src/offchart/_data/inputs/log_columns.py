@@ -6,15 +6,23 @@ from offchart._base.errors import InputError, option
 from offchart._base.notes import warning
 from offchart._base.reading import Reading
 from offchart._data.inputs.columns import ColumnRoles
-from offchart._data.inputs.counting import are_events
+from offchart._data.inputs.counting import are_events, shows_no_interest
 from offchart._data.inputs.headings import CLICK, EVENT, ITEM, RATING, TIME, USER, VALUE, is_fact
 from offchart._data.inputs.timestamps import is_unix_time, seems_unix_time, time_columns
+from offchart._data.tables.layout import words_of
 from offchart._data.tables.table import OpenTable, plain_name
 
 _KINDS = 40
-_KIND = re.compile(r"type|kind|event|action|verb|signal|status", re.IGNORECASE)
+_KIND = re.compile(r"type|kind|event|action|verb|signal|status|rating|vote|thumb", re.IGNORECASE)
 # Dates in the life of an item or a user, which say nothing of when the two met.
 _OF_A_LIFE = re.compile(r"releas|publi|launch|birth|dob|sign.?up|regist|join|expir", re.IGNORECASE)
+# Numbers that say when, where or to whom something was shown, and nothing of how it was liked.
+_OF_A_SETTING = re.compile(
+    r"position|pos|slot|page|hour|(week)?day|dow|week|month|fold|split|gender|sex|category|genre|"
+    r"group|segment|cluster|device|platform|channel|source|country|region|store|variant|arm|"
+    r"discount|premium|mobile"
+)
+_OF_AN_OPINION = re.compile(r"feedback|vote|thumbs?|reaction|preference")
 
 
 def is_trec(table: OpenTable, width: int) -> bool:
@@ -159,4 +167,14 @@ def _unnamed_measures(choice: ColumnRoles) -> dict[str, list[int]]:
     numbers = [at for at in choice.of_kind("number") if not is_fact(table, at)] if narrow else []
     unix = [at for at in numbers if is_unix_time(table.head(at))]
     times = [at for at in choice.of_kind("date") + unix if not _OF_A_LIFE.search(table.names[at])]
-    return {"time": times, "value": [n for n in numbers if n not in unix]}
+    values = [at for at in numbers if at not in unix and not _is_no_amount(table.names[at])]
+    names = {at: plain_name(table.names[at]) for at in choice.of_kind("number")}
+    opinions = [at for at, name in names.items() if _OF_AN_OPINION.fullmatch(name)]
+    return {"time": times, "value": opinions or values}
+
+
+def _is_no_amount(heading: str) -> bool:
+    """Whether a heading speaks against its numbers, where 0 would be taken for no interest."""
+    words = [word.lower() for word in words_of(heading)] or [""]
+    is_setting = _OF_A_SETTING.fullmatch(words[-1]) and "per" not in words
+    return bool(is_setting) or shows_no_interest(heading)

@@ -12,7 +12,8 @@ from offchart._data.tables.labels import as_text
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _DECORATION = r"[$€£¥]"
 _GROUPING = r"(\d)[ '\x{2019}\x{a0}\x{202f}](\d{3})"
-_FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+# PostgreSQL writes t and f.
+_FLAGS = {"true|t|yes|y": "1", "false|f|no|n": "0"}
 
 
 class CellError(Exception):
@@ -61,7 +62,7 @@ def _parse_filled(texts: pa.Array, separator: str | None) -> NDArray[np.float64]
         (r"^\x{2212}", "-"),
         (r"^\((.*)\)$", r"-\1"),
         (r"^([^e]*\d)[\s\x{a0}]?%$", r"\1e-2"),
-        *((f"^{word}$", digit) for word, digit in _FLAGS.items()),
+        *((f"^({word})$", digit) for word, digit in _FLAGS.items()),
     ]:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     with_point, with_comma = _read(texts, ".", ","), _read(texts, ",", ".")

@@ -96,6 +96,10 @@ def _under_headings(
     plain = [table.names[at] for at in rest if at != owner]
     if not mostly_unknown and (not numbers or pair.find_member(plain) is not None):
         return None
+    # Beside a column of items, numbered ones such as `user_feature_1` describe the row.
+    describes = stem and pair.find_member([stem]) is None and not is_recommended(stem)
+    if layout is None and describes and pair.input == "log" and pair.find_member(plain) is not None:
+        return None
     members = [*numbers.values()] or others
     first_rows = [*zip(*map(table.head, [owner, *members]), strict=False)]
     lists = _first_lists(table, first_rows, members[0])
