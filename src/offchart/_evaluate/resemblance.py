@@ -29,7 +29,7 @@ _FEWEST_USERS_A_PAGE = 5
 # at least so many times as large, and at least this much larger.
 _MOST_APART, _LEAST_RATIO, _LEAST_GAP = 0.15, 2.0, 0.08
 
-_Positions = NDArray[np.intp]
+_Positions = NDArray[Any]
 # Takes a log's matrix and some owners of lists. Yields their scores under each form of kNN.
 _References = Callable[[csr_array, _Positions], Iterator[csr_array]]
 
@@ -171,9 +171,9 @@ def _user_knn_scores(ties: NDArray[Any], log: csr_array, users: _Positions) -> I
         order = np.lexsort((ties[others], -cosines))[: _NEIGHBORS[-1]]
         nearest.append((others[order], cosines[order]))
     for k in _NEIGHBORS:
-        others, cosines = ([each[:k] for each in side] for side in zip(*nearest, strict=True))
-        starts = row_pointers(np.array([*map(len, others)]))
-        yield csr(starts, np.concatenate(others), np.concatenate(cosines), log.shape[0]) @ log
+        rows, weights = ([each[:k] for each in side] for side in zip(*nearest, strict=True))
+        starts = row_pointers(np.array([*map(len, rows)]))
+        yield csr(starts, np.concatenate(rows), np.concatenate(weights), log.shape[0]) @ log
 
 
 def _item_similarities(log: csr_array, pages: _Positions) -> Iterator[csr_array]:
