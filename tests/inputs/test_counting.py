@@ -328,3 +328,13 @@ def test_a_split_by_time_warns_of_many_users_with_no_history():
     rows = plays().assign(time=lambda rows: 1.7e9 + 1e5 * (rows.index % 8))
     rows.loc[rows.user.astype(int) > 26, "time"] = 1.7e9 + 1e6
     assert "4 cold users of 30" in warnings(oc.audit(rows, "popular", experiments=False))
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+def test_periods_that_overlap_are_refused_and_later_repeats_are_not(repeats):
+    rows = plays(60).sample(frac=1, random_state=0).assign(time=1.7e9 + 600 * np.arange(480))
+    options = {"repeats": repeats, "experiments": False}
+    with pytest.raises(oc.InputError, match="100 of them have the same time"):
+        oc.audit(rows[:400], "popular", test=rows[300:], **options)
+    later = rows[300:].assign(time=rows.time + 1e6)
+    assert oc.audit(rows[:400], "popular", test=later, **options).recommenders[0].precision > 0

@@ -27,7 +27,7 @@ from offchart._data.interactions import (
     select,
     times_of,
 )
-from offchart._data.sparse import reindex, shared_entries
+from offchart._data.sparse import csr, entry_rows, reindex, shared_entries
 from offchart._engine.blocks import spans
 from offchart._evaluate.records import DataSize
 
@@ -35,6 +35,7 @@ _BLOCK_USERS = 1 << 15
 # With fewer of the later pairs from users who were there before, a cut at one date tests nothing.
 _LEAST_RETURNING = 0.05
 _NEARLY_ALL, _WORTH_A_WARNING = 0.95, 0.1
+_MANY_COPIES, _FEWEST_TIMED = 0.2, 100
 _LONGEST_VISIT = 4 * 3600
 
 
@@ -105,10 +106,32 @@ def check_test(train: Interactions, test: Interactions, *, repeats: bool = False
                 * (not repeats)
             )
         return [*notes, warning(f"{text} Make sure that they are later repeats.")]
+    if shared >= _MANY_COPIES * test.matrix.nnz:
+        _check_not_copies(train, test, rows, text)
     if repeats:
         return [*notes, text]
     text += f" Without {allow}, items that a user already has are not recommended, so are no hits."
     return [*notes, warning(text) if shared >= _WORTH_A_WARNING * test.matrix.nnz else text]
+
+
+def _check_not_copies(
+    train: Interactions, test: Interactions, rows: NDArray[np.int32], text: str
+) -> None:
+    """Refuse a test set whose times show that its shared pairs are the log's own rows."""
+    if not (has_times(train) and has_times(test)):
+        return
+    times = times_of(test)
+    # Where many rows share a time, such as a day, so may a pair and its repeat.
+    if len(times) < _FEWEST_TIMED or 2 * len(np.unique(times)) < len(times):
+        return
+    dated = csr(train.matrix.indptr, train.matrix.indices, times_of(train), len(train.item_ids))
+    dated = reindex(dated, rows, test.item_ids.find(train.item_ids), len(test.item_ids))
+    in_log = dated[entry_rows(test.matrix.indptr), test.matrix.indices]
+    if (copies := np.count_nonzero((in_log == times) & (times != 0))) >= _MANY_COPIES * len(times):
+        raise InputError(
+            f"{text} {copies:,} of them have the same time in both, so the two overlap, and no "
+            "figure would be true. Cut them at one date, as `offchart split --at` does."
+        )
 
 
 def _cold_notes(rows: NDArray[np.int32], test_name: str, log_name: str) -> list[str]:
