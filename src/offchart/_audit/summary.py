@@ -59,7 +59,10 @@ def _brief(result: Audit) -> Brief:
     verdict, problem = f"{called[:1].upper()}{called[1:]} {bias}", _problem(result)
     remedy, cost = _first_look(result)
     assessments = list(_assessments(result))
-    if choice:
+    if choice and choice.not_beaten and _is_default(result):
+        # Nobody asked which to use, and the section on the choice has the intervals.
+        remedy += " None of the models that were tried is a clear winner."
+    elif choice:
         remedy = f"{choice_sentence(result, choice)} {remedy}"
         cost = f"{_cost_of(result, choice)} {cost}"
     # Whoever brought several recommenders asks which to use.
@@ -179,7 +182,7 @@ def _first_look(result: Audit) -> tuple[str, str]:
         # A sample is shown fewer items than all users are, so its counts would confuse.
         ratio = number(after.covered_items / max(before.covered_items, 1), 1)
         gain = f"{ratio} times as many different items to a sample of {count(before.users)} users"
-    remedy = f"Re-rank {called} with offchart tune, which needs no retraining."
+    remedy = f"Re-rank {called} with offchart tune or offchart run, which need no retraining."
     return f"{remedy} In a trial, that showed {gain}.", cost
 
 
