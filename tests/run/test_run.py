@@ -62,6 +62,8 @@ def test_it_learns_and_then_serves_all_but_a_stable_holdout(history):
     plain = oc.recommend(service.log, service.export(), n=N, repeats=True).to_pandas()
     assert (first.status, first.reason, first.fix) == ("learning", "first run", None)
     assert lists_of(first).equals(plain.assign(arm="plain"))
+    again = oc.recommend(service.log, service.export(), fix=first.policy, force=True).to_pandas()
+    assert again.item.equals(plain.item)
     held_out = [set(lists_of(x).query("arm == 'plain'").user) for x in (second, third)]
     assert (second.status, third.status, held_out[0]) == ("serving", "serving", held_out[1])
     assert 0.07 < len(held_out[0]) / USERS < 0.13
@@ -93,6 +95,8 @@ def test_the_ledger_has_what_an_audit_finds_of_the_lists_that_were_written(histo
 def test_the_stored_policy_gives_each_user_the_list_that_was_written(history):
     service, folder, results = history
     policy, written = oc.read_policy(folder / "policy"), lists_of(results[-1]).groupby("user")
+    batch = oc.recommend(service.log, service.export(), fix=policy).to_pandas()
+    assert batch.item.equals(lists_of(results[-1]).item)
     live = policy.live()
     for user, rows in list(service.export().groupby("user"))[:60]:
         own, dial = written.get_group(user), float(policy.arm(user) == "fix")

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from offchart._base.errors import InputError, option
 from offchart._base.notes import distinct, warning
 from offchart._base.reading import Reading, for_network, for_side_table
@@ -154,6 +156,10 @@ def recommend(
         fix = Policy(ready_for(fix.contents, first, Overrides(force, small_batch), live=live))
     slots = launcher.choose(first, rules.quotas) if launcher else None
     dials = None if dial is None else dials_of(first, dial, dial_col, for_side_table(reading))
+    if isinstance(fix, Policy) and fix.contents.manifest.arms:
+        # A policy of `run` is not for its holdout, and while it is a trial it is for few users.
+        in_fix = np.array([fix.arm(user) == "fix" for user in first.user_ids], np.float64)
+        dials = in_fix if dials is None else dials * in_fix
     draft = _first_lists(first, fix, dials, rules.quotas_for(first), slots, live=live)
     launches = slots.launches(draft.top) if slots else ()
 
