@@ -13,6 +13,7 @@ from tests.surface import commands
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```", re.M | re.S)
+JOB_FILE = re.compile(r"^```toml\n(.*?)^```", re.M | re.S)
 SHOWN = re.compile(r"^```(py|text|console)\n(.*?)^```", re.M | re.S)
 
 
@@ -58,6 +59,26 @@ def test_the_same_lists_have_the_same_figures_in_every_command(demo_files, tmp_p
     assert (period.covered_items.before, pytest.approx(period.evenness.before)) == audited(export)
 
 
+def write_job_file(page):
+    for job in JOB_FILE.findall(page.read_text(encoding="utf-8")):
+        Path("offchart.toml").write_text(job, encoding="utf-8")
+
+
+def test_the_tutorial_takes_a_log_of_ones_own_to_a_served_fix(cli, demo_files):
+    page = ROOT / "docs/index.md"
+    shutil.copy(demo_files / "plays.csv", "orders.csv")
+    write_job_file(page)
+    steps = page.read_text(encoding="utf-8").partition("Your own log")[2]
+    for program, *words in map(str.split, re.findall(r"^(?:offchart|python) .*", steps, re.M)):
+        if program == "python":
+            _, log, export = words
+            oc.recommend(log, "user-knn", n=200).write(export)
+        else:
+            cli(*words)
+    statuses = [each.status for each in oc.read_results("job/run.json").periods]
+    assert statuses == ["learning", "serving"]
+
+
 def shown_examples(page):
     """Yield the same for blocks that need the reader's own files, services or libraries."""
     for language, code in SHOWN.findall(page.read_text(encoding="utf-8")):
@@ -69,8 +90,10 @@ def shown_examples(page):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if any(shown_examples(p))], ids=lambda p: p.name)
-def test_the_examples_that_cannot_run_here_are_well_formed(page):
+def test_the_examples_that_cannot_run_here_are_well_formed(page, tmp_path, monkeypatch):
     known = dict(commands())
+    monkeypatch.chdir(tmp_path)
+    write_job_file(page)
     for example in shown_examples(page):
         if isinstance(example, str):
             compile(example, page.name, "exec")
