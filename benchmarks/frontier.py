@@ -204,7 +204,10 @@ def reaches(evaluator: Evaluator) -> dict[str, float]:
     for name, fix in fixes_for(evaluator.pool.ranker).items():
         # Each rival gets the better of its own number of candidates and all 400.
         deeper = [replace(fix, depth=DEPTH)] if getattr(fix, "depth", DEPTH) != DEPTH else []
-        forms = [each.learn(evaluator.pool, evaluator.whole.feedback) for each in (fix, *deeper)]
+        forms = [
+            each.learn(evaluator.pool, evaluator.whole.feedback._replace(histories=None))
+            for each in (fix, *deeper)
+        ]
         reached[name] = max(reach(evaluator, each, live=False) for each in forms)
         if fix.with_knob(0.1).fit_live(evaluator.pool):
             reached[f"{name}, live"] = reach(evaluator, forms[0], live=True)
@@ -238,7 +241,12 @@ def usual_weights() -> None:
         model = unweighted_model(evaluator.pool, DEPTH, days=None)
         found.append(
             learn_weights(
-                examples_of(model, evaluator.pool.candidates, evaluator.whole.feedback), {}
+                examples_of(
+                    model,
+                    evaluator.pool.candidates,
+                    evaluator.whole.feedback._replace(histories=None),
+                ),
+                {},
             )
         )
     print({term: round(mean(each[term] for each in found), 3) for term in USUAL_WEIGHTS})

@@ -57,6 +57,9 @@ _DAY = 86_400
 
 # How hard the weights are pulled toward the usual ones. It matters only with little test data.
 _PULL = 10.0
+# Users with short histories have low chances, so one bonus for all would cost them the most, and the
+# bound on segments would stop the fix early. A hit is weighed by its user's history to minus this.
+_FOR_LIGHT_USERS = 0.5
 _MOST_EXAMPLES, _MOST_PICKED = 120_000, 30_000
 _USERS_PER_BLOCK = 1024
 _MOST_STEPS = 50
@@ -180,7 +183,11 @@ def examples_of(
     rows, places = np.nonzero(kept)
     picked, tried = hits[kept].astype(np.float64), tries[rows].astype(np.float64)
     if candidates.views is None:
-        return Examples(names, terms, picked, tried, -np.log(rates)[places], (rows, places))
+        offsets = -np.log(rates)[places]
+        if feedback.histories is not None:
+            lengths = np.log1p(feedback.histories)
+            offsets += _FOR_LIGHT_USERS * (lengths[rows] - np.median(lengths))
+        return Examples(names, terms, picked, tried, offsets, (rows, places))
     # A link that is picked in any of many views is kept whole, so only the others stand for more.
     tried /= np.where(picked > 0, 1, rates[places])
     return Examples(names, terms, picked, tried, np.zeros(len(rows)), (rows, places))

@@ -65,12 +65,14 @@ class Feedback(NamedTuple):
         hits: Shape (requests, depth). How often each was picked, or -1 if it could not be.
         tries: Shape (requests,). How often each request was judged: 1 or 0, or a page's views.
         days: The length of the period that this took.
+        histories: Shape (requests,). The number of items that each user had before, if known.
     """
 
     hits: NDArray[Any]
     tries: NDArray[Any]
     days: float
     seed: int
+    histories: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True)

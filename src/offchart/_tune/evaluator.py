@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from offchart._base.words import counted
 from offchart._data.ids import Ids
-from offchart._data.interactions import has_times, latest_time, times_of
+from offchart._data.interactions import activity, has_times, latest_time, times_of
 from offchart._engine.blocks import map_threads, one_blas_thread, spans
 from offchart._evaluate.judge import Judge
 from offchart._evaluate.outcome import Outcome, evaluate_lists
@@ -211,10 +211,10 @@ class Evaluator:
         splits = []
         for span, own, other in zip(parts, served, served[::-1], strict=True):
             fitted_on = own if whole.fitted_on is self.pool else whole.fitted_on.part(span)
-            hits, tries = whole.feedback.hits[span], whole.feedback.tries[span]
-            splits.append(
-                Split(fitted_on, own, whole.feedback._replace(hits=hits, tries=tries), other, {})
-            )
+            hits, tries, days, seed, histories = whole.feedback
+            histories = None if histories is None else histories[span]
+            feedback = Feedback(hits[span], tries[span], days, seed, histories)
+            splits.append(Split(fitted_on, own, feedback, other, {}))
         return splits[::-1]
 
     def expect(self, item_ids: Ids) -> None:
@@ -249,7 +249,8 @@ class Evaluator:
         hits = np.where(self.pool.ranker.allowed_items, 0, -1).astype(np.int8)[items]
         hits[self.places[found.hit_users], found.hit_ranks] = 1
         tries = np.bincount(self.places[self.places >= 0], minlength=len(items))
-        return Feedback(hits, tries, days_ahead(self.judge), self._seed)
+        histories = np.append(activity(pool.train), 0)[pool.train.user_ids.find(pool.user_ids)]
+        return Feedback(hits, tries, days_ahead(self.judge), self._seed, histories)
 
 
 def pool_of(ranker: Ranker, rows: NDArray[np.intp]) -> Pool:
