@@ -114,9 +114,9 @@ def scheduled(folder: Path, out: Path, periods: int = 3) -> tuple[Timing, int]:
     """Run weekly, with a share of the test set as each week's new rows. Measure the last run."""
     (out / "log").mkdir()
     for week in range(periods + 1):
-        rows = f"'{folder}/test/*' WHERE hash(\"user\", item) % {periods} = {week - 1}"
+        rows = f"'{folder}/test/*.parquet' WHERE hash(\"user\", item) % {periods} = {week - 1}"
         moment = f'{FIRST_RUN + week * WEEK} - hash(item, "user") % {WEEK if week else 20 * WEEK}'
-        source = rows if week else f"'{folder}/train/*'"
+        source = rows if week else f"'{folder}/train/*.parquet'"
         duckdb.sql(
             f"COPY (SELECT *, ({moment})::BIGINT AS timestamp FROM {source}) "
             f"TO '{out}/log/{week}.parquet'"
@@ -130,7 +130,7 @@ def on_a_network(folder: Path, out: Path) -> tuple[Timing, int]:
     """Tune the export as a network, in which each user's list is the page of one item."""
     duckdb.sql(
         "COPY (SELECT replace(\"user\"::TEXT, 'user', 'item') AS source, item AS target, score "
-        f"FROM '{folder}/export/*') TO '{out}/network.parquet'"
+        f"FROM '{folder}/export/*.parquet') TO '{out}/network.parquet'"
     )
     command = f"tune train --network {out}/network.parquet --test test -o {out}/pages"
     return isolated(with_offchart, folder, command)
