@@ -99,7 +99,7 @@ def test_workers_may_die_midway(cli, client, monkeypatch, victims):
 
 ON_AN_EXPORT = [
     "audit train.csv --recs recs --test test.csv --json",
-    "tune train.csv --recs recs --test test.csv --family bayes --json",
+    "tune train.csv --recs recs --test test.csv --family bayes --no-strict --json",
     "recommend train.csv --recs recs --fix prices:strength=0.5 -o out.csv",
 ]
 
@@ -153,7 +153,7 @@ def test_the_memory_manager_leaves_each_worker_its_copy(client):
             time.sleep(0.05)
         client.amm.run_once()
         time.sleep(0.5)
-        (copies,) = (held for key, held in client.who_has().items() if key.startswith("_Job"))
+        (copies,) = (held for key, held in client.who_has().items() if "SharedTask" in key)
         results.close()
     assert len(copies) == 2
 

@@ -8,7 +8,7 @@ from offchart._neighbors.summary import bias_section
 from offchart._network.sections import network_sections
 from offchart._report.document import Section
 from offchart._report.gates import move_tables, requirement_tables
-from offchart._sweep.summary import trade_off_figures
+from offchart._sweep.sections import trade_off_figures
 from offchart._tail.sections import long_tail_section, model_section
 from offchart._tail.summary import popular_table
 

@@ -17,6 +17,7 @@ from offchart._base.words import percent
 from offchart._data.ids import Ids
 from offchart._data.interactions import Interactions, popularity
 from offchart._data.sparse import column_sums, csr, entry_rows, reindex, row_pointers
+from offchart._engine.blocks import map_blocks
 from offchart._models.fitted import FittedModel
 
 # A larger log is not checked, so that the check never costs much beside an audit.
@@ -102,7 +103,9 @@ def _sample(
     chosen = chosen[np.argsort(ids.tie_rank[chosen])[:_SAMPLE]]
     in_log, starts = train.item_ids.find(model.item_ids), train.matrix.indptr
     owners, lists, barred = [], [], []
-    block: Any = model.scores(rows[chosen].astype(np.intp)) if len(chosen) else None
+    wanted = [rows[chosen].astype(np.intp)] if len(chosen) else []
+    blocks = list(map_blocks(_scores, model, wanted, opens=model.paths))
+    block: Any = blocks[0] if blocks else None
     for at, owner in enumerate(chosen):
         items, scores = _row(block, at) if issparse(block) else (slice(None), block[at])
         own = np.r_[owner] if of_pages else train.matrix.indices[starts[owner] : starts[owner + 1]]
@@ -113,6 +116,10 @@ def _sample(
             lists.append(ranked)
             barred.append(own)
     return np.array(owners, np.intp), lists, barred
+
+
+def _scores(model: FittedModel, rows: NDArray[np.intp]) -> Any:
+    return model.scores(rows)
 
 
 def _row(matrix: csr_array, at: int) -> tuple[Any, Any]:

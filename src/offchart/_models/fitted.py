@@ -6,6 +6,7 @@ It says what it can do, so that no caller asks for a scorer's class.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -56,6 +57,11 @@ class FittedModel:
     def __repr__(self) -> str:
         users, items = len(self.user_ids), len(self.item_ids)
         return f"Scorer({self.name!r}, {users:,} users, {items:,} items)"
+
+    @property
+    def paths(self) -> list[Path]:
+        """What a worker must be able to open to score users."""
+        return [self.export.folder] if self.export and self.export.folder else []
 
 
 def exported(export: Export, name: str | None = None) -> FittedModel:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -38,12 +37,6 @@ class Blocks(NamedTuple):
         return int(np.clip(_CELLS // max(width, 1), 1, MOST_ROWS))
 
     @property
-    def paths(self) -> list[Path]:
-        """What a worker must be able to open to score a block."""
-        export = self.scorer.export
-        return [export.folder] if export and export.folder else []
-
-    @property
     def longest(self) -> int:
         """The most candidates that a user can have."""
         return self.scorer.export.longest if self.scorer.export else self.items
@@ -59,7 +52,9 @@ class Blocks(NamedTuple):
     def map(self, task: Callable[[Users, Block], T]) -> Iterator[T]:
         """Yield `task(rows, block)` for all users."""
         blocks = spans(self.users, self.rows)
-        return map_blocks(_visit, (self, task), blocks, label="Reading scores", opens=self.paths)
+        return map_blocks(
+            _visit, (self, task), blocks, label="Reading scores", opens=self.scorer.paths
+        )
 
 
 def blocks_of(scorer: FittedModel) -> Blocks:

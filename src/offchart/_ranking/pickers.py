@@ -40,7 +40,7 @@ def rank(
     size = max(1, min(picker.rows, _SLOTS_PER_BLOCK // (depth + n * len(rules) + 1)))
     users = [rows[span] for span in spans(len(rows), size)]
     job = _Job(picker, rules, depth, n)
-    tops = map_blocks(_rank_block, job, users, label="Ranking", opens=blocks.paths)
+    tops = map_blocks(_rank_block, job, users, label="Ranking", opens=blocks.scorer.paths)
     return zip(users, tops, strict=True)
 
 

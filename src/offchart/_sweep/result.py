@@ -38,7 +38,7 @@ class Sweep(Result):
 
     def sections(self) -> list[Section]:
         """Return the body of the report, as plain data."""
-        from offchart._sweep.summary import sections
+        from offchart._sweep.sections import sections
 
         return sections(self)
 
