@@ -98,9 +98,12 @@ def test_the_examples_that_cannot_run_here_are_well_formed(page, tmp_path, monke
         if isinstance(example, str):
             compile(example, page.name, "exec")
         else:
-            length = 3 if " ".join(example[:3]) in known else 2
-            name = " ".join(example[:length])
-            known[name].make_context(name, example[length:])  # parses, and runs nothing
+            context, words = None, list(example)
+            command = known[words[0]]
+            while hasattr(command, "commands"):
+                context = command.context_class(command, context, words.pop(0))
+                command = command.commands[words[0]]
+            command.make_context(words[0], words[1:], context)  # parses, and runs nothing
 
 
 def anchors(page):
