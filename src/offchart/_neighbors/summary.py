@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from offchart._base.words import count, number
 from offchart._evaluate.neighborhoods import NeighborhoodBias
 from offchart._neighbors.result import NeighborsAudit
-from offchart._network.sections import network_sections, requirement_sections
 from offchart._network.summary import (
     TERMS,
     before_and_after_findings,
@@ -73,6 +72,9 @@ def bias_table(rows: Sequence[NeighborhoodBias]) -> Table:
 
 
 def sections(result: NeighborsAudit) -> list[Section]:
+    # It loads the chart library, which the terminal does without.
+    from offchart._network.sections import network_sections, requirement_sections
+
     rows = result.neighborhoods
     networks = network_sections(result.networks, of=rows[0].of, is_fix=len(result.networks) == 2)
     return [*requirement_sections(result.requirements), bias_section(rows), *networks]
