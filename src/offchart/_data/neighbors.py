@@ -12,7 +12,7 @@ from offchart._base.errors import check_count
 from offchart._base.files import PathLike
 from offchart._base.reading import Source
 from offchart._data.ids import Ids
-from offchart._data.sparse import csr, entry_places, entry_rows, row_pointers
+from offchart._data.sparse import csr, entry_places, entry_rows, row_pointers, stable_order
 from offchart._data.tables.output import Columns, Tabular
 
 
@@ -100,7 +100,16 @@ def from_edges(
 ) -> Neighbors:
     """Rank distinct edges: by `ranks` where given, else by similarity, then by the tie rule."""
     weights = similarities.astype(np.float32, copy=False)
-    order = np.lexsort((ids.tie_rank[targets], -weights if ranks is None else ranks, sources))
+    order, keys = stable_order(sources), -weights if ranks is None else ranks
+    # Each node's links often come best first already, and then only ties need sorting.
+    is_same, keys_in_order = np.diff(sources[order]) == 0, keys[order]
+    if (keys_in_order[1:] >= keys_in_order[:-1])[is_same].all():
+        is_tied = is_same & (keys_in_order[1:] == keys_in_order[:-1])
+        tied = np.flatnonzero(np.r_[is_tied, False] | np.r_[False, is_tied])
+    else:
+        tied = np.arange(len(order))
+    some = order[tied]
+    order[tied] = some[np.lexsort((ids.tie_rank[targets[some]], keys[some], sources[some]))]
     starts = row_pointers(np.bincount(sources, minlength=len(ids)))
     return Neighbors(ids, starts, targets[order].astype(np.int32, copy=False), weights[order])
 

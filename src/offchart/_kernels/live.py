@@ -97,6 +97,8 @@ def serve(
                 had = slots[uint64(owners[uint64(listed[place])])]
                 share = 1 / (1 + had / even)
                 if len(views):  # The mean of that share over all the slots that the page would add.
+                    if not len(held) and worth[row, place] + strength * share < heap[0]:
+                        continue  # The mean is smaller still, and a logarithm is slow.
                     share = even * np.log1p(weight / (even + had)) / weight
                 values[place] = worth[row, place] + strength * share
                 if not len(held):
