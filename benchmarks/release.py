@@ -29,7 +29,7 @@ JOBS = {
     ),
     "neighbours": (1, "neighbors {log} -k 100 -o {out}/edges.parquet"),
     "lists": (1, "recommend {log} --model item-knn -o {out}/lists.parquet"),
-    "paths": (1, "network {out}/edges.parquet --log {log} -o {out}/network.html"),
+    "paths": (1, "network {out}/edges.parquet -o {out}/network.html"),
     "reading": (1, "tail {log}"),
 }
 
