@@ -58,7 +58,7 @@ _DAY = 86_400
 # How hard the weights are pulled toward the usual ones. It matters only with little test data.
 _PULL = 10.0
 # Users with short histories have low chances, so one bonus for all would cost them most, and the
-# bound on segments would stop the fix early. A hit weighs its history to minus this power.
+# bound on segments would stop the fix early. So a hit's weight is 1 / history ** this power.
 _FOR_LIGHT_USERS = 0.5
 _MOST_EXAMPLES, _MOST_PICKED = 120_000, 30_000
 _USERS_PER_BLOCK = 1024
